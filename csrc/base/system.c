@@ -1,0 +1,32 @@
+#define _DEFAULT_SOURCE
+#include "base/system.h"
+
+#ifdef _WIN32
+#include <windows.h>
+
+double wm_now(void) {
+    LARGE_INTEGER ticks, frequency;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&frequency);
+    return (double)ticks.QuadPart / (double)frequency.QuadPart;
+}
+
+void wm_yield(void) { SwitchToThread(); }
+
+void wm_nap(void) { Sleep(1); }
+
+#else
+#include <sched.h>
+#include <time.h>
+
+double wm_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void wm_yield(void) { sched_yield(); }
+
+void wm_nap(void) { nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL); }
+
+#endif

@@ -1,0 +1,46 @@
+/* Threads, stopping and progress.
+ *
+ * A call opens one OpenMP region. Up to `lanes` workers take whole tasks, and every worker without
+ * a task helps with the others' parallel loops. A loop waits only for chunks that were claimed,
+ * never for a thread to arrive, so a thread that has lost its core holds nobody up.
+ */
+#ifndef WM_TEAM_H
+#define WM_TEAM_H
+
+#include "base/memory.h"
+
+typedef struct wm_worker wm_worker;
+/* One task or one chunk. Chunks must not start loops of their own. */
+typedef void (*wm_job)(void *context, int64_t index, wm_worker *worker);
+
+/* Runs tasks 0 .. n_tasks - 1, starting them in order. With one lane, the caller runs them all. */
+wm_status wm_run_tasks(const wm_control *control, int lanes, int64_t n_tasks, wm_job task,
+                       void *context);
+/* Runs chunks 0 .. n_chunks - 1 from inside a task. Once the call is stopped it skips the rest. */
+void wm_parallel_for(wm_worker *worker, int64_t n_chunks, wm_job chunk, void *context);
+
+/* A copy of control with no more threads than `cycles` of work can keep busy. */
+wm_control wm_control_for(const wm_control *control, double cycles);
+
+/* Which of the call's lanes a task is running in. */
+int wm_lane(const wm_worker *worker);
+/* Whether the call must end. On the calling thread this also runs the poll callback when due. */
+bool wm_stopped(wm_worker *worker);
+/* Ends the call with this status, unless it has one already. */
+void wm_fail(wm_worker *worker, wm_status status);
+/* Fails the call if an allocation from the arena failed; true if all is well. */
+bool wm_allocated(wm_worker *worker, const wm_arena *arena);
+/* wm_buffer_reserve, failing the call on NULL. */
+void *wm_reserve(wm_worker *worker, wm_buffer *buffer, int64_t bytes);
+
+/* Each worker owns these buffers, for use within one chunk. */
+typedef enum { WM_SCRATCH_ROWS, WM_SCRATCH_LOOKUP, WM_SCRATCH_SUMS, WM_SCRATCHES } wm_scratch_use;
+void *wm_scratch(wm_worker *worker, wm_scratch_use use, int64_t bytes);
+
+/* When the running task should end, on wm_now's clock, to leave the tasks not yet started their
+ * share of the time. The task is about to solve the first of `parts` equal problems. */
+double wm_deadline(const wm_worker *worker, int64_t parts);
+/* Reports that the running task's error has come down from `first` to `error`, aiming at `goal`. */
+void wm_report_progress(wm_worker *worker, double first, double error, double goal);
+
+#endif

@@ -1,0 +1,220 @@
+/* The whole C interface of widemargin.
+ *
+ * Ownership: the caller owns every array, and the core writes only to those not marked const.
+ * An object made by a *_create function borrows the arrays it was given until its *_free.
+ * No function prints, aborts or keeps state, apart from the chosen instruction set.
+ */
+#ifndef WIDEMARGIN_H
+#define WIDEMARGIN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* ---- Calls ---------------------------------------------------------------------------------- */
+
+/* How a call ended. After anything but WM_OK its outputs mean nothing. */
+typedef enum {
+    WM_OK,
+    WM_NO_MEMORY,
+    WM_INTERRUPTED, /* a callback returned non-zero */
+    WM_BAD_INDPTR,
+    WM_BAD_INDEX
+} wm_status;
+
+/* How a solver ended. Each outcome comes with a feasible solution. */
+typedef enum {
+    WM_CONVERGED,
+    WM_OUT_OF_ITERATIONS,
+    WM_OUT_OF_TIME,
+    WM_STALLED,
+    WM_TOO_COARSE, /* rounding error exceeds the tolerance */
+    WM_COLLAPSED   /* norm(w) fell to the problem's collapse_norm2 */
+} wm_outcome;
+
+typedef struct {
+    int threads;
+    double seconds; /* for the whole call, shared among its problems; INFINITY for no limit */
+    /* Runs on the calling thread about every 100 ms, with progress in [0, 1]. May be NULL. */
+    int (*poll)(void *context, double progress);
+    void *context;
+} wm_control;
+
+/* Chooses the named instruction set, or the best one for NULL. False if this CPU lacks it. */
+bool wm_select_isa(const char *name);
+const char *wm_isa_name(void);
+/* The index-th instruction set that this CPU runs, best first; NULL past the last. */
+const char *wm_available_isa(int index);
+/* OpenMP's current maximum, or 0 in a build without OpenMP. */
+int wm_openmp_threads(void);
+
+/* ---- Matrices ------------------------------------------------------------------------------- */
+
+/* Row-major dense (indptr is NULL) or CSR. CSR rows may be unsorted, but hold no column twice. */
+typedef struct {
+    int64_t n_rows, n_cols;
+    const void *values;  /* n_rows * n_cols, or indptr[n_rows] */
+    const void *indices; /* indptr[n_rows] */
+    const void *indptr;  /* n_rows + 1 */
+    bool float64;        /* else float32 values */
+    bool index64;        /* else 32-bit indices and indptr */
+    /* n_cols values taken off every row as it is read, or NULL. Dense matrices only. */
+    const double *center;
+} wm_matrix;
+
+/* Checks untrusted CSR arrays of n_stored entries, and says if a row holds a column twice. */
+wm_status wm_check_csr(const wm_matrix *X, int64_t n_stored, const wm_control *control,
+                       bool *duplicates);
+/* norms[n_rows] = the squared norm of each row. */
+wm_status wm_row_norms(const wm_matrix *X, const wm_control *control, double *norms);
+/* out[n_rows][n_vectors] = X vectors' + offsets, for vectors[n_vectors][n_cols]. */
+wm_status wm_multiply(const wm_matrix *X, const double *vectors, const double *offsets,
+                      int64_t n_vectors, const wm_control *control, double *out);
+/* out[n_cols] = the sum of weights[i] * row i. */
+wm_status wm_combine_rows(const wm_matrix *X, const double *weights, const wm_control *control,
+                          double *out);
+
+/* ---- Kernels -------------------------------------------------------------------------------- */
+
+typedef enum { WM_LINEAR, WM_POLY, WM_RBF, WM_SIGMOID, WM_PRECOMPUTED, WM_CALLBACK } wm_kernel_kind;
+typedef enum { WM_AUTO_PRECISION, WM_FLOAT32, WM_FLOAT64 } wm_precision;
+
+typedef struct {
+    wm_kernel_kind kind;
+    double gamma, coef0;
+    int64_t degree;
+    /* WM_CALLBACK: fills out[n_left][n_right] for two lists of rows, on the calling thread. */
+    int (*callback)(void *context, const int64_t *left, int64_t n_left, const int64_t *right,
+                    int64_t n_right, double *out);
+    void *context;
+} wm_kernel;
+
+/* Kernel values between the rows of X. For WM_PRECOMPUTED, X is the dense Gram matrix; for
+ * WM_CALLBACK only its n_rows counts. A source is immutable, so threads may share it. */
+typedef struct wm_source wm_source;
+
+wm_status wm_source_create(const wm_matrix *X, const wm_kernel *kernel, wm_precision precision,
+                           const wm_control *control, wm_source **source);
+void wm_source_free(wm_source *source);
+/* out[n_left][n_right] = the kernel between two lists of rows, computed in float64 or float32. */
+wm_status wm_source_block(const wm_source *source, const int64_t *left, int64_t n_left,
+                          const int64_t *right, int64_t n_right, bool float64,
+                          const wm_control *control, void *out);
+
+/* ---- Kernel prediction ---------------------------------------------------------------------- */
+
+/* Sums of kernel values over support vectors. With one class there are n_outputs plain sums. With
+ * more, the vectors are grouped by class and coef holds LIBSVM's n_classes - 1 rows, transposed. */
+typedef struct {
+    wm_matrix vectors;
+    wm_kernel kernel; /* WM_POLY, WM_RBF or WM_SIGMOID; others come as ready kernel values */
+    bool float64;
+    int64_t n_classes, n_outputs;
+    const int64_t *class_ends; /* n_classes */
+    const double *coef;        /* [vectors.n_rows][n_outputs] */
+    const double *intercepts;  /* one for each output, or for each pair of classes */
+} wm_expansion;
+
+typedef struct wm_predictor wm_predictor;
+
+wm_status wm_predictor_create(const wm_expansion *expansion, const wm_control *control,
+                              wm_predictor **predictor);
+void wm_predictor_free(wm_predictor *predictor);
+/* out[X.n_rows][sums]. For WM_PRECOMPUTED, X holds each row's kernel values with the vectors.
+ * A row that holds NaN or infinity, or whose sums overflow float64, gets NaN. */
+wm_status wm_predict(const wm_predictor *predictor, const wm_matrix *X, const wm_control *control,
+                     double *out);
+/* Adds up one-vs-one decisions[n_rows][pairs] as votes[n_rows][n_classes], and as the summed
+ * confidence[n_rows][n_classes]. A decision of exactly zero votes for the later class. */
+void wm_count_votes(const double *decisions, int64_t n_rows, int64_t n_classes, double *votes,
+                    double *confidence);
+
+/* ---- Kernel solver -------------------------------------------------------------------------- */
+
+typedef struct {
+    double tol;     /* largest KKT violation; a fraction of the margin if collapse_norm2 > 0 */
+    double epsilon; /* half-width of the regression tube */
+    int width;      /* variables to a row: 1, or 2 (a positive, then a negative one) */
+    bool two_sums;  /* positive and negative variables each keep their own sum */
+    bool rescale;   /* targets are +-1: report the primal at the best multiple of (w, b) */
+    bool shrinking;
+    int64_t max_iter; /* pair updates for each problem, or -1 */
+    double cache_bytes;
+} wm_smo_settings;
+
+typedef struct {
+    wm_outcome outcome;
+    bool float64;         /* the precision it ended in */
+    double intercepts[2]; /* multipliers of the sums: of the positive and negative variables */
+    double norm2;         /* c'Kc */
+    double primal, dual;
+    double gap_rounding; /* estimated rounding error of primal - dual */
+    double violation;    /* largest KKT violation */
+    double rounding;     /* estimated rounding error of a decision value */
+    int64_t iterations, kernel_values;
+} wm_smo_report;
+
+/* The problem stated in smo/solve.c. */
+typedef struct {
+    int64_t n_rows;
+    const int64_t *rows;   /* n_rows rows of the source */
+    const double *targets; /* n_rows */
+    const double *bounds;  /* n_rows * width; a variable lies between 0 and its signed bound */
+    double *solution;      /* n_rows * width; holds a feasible start, which fixes the sums */
+    double collapse_norm2;
+    /* The problem has the same rows as the one before it, and inherits its cached kernel values. */
+    bool follows;
+    /* If it follows and this is positive, it starts from this multiple of that one's solution. */
+    double start_scale;
+    wm_smo_report report;
+} wm_smo_problem;
+
+wm_status wm_smo_solve(const wm_source *source, const wm_smo_settings *settings,
+                       wm_smo_problem *problems, int64_t n_problems, const wm_control *control);
+
+/* ---- Linear solver -------------------------------------------------------------------------- */
+
+typedef enum { WM_HINGE, WM_SQUARED_HINGE, WM_LOGISTIC, WM_CRAMMER_SINGER } wm_loss;
+/* As a report, WM_EITHER says that dual coordinate descent handed over to Newton. */
+typedef enum { WM_DESCENT = 1, WM_NEWTON = 2, WM_EITHER = 3 } wm_method;
+
+typedef struct {
+    wm_loss loss;
+    bool regression; /* the hinge has two sides, epsilon from the target */
+    double epsilon;
+    double target_spread; /* the unit of residuals: 1 for classification */
+    int64_t n_outputs;    /* 1, or the classes of WM_CRAMMER_SINGER */
+    bool l1;
+    double bias;         /* the constant feature behind the intercept; 0 for none */
+    bool free_intercept; /* its coefficient is not penalised */
+    wm_method method;
+    double tol;
+    int64_t max_iter;
+    uint64_t seed;
+} wm_linear_settings;
+
+typedef struct {
+    wm_outcome outcome;
+    wm_method method;
+    double primal, dual;
+    int64_t epochs, newton_steps;
+} wm_linear_report;
+
+/* The problem stated in linear/solve.c. */
+typedef struct {
+    const double *labels;  /* X.n_rows targets, or class numbers */
+    const double *weights; /* X.n_rows; rows of weight 0 take no part */
+    double positive;       /* the class number of the positive side, in binary classification */
+    double C[2];           /* times the weight of other rows, and of positive ones */
+    bool warm;             /* coef holds a start; otherwise it holds zeros */
+    double *coef;          /* [n_outputs][X.n_cols + 1], the coefficient of the bias last */
+    double *duals;         /* [X.n_rows][n_outputs] signed alphas, or NULL */
+    bool warm_duals;       /* duals holds a start too, feasible or not */
+    wm_linear_report report;
+} wm_linear_problem;
+
+/* norms are those of wm_row_norms. */
+wm_status wm_linear_solve(const wm_matrix *X, const double *norms,
+                          const wm_linear_settings *settings, wm_linear_problem *problems,
+                          int64_t n_problems, const wm_control *control);
+
+#endif
