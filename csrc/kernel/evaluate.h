@@ -1,0 +1,51 @@
+/* Kernel values between two lists of a source's rows, handed over block by block. */
+#ifndef WM_EVALUATE_H
+#define WM_EVALUATE_H
+
+#include "kernel/panel.h"
+#include "kernel/source.h"
+
+/* values[r * stride + c] is the kernel between rows[row + r] and columns[column + c]. The entries
+ * from n_columns to stride are finite. `column` is a multiple of WM_PAD. */
+typedef struct {
+    int64_t row, n_rows, column, n_columns, stride;
+    const void *values;
+    bool float64;
+} wm_block;
+
+/* Blocks of the same columns may arrive at once on several threads. Each row meets its columns in
+ * order, on one thread at a time. */
+typedef void (*wm_block_sink)(void *context, const wm_block *block);
+
+/* Working memory for one lane. Starts as {source}. */
+typedef struct {
+    const wm_source *source;
+    wm_panel panel;
+    wm_buffer given;
+    int64_t n_values; /* computed so far */
+} wm_evaluator;
+
+typedef struct {
+    const int64_t *rows, *columns;
+    int64_t n_rows, n_columns;
+    bool float64;
+    bool serial; /* blocks must arrive one at a time, in order */
+    wm_block_sink sink;
+    void *context;
+} wm_request;
+
+void wm_evaluate(wm_evaluator *evaluator, const wm_request *request, wm_worker *worker);
+void wm_evaluator_free(wm_evaluator *evaluator);
+
+/* A sink that copies each row to destinations[row], and its context. */
+typedef struct {
+    void *matrix;
+    int64_t stride;
+    const int64_t *destinations; /* the matrix row for each requested row; NULL for the same */
+} wm_copy_target;
+void wm_copy_block(void *target, const wm_block *block);
+
+/* sums[r] -= the block's row r . weights, for weights padded with zeros to the stride. */
+void wm_subtract_weighted(const wm_block *block, const double *weights, double *sums);
+
+#endif

@@ -1,0 +1,77 @@
+#include "kernel/panel.h"
+
+#include "base/spans.h"
+
+typedef struct {
+    wm_panel *panel;
+    const wm_recipe *recipe;
+    const wm_row_store *store;
+    const int64_t *list;
+} packing;
+
+static void pack_strips(void *context, int64_t begin, int64_t end, wm_worker *worker) {
+    const packing *p = context;
+    const bool float64 = p->recipe->float64;
+    const wm_block_ops *ops = wm_simd->blocks[float64];
+    const int64_t d = p->recipe->n_cols;
+    wm_batch batch;
+    for (; begin < end; begin += ops->strip) {
+        const int64_t n = wm_min(ops->strip, end - begin);
+        void *strip = wm_real_at(p->panel->lines, begin * d, float64);
+        if (!wm_stage(&batch, p->recipe, p->store, p->list + begin, n, worker)) return;
+        if (n % ops->lanes) memset(strip, 0, (size_t)(d * ops->strip * wm_real_size(float64)));
+        ops->interleave(batch.dense, n, d, strip, ops->strip);
+        wm_convert(wm_real_at(p->panel->halves, begin, float64), float64, batch.halves, true, n);
+    }
+}
+
+bool wm_pack(wm_panel *panel, const wm_recipe *recipe, const wm_row_store *store,
+             const int64_t *list, int64_t n, wm_worker *worker) {
+    const wm_block_ops *ops = wm_simd->blocks[recipe->float64];
+    const int64_t size = wm_real_size(recipe->float64);
+    panel->n_rows = n;
+    panel->width = wm_round_up(n, ops->lanes);
+    panel->halves = wm_reserve(worker, &panel->halves_memory, panel->width * size);
+    if (!panel->halves) return false;
+    memset(panel->halves, 0, (size_t)(panel->width * size));
+    if (recipe->sparse) return wm_pack_sparse(panel, recipe, store, list, worker);
+
+    const int64_t bytes = wm_round_up(n, ops->strip) * recipe->n_cols * size;
+    panel->lines = wm_reserve(worker, &panel->lines_memory, bytes);
+    if (!panel->lines) return false;
+    packing job = {panel, recipe, store, list};
+    wm_for_spans(worker, n, ops->strip, 2 * (double)recipe->n_cols, pack_strips, &job);
+    return !wm_stopped(worker);
+}
+
+void wm_panel_free(wm_panel *panel) {
+    wm_buffer_free(&panel->halves_memory);
+    wm_buffer_free(&panel->lines_memory);
+    wm_buffer_free(&panel->index_memory);
+}
+
+void *wm_kernel_values(const wm_batch *batch, const wm_panel *panel, const wm_recipe *recipe,
+                       wm_worker *worker) {
+    const wm_block_ops *ops = wm_simd->blocks[recipe->float64];
+    const int64_t bytes = batch->n_rows * panel->width * wm_real_size(recipe->float64);
+    void *out = wm_scratch(worker, WM_SCRATCH_BLOCK, bytes);
+    if (!out) return NULL;
+    if (recipe->sparse) {
+        if (!wm_sparse_products(batch, panel, recipe, out, worker)) return NULL;
+    } else {
+        ops->product(&(wm_product){.mode = recipe->distances ? WM_SET_DISTANCES : WM_SET_PRODUCTS,
+                                   .n_rows = batch->n_rows,
+                                   .width = panel->width,
+                                   .depth = recipe->n_cols,
+                                   .left = batch->dense,
+                                   .right = panel->lines,
+                                   .left_step = 1,
+                                   .right_step = ops->strip,
+                                   .strip_stride = ops->strip * recipe->n_cols,
+                                   .out = out,
+                                   .out_stride = panel->width});
+    }
+    ops->apply_kernel(&recipe->kernel, out, batch->n_rows, panel->width,
+                      recipe->distances ? NULL : batch->halves, panel->halves);
+    return out;
+}

@@ -1,0 +1,234 @@
+/* Prediction. The support vectors are packed once, and each meets a row once for all its sums. */
+#include "base/spans.h"
+#include "kernel/panel.h"
+#include "kernel/source.h"
+
+#define SUMS_BYTES 2e6
+/* A polynomial's rounding error grows with the row, and the fit checked it only up to its own. */
+#define FAR_OUTSIDE 4
+
+struct wm_predictor {
+    wm_expansion expansion;
+    wm_recipe recipe;
+    wm_row_store store;
+    wm_extent extent;
+    int64_t n_panels;
+    wm_panel *panels;
+    int64_t coef_stride; /* 1, or n_outputs padded to the vector length */
+    double *coef;
+    wm_arena arena;
+};
+
+static void pack_panel(void *context, int64_t index, wm_worker *worker) {
+    wm_predictor *p = context;
+    const int64_t first = index * p->recipe.panel_rows;
+    const int64_t n = wm_min(p->recipe.panel_rows, p->store.X.n_rows - first);
+    int64_t *list = wm_scratch(worker, WM_SCRATCH_SUMS, n * 8);
+    if (!list) return;
+    for (int64_t r = 0; r < n; r++) list[r] = first + r;
+    wm_pack(&p->panels[index], &p->recipe, &p->store, list, n, worker);
+}
+
+static wm_status prepare(wm_predictor *p, const wm_control *control) {
+    const wm_expansion *e = &p->expansion;
+    const wm_matrix *vectors = &e->vectors;
+    const bool given = wm_is_given(&e->kernel);
+    p->store.X = *vectors;
+    if (!given) {
+        const wm_status status = wm_half_norms(vectors, control, &p->arena, &p->store.halves);
+        if (status != WM_OK) return status;
+        p->extent = wm_extent_of(p->store.halves, vectors->n_rows);
+    }
+    const bool float64 = e->float64 || given || !wm_fits_float32(&e->kernel, p->extent.largest);
+    p->recipe = wm_recipe_for(vectors, &e->kernel, p->extent, float64);
+    p->coef_stride = e->n_outputs == 1 ? 1 : wm_round_up(e->n_outputs, wm_simd->blocks[true]->lanes);
+    p->coef = WM_ZEROS(&p->arena, double, vectors->n_rows * p->coef_stride);
+    const int64_t n_panels = given ? 0 : wm_ceil_div(vectors->n_rows, p->recipe.panel_rows);
+    p->panels = WM_ZEROS(&p->arena, wm_panel, n_panels);
+    if (p->arena.failed) return WM_NO_MEMORY;
+    p->n_panels = n_panels;
+    for (int64_t i = 0; i < vectors->n_rows; i++) {
+        WM_COPY(p->coef + i * p->coef_stride, e->coef + i * e->n_outputs, e->n_outputs);
+    }
+    const double cycles = given ? 0 : (double)vectors->n_rows * wm_row_cycles(vectors);
+    const wm_control limited = wm_control_for(control, cycles);
+    return wm_run_tasks(&limited, limited.threads, n_panels, pack_panel, p);
+}
+
+wm_status wm_predictor_create(const wm_expansion *expansion, const wm_control *control,
+                              wm_predictor **out) {
+    wm_arena arena = {0};
+    wm_predictor *predictor = *out = WM_ZEROS(&arena, wm_predictor, 1);
+    if (!predictor) return WM_NO_MEMORY;
+    predictor->arena = arena;
+    predictor->expansion = *expansion;
+    const wm_status status = prepare(predictor, control);
+    if (status != WM_OK) {
+        wm_predictor_free(predictor);
+        *out = NULL;
+    }
+    return status;
+}
+
+void wm_predictor_free(wm_predictor *predictor) {
+    if (!predictor) return;
+    for (int64_t i = 0; i < predictor->n_panels; i++) wm_panel_free(&predictor->panels[i]);
+    wm_arena arena = predictor->arena; /* which holds the predictor itself */
+    wm_arena_free(&arena);
+}
+
+typedef struct {
+    const wm_predictor *predictor;
+    wm_row_store rows;
+    const int64_t *list; /* the rows to predict, or NULL for all */
+    int64_t batch_rows;
+    double *out;
+} prediction;
+
+static int64_t results_per_row(const wm_expansion *e) {
+    return e->n_classes > 1 ? e->n_classes * (e->n_classes - 1) / 2 : e->n_outputs;
+}
+
+/* sums[r][class][output] += the kernel values of vectors first .. end - 1, times their coef. */
+static void add_vectors(const wm_predictor *p, const void *const *values, int64_t n_rows,
+                        bool float64, int64_t first, int64_t end, double *sums, wm_worker *worker) {
+    const wm_expansion *e = &p->expansion;
+    const int64_t row_stride = e->n_classes * p->coef_stride;
+    for (int64_t c = 0, begin = first; begin < end; c++) {
+        const int64_t n = wm_min(e->n_classes > 1 ? e->class_ends[c] : end, end) - begin;
+        if (n <= 0) continue;
+        const double *coef = p->coef + begin * p->coef_stride;
+        if (p->coef_stride == 1) {
+            for (int64_t r = 0; r < n_rows; r++) {
+                const wm_row row = {wm_real_at(values[r], begin - first, float64), NULL, n};
+                sums[r * row_stride + c] += wm_simd->rows[0][float64]->dot(&row, NULL, coef);
+            }
+        } else {
+            double *widened = wm_scratch(worker, WM_SCRATCH_LOOKUP, n_rows * n * 8);
+            if (!widened) return;
+            const void *left[WM_BATCH_ROWS];
+            for (int64_t r = 0; r < n_rows; r++) {
+                wm_convert(widened + r * n, true, wm_real_at(values[r], begin - first, float64), float64, n);
+                left[r] = widened + r * n;
+            }
+            const wm_block_ops *ops = wm_simd->blocks[true];
+            ops->product(&(wm_product){WM_ADD_PRODUCTS, n_rows, p->coef_stride, n, left, coef, 1,
+                                       p->coef_stride, ops->strip, sums + c * p->coef_stride, row_stride});
+        }
+        begin += n;
+    }
+}
+
+static void add_given(const prediction *job, const int64_t *list, int64_t n, double *sums,
+                      wm_worker *worker) {
+    const wm_matrix *X = &job->rows.X;
+    const void *values[WM_BATCH_ROWS];
+    for (int64_t first = 0; first < X->n_cols; first += job->predictor->recipe.panel_rows) {
+        for (int64_t r = 0; r < n; r++) {
+            values[r] = wm_real_at(X->values, list[r] * X->n_cols + first, X->float64);
+        }
+        const int64_t end = wm_min(first + job->predictor->recipe.panel_rows, X->n_cols);
+        add_vectors(job->predictor, values, n, X->float64, first, end, sums, worker);
+    }
+}
+
+static bool trusted(const wm_predictor *p, double half) {
+    if (p->recipe.float64) return isfinite(half);
+    if (p->recipe.kernel.kind != WM_RBF) return half <= FAR_OUTSIDE * p->extent.largest;
+    return wm_fits_float32(&p->recipe.kernel, half);
+}
+
+/* Rows that this precision cannot be trusted with get a NaN. */
+static void add_computed(const prediction *job, const int64_t *list, int64_t n, double *sums,
+                         wm_worker *worker) {
+    const wm_predictor *p = job->predictor;
+    const bool float64 = p->recipe.float64;
+    const void *values[WM_BATCH_ROWS];
+    wm_batch batch;
+    if (!wm_stage(&batch, &p->recipe, &job->rows, list, n, worker)) return;
+    for (int64_t i = 0; i < p->n_panels; i++) {
+        if (i % 8 == 7 && wm_stopped(worker)) return;
+        const wm_panel *panel = &p->panels[i];
+        const void *block = wm_kernel_values(&batch, panel, &p->recipe, worker);
+        if (!block) return;
+        for (int64_t r = 0; r < n; r++) values[r] = wm_real_at(block, r * panel->width, float64);
+        const int64_t first = i * p->recipe.panel_rows;
+        add_vectors(p, values, n, float64, first, first + panel->n_rows, sums, worker);
+    }
+    for (int64_t r = 0; r < n; r++) {
+        if (!trusted(p, batch.halves[r])) sums[r * p->expansion.n_classes * p->coef_stride] = NAN;
+    }
+}
+
+static void write_row(const wm_predictor *p, const double *sums, double *out) {
+    const wm_expansion *e = &p->expansion;
+    const int64_t n = results_per_row(e), stride = p->coef_stride;
+    if (e->n_classes == 1) WM_COPY(out, sums, n);
+    for (int64_t a = 0, pair = 0; a < e->n_classes; a++) {
+        for (int64_t b = a + 1; b < e->n_classes; b++) {
+            out[pair++] = sums[a * stride + b - 1] + sums[b * stride + a];
+        }
+    }
+    bool finite = true;
+    for (int64_t i = 0; i < n; i++) {
+        out[i] += e->intercepts[i];
+        finite &= fabs(out[i]) <= DBL_MAX;
+    }
+    for (int64_t i = 0; !finite && i < n; i++) out[i] = NAN;
+}
+
+static void predict_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
+    const prediction *job = context;
+    const wm_predictor *p = job->predictor;
+    const int64_t row_stride = p->expansion.n_classes * p->coef_stride;
+    for (; begin < end; begin += job->batch_rows) {
+        const int64_t n = wm_min(job->batch_rows, end - begin);
+        int64_t list[WM_BATCH_ROWS];
+        for (int64_t r = 0; r < n; r++) list[r] = job->list ? job->list[begin + r] : begin + r;
+        double *sums = wm_scratch(worker, WM_SCRATCH_SUMS, n * row_stride * 8);
+        if (!sums) return;
+        WM_ZERO(sums, n * row_stride);
+        (wm_is_given(&p->recipe.kernel) ? add_given : add_computed)(job, list, n, sums, worker);
+        for (int64_t r = 0; r < n; r++) {
+            write_row(p, sums + r * row_stride, job->out + list[r] * results_per_row(&p->expansion));
+        }
+    }
+}
+
+static wm_status predict_rows(const wm_predictor *p, const wm_matrix *X, const int64_t *list,
+                              int64_t n, const wm_control *control, double *out) {
+    const double row_sums = (double)(p->expansion.n_classes * p->coef_stride);
+    /* Batches are long enough to repay fetching every panel, and short enough to share out. */
+    int64_t batch = wm_min(2 * p->recipe.batch_rows, WM_BATCH_ROWS);
+    batch = wm_min(batch, wm_round_up(wm_ceil_div(n, control->threads), WM_TILE_ROWS));
+    batch = wm_clip((int64_t)(SUMS_BYTES / 8 / row_sums), 1, wm_max(batch, 1));
+    prediction job = {p, {.X = *X}, list, batch, out};
+    const double per_vector = p->recipe.cycles + (double)p->coef_stride / 16;
+    const double cycles = per_vector * (double)p->store.X.n_rows + row_sums + wm_row_cycles(X);
+    return wm_run_spans(control, n, batch, cycles, predict_span, &job);
+}
+
+wm_status wm_predict(const wm_predictor *predictor, const wm_matrix *X, const wm_control *control,
+                     double *out) {
+    wm_status status = predict_rows(predictor, X, NULL, X->n_rows, control, out);
+    if (status != WM_OK || predictor->recipe.float64) return status;
+
+    const int64_t per_row = results_per_row(&predictor->expansion);
+    int64_t n_doubtful = 0;
+    for (int64_t i = 0; i < X->n_rows; i++) n_doubtful += isnan(out[i * per_row]) != 0;
+    if (n_doubtful == 0) return WM_OK;
+    wm_arena arena = {0};
+    int64_t *doubtful = WM_NEW(&arena, int64_t, n_doubtful);
+    if (!doubtful) return WM_NO_MEMORY;
+    for (int64_t i = 0, n = 0; i < X->n_rows; i++) {
+        if (isnan(out[i * per_row])) doubtful[n++] = i;
+    }
+    wm_expansion exact = predictor->expansion;
+    exact.float64 = true;
+    wm_predictor *second;
+    status = wm_predictor_create(&exact, control, &second);
+    if (status == WM_OK) status = predict_rows(second, X, doubtful, n_doubtful, control, out);
+    wm_predictor_free(second);
+    wm_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,76 @@
+/* The primitives of simd/table.h for AVX2 with FMA. */
+#include "simd/simd.h"
+#ifdef WM_X86
+#include <immintrin.h>
+
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#elif defined(__GNUC__)
+#pragma GCC target("avx2,fma")
+#endif
+
+/* Adding 2^mantissa bits + bias leaves floor(t)'s biased exponent in the lowest bits. */
+WM_INLINE __m256 scale_f32(__m256 p, __m256 t) {
+    const __m256 biased = _mm256_add_ps(_mm256_floor_ps(t), _mm256_set1_ps(0x1p23f + 127));
+    return _mm256_mul_ps(p, _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(biased), 23)));
+}
+
+WM_INLINE __m256d scale_f64(__m256d p, __m256d t) {
+    const __m256d biased = _mm256_add_pd(_mm256_floor_pd(t), _mm256_set1_pd(0x1p52 + 1023));
+    return _mm256_mul_pd(p, _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(biased), 52)));
+}
+
+WM_INLINE float largest_f32(__m256 v) {
+    __m128 x = _mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
+    x = _mm_max_ps(x, _mm_movehl_ps(x, x));
+    return _mm_cvtss_f32(_mm_max_ss(x, _mm_movehdup_ps(x)));
+}
+
+WM_INLINE double largest_f64(__m256d v) {
+    const __m128d x = _mm_max_pd(_mm256_castpd256_pd128(v), _mm256_extractf128_pd(v, 1));
+    return _mm_cvtsd_f64(_mm_max_sd(x, _mm_unpackhi_pd(x, x)));
+}
+
+WM_INLINE double v_total(__m256d v) {
+    const __m128d x = _mm_add_pd(_mm256_castpd256_pd128(v), _mm256_extractf128_pd(v, 1));
+    return _mm_cvtsd_f64(_mm_add_sd(x, _mm_unpackhi_pd(x, x)));
+}
+
+#define ISA avx2
+#define vec PICK(__m256, __m256d)
+#define LANES PICK(8, 4)
+#define STRIP_VECTORS 2
+#define INTRINSIC(name) PICK(_mm256_##name##_ps, _mm256_##name##_pd)
+#define FIRST_64(n) _mm256_cmpgt_epi64(_mm256_set1_epi64x(n), _mm256_setr_epi64x(0, 1, 2, 3))
+#define FIRST_32(n) _mm_cmpgt_epi32(_mm_set1_epi32((int)(n)), _mm_setr_epi32(0, 1, 2, 3))
+
+#define v_load INTRINSIC(loadu)
+#define v_store INTRINSIC(storeu)
+#define v_set INTRINSIC(set1)
+#define v_add INTRINSIC(add)
+#define v_sub INTRINSIC(sub)
+#define v_mul INTRINSIC(mul)
+#define v_div INTRINSIC(div)
+#define v_fma INTRINSIC(fmadd)
+#define v_min INTRINSIC(min)
+#define v_max INTRINSIC(max)
+#define v_recip(x) PICK(_mm256_rcp_ps(x), v_div(v_set(1), x))
+#define v_fraction(t) v_sub(t, PICK(_mm256_floor_ps(t), _mm256_floor_pd(t)))
+#define v_scale PICK(scale_f32, scale_f64)
+#define v_tag(v, mask, bits) INTRINSIC(or)(INTRINSIC(and)(v, mask), bits)
+#define v_largest PICK(largest_f32, largest_f64)
+#define prefetch_line(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+
+#define v_where_less(a, b, x) _mm256_and_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ), x)
+#define v_widen(p) _mm256_cvtps_pd(_mm_loadu_ps(p))
+#define v_narrow(p, v) _mm_storeu_ps(p, _mm256_cvtpd_ps(v))
+#define v_load_part(p, n) _mm256_maskload_pd(p, FIRST_64(n))
+#define v_widen_part(p, n) _mm256_cvtps_pd(_mm_maskload_ps(p, FIRST_32(n)))
+#define v_store_part(p, n, v) _mm256_maskstore_pd(p, FIRST_64(n), v)
+
+#include "simd/table.h"
+
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
+#endif

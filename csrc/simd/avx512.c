@@ -1,0 +1,49 @@
+/* The primitives of simd/table.h for AVX-512 F, DQ and VL. */
+#include "simd/simd.h"
+#ifdef WM_X86
+#include <immintrin.h>
+
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512vl,fma"))), apply_to = function)
+#elif defined(__GNUC__)
+#pragma GCC target("avx512f,avx512dq,avx512vl,fma")
+#endif
+
+#define ISA avx512
+#define vec PICK(__m512, __m512d)
+#define LANES PICK(16, 8)
+#define STRIP_VECTORS 4
+#define INTRINSIC(name) PICK(_mm512_##name##_ps, _mm512_##name##_pd)
+#define FIRST(n) ((__mmask8)((1u << (n)) - 1))
+
+#define v_load INTRINSIC(loadu)
+#define v_store INTRINSIC(storeu)
+#define v_set INTRINSIC(set1)
+#define v_add INTRINSIC(add)
+#define v_sub INTRINSIC(sub)
+#define v_mul INTRINSIC(mul)
+#define v_div INTRINSIC(div)
+#define v_fma INTRINSIC(fmadd)
+#define v_min INTRINSIC(min)
+#define v_max INTRINSIC(max)
+#define v_recip(x) PICK(_mm512_rcp14_ps(x), v_div(v_set(1), x))
+#define v_fraction(t) PICK(_mm512_reduce_ps(t, 9), _mm512_reduce_pd(t, 9))
+#define v_scale INTRINSIC(scalef)
+#define v_tag(v, mask, bits) INTRINSIC(or)(INTRINSIC(and)(v, mask), bits)
+#define v_largest INTRINSIC(reduce_max)
+#define prefetch_line(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+
+#define v_total _mm512_reduce_add_pd
+#define v_where_less(a, b, x) _mm512_maskz_mov_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), x)
+#define v_widen(p) _mm512_cvtps_pd(_mm256_loadu_ps(p))
+#define v_narrow(p, v) _mm256_storeu_ps(p, _mm512_cvtpd_ps(v))
+#define v_load_part(p, n) _mm512_maskz_loadu_pd(FIRST(n), p)
+#define v_widen_part(p, n) _mm512_cvtps_pd(_mm256_maskz_loadu_ps(FIRST(n), p))
+#define v_store_part(p, n, v) _mm512_mask_storeu_pd(p, FIRST(n), v)
+
+#include "simd/table.h"
+
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
+#endif

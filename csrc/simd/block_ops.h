@@ -1,0 +1,18 @@
+/* Template: one wm_block_ops, in the precision that PICK selects. */
+#include "simd/kernel_ops.h"
+#include "simd/product_ops.h"
+#include "simd/smo_ops.h"
+
+static const wm_block_ops NAME(blocks) = {
+    .lanes = LANES,
+    .strip = STRIP_VECTORS * LANES,
+    .product = NAME(product),
+    .sparse_product = NAME(sparse_product),
+    .apply_kernel = NAME(apply_kernel),
+    .interleave = NAME(interleave),
+    .copy_column = NAME(copy_column),
+    .step_and_pick = NAME(step_and_pick),
+    .pick_partner = NAME(pick_partner),
+};
+
+#undef VARIANT

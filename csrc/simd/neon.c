@@ -1,0 +1,54 @@
+/* The primitives of simd/table.h for 64-bit Arm, where NEON is always present. */
+#include "simd/simd.h"
+#ifdef WM_ARM
+#include <arm_neon.h>
+
+WM_INLINE float32x4_t scale_f32(float32x4_t p, float32x4_t t) {
+    const int32x4_t biased = vaddq_s32(vcvtmq_s32_f32(t), vdupq_n_s32(127));
+    return vmulq_f32(p, vreinterpretq_f32_s32(vshlq_n_s32(biased, 23)));
+}
+
+WM_INLINE float64x2_t scale_f64(float64x2_t p, float64x2_t t) {
+    const int64x2_t biased = vaddq_s64(vcvtmq_s64_f64(t), vdupq_n_s64(1023));
+    return vmulq_f64(p, vreinterpretq_f64_s64(vshlq_n_s64(biased, 52)));
+}
+
+#define ISA neon
+#define vec PICK(float32x4_t, float64x2_t)
+#define LANES PICK(4, 2)
+#define STRIP_VECTORS 4
+#define INTRINSIC(name) PICK(name##_f32, name##_f64)
+
+#define v_load(p) PICK(vld1q_f32(p), vld1q_f64(p))
+#define v_store(p, v) PICK(vst1q_f32(p, v), vst1q_f64(p, v))
+#define v_set INTRINSIC(vdupq_n)
+#define v_add INTRINSIC(vaddq)
+#define v_sub INTRINSIC(vsubq)
+#define v_mul INTRINSIC(vmulq)
+#define v_div INTRINSIC(vdivq)
+#define v_fma(a, b, c) INTRINSIC(vfmaq)(c, a, b)
+#define v_min INTRINSIC(vminq)
+#define v_max INTRINSIC(vmaxq)
+#define v_recip(x) PICK(vrecpeq_f32(x), v_div(v_set(1), x))
+#define v_fraction(t) v_sub(t, INTRINSIC(vrndmq)(t))
+#define v_scale INTRINSIC(scale)
+#define v_tag(v, mask, bits) INTRINSIC(vbslq)(PICK(vreinterpretq_u32_f32, vreinterpretq_u64_f64)(mask), v, bits)
+#define v_largest INTRINSIC(vmaxvq)
+#ifdef _MSC_VER
+#include <intrin.h>
+#define prefetch_line __prefetch
+#else
+#define prefetch_line __builtin_prefetch
+#endif
+
+#define v_total vaddvq_f64
+#define v_where_less(a, b, x) vbslq_f64(vcltq_f64(a, b), x, v_set(0))
+#define v_widen(p) vcvt_f64_f32(vld1_f32(p))
+#define v_narrow(p, v) vst1_f32(p, vcvt_f32_f64(v))
+/* With two lanes, a part is the first one. */
+#define v_load_part(p, n) vsetq_lane_f64(*(p), v_set(0), 0)
+#define v_widen_part v_load_part
+#define v_store_part(p, n, v) (*(p) = vgetq_lane_f64(v, 0))
+
+#include "simd/table.h"
+#endif

@@ -1,0 +1,113 @@
+/* Template: matrix products on register tiles (Goto and van de Geijn, 2008), and transposes.
+ * An entry's terms are added in the same order whatever tile it falls in. */
+
+/* Calls with constant n_rows, n_vectors and distances unroll into one tile's loop. */
+WM_INLINE void NAME(tile)(const wm_product *p, int64_t row, const real *right, real *out,
+                          const int n_rows, const int n_vectors, const bool distances) {
+    const int64_t left_step = p->left_step, right_step = p->right_step;
+    const real *left[WM_TILE_ROWS];
+    vec sums[WM_TILE_ROWS][STRIP_VECTORS];
+    WM_UNROLL
+    for (int r = 0; r < n_rows; r++) {
+        left[r] = p->left[row + r];
+        WM_UNROLL
+        for (int v = 0; v < n_vectors; v++) sums[r][v] = v_set(0);
+    }
+    for (int64_t k = 0, end = p->depth * left_step; k < end; k += left_step, right += right_step) {
+        vec columns[STRIP_VECTORS];
+        WM_UNROLL
+        for (int v = 0; v < n_vectors; v++) columns[v] = v_load(right + v * LANES);
+        WM_UNROLL
+        for (int r = 0; r < n_rows; r++) {
+            const vec x = v_set(left[r][k]);
+            WM_UNROLL
+            for (int v = 0; v < n_vectors; v++) {
+                const vec apart = v_sub(x, columns[v]);
+                sums[r][v] =
+                    distances ? v_fma(apart, apart, sums[r][v]) : v_fma(x, columns[v], sums[r][v]);
+            }
+        }
+    }
+    const bool add = p->mode == WM_ADD_PRODUCTS;
+    const int64_t out_stride = p->out_stride;
+    WM_UNROLL
+    for (int r = 0; r < n_rows; r++) {
+        WM_UNROLL
+        for (int v = 0; v < n_vectors; v++) {
+            real *to = out + r * out_stride + v * LANES;
+            v_store(to, add ? v_add(v_load(to), sums[r][v]) : sums[r][v]);
+        }
+    }
+}
+
+WM_INLINE void NAME(strip)(const wm_product *p, const real *right, real *out, const int n_vectors,
+                           const bool distances) {
+    int64_t r = 0;
+    for (; r + WM_TILE_ROWS <= p->n_rows; r += WM_TILE_ROWS) {
+        NAME(tile)(p, r, right, out + r * p->out_stride, WM_TILE_ROWS, n_vectors, distances);
+    }
+    for (; r < p->n_rows; r++) NAME(tile)(p, r, right, out + r * p->out_stride, 1, n_vectors, distances);
+}
+
+WM_INLINE void NAME(strips)(const wm_product *p, const bool distances) {
+    const real *right = p->right;
+    for (int64_t j = 0; j < p->width; j += STRIP_VECTORS * LANES, right += p->strip_stride) {
+        real *out = (real *)p->out + j;
+        switch (wm_min((p->width - j) / LANES, STRIP_VECTORS)) {
+        case 1: NAME(strip)(p, right, out, 1, distances); break;
+#if STRIP_VECTORS == 4
+        case 2: NAME(strip)(p, right, out, 2, distances); break;
+        case 3: NAME(strip)(p, right, out, 3, distances); break;
+#endif
+        default: NAME(strip)(p, right, out, STRIP_VECTORS, distances);
+        }
+    }
+}
+
+static void NAME(product)(const wm_product *p) {
+    if (p->mode == WM_SET_DISTANCES) NAME(strips)(p, true);
+    else NAME(strips)(p, false);
+}
+
+WM_INLINE void NAME(sparse_strip)(const wm_sparse_product *p, int64_t column, const int n_vectors) {
+    const real *values = p->values, *right = (const real *)p->right + column;
+    const int64_t width = p->width, *slots = p->slots;
+    real *out = (real *)p->out + column;
+    for (int64_t r = 0, e = 0; r < p->n_rows; r++, out += width) {
+        vec sums[8];
+        WM_UNROLL
+        for (int v = 0; v < n_vectors; v++) sums[v] = v_set(0);
+        for (const int64_t end = p->ends[r]; e < end; e++) {
+            const real *line = right + slots[e] * width;
+            const vec x = v_set(values[e]);
+            WM_UNROLL
+            for (int v = 0; v < n_vectors; v++) sums[v] = v_fma(x, v_load(line + v * LANES), sums[v]);
+        }
+        WM_UNROLL
+        for (int v = 0; v < n_vectors; v++) v_store(out + v * LANES, sums[v]);
+    }
+}
+
+static void NAME(sparse_product)(const wm_sparse_product *p) {
+    int64_t j = 0;
+    for (; j + 8 * LANES <= p->width; j += 8 * LANES) NAME(sparse_strip)(p, j, 8);
+    for (; j + 4 * LANES <= p->width; j += 4 * LANES) NAME(sparse_strip)(p, j, 4);
+    for (; j + 2 * LANES <= p->width; j += 2 * LANES) NAME(sparse_strip)(p, j, 2);
+    for (; j < p->width; j += LANES) NAME(sparse_strip)(p, j, 1);
+}
+
+static void NAME(interleave)(const void *const *rows, int64_t n_rows, int64_t length, void *out,
+                             int64_t out_stride) {
+    /* A few dozen output lines at a time, so that they stay in the first-level cache. */
+    for (int64_t begin = 0; begin < length; begin += 32) {
+        const int64_t end = wm_min(begin + 32, length);
+        for (int64_t r = 0; r < n_rows; r++) {
+            const real *row = rows[r];
+            for (int64_t k = begin; k < end; k++) ((real *)out)[k * out_stride + r] = row[k];
+        }
+    }
+}
+
+static void NAME(copy_column)(const void *block, int64_t stride, int64_t n_rows, void *out) {
+    for (int64_t r = 0; r < n_rows; r++) ((real *)out)[r] = ((const real *)block)[r * stride];
+}

@@ -1,0 +1,156 @@
+/* The table of vectorised operations. Each is written once, in the *_ops.h templates, over the
+ * primitives that an instruction set's file defines. */
+#ifndef WM_SIMD_H
+#define WM_SIMD_H
+
+#include "base/common.h"
+
+#if defined(__x86_64__) || defined(_M_X64)
+#define WM_X86 1
+#elif defined(__aarch64__) || defined(_M_ARM64)
+#define WM_ARM 1
+#endif
+
+/* A multiple of every instruction set's lanes: arrays padded to it need no tail loop. */
+#define WM_PAD 16
+/* The rows of a register tile. */
+#define WM_TILE_ROWS 6
+/* Offset that keeps a variable out of a selection. */
+#define WM_BARRED 1e30
+
+/* ---- Rows of a wm_matrix against float64 vectors ---- */
+
+typedef struct {
+    const void *values, *indices; /* indices is NULL in a dense row */
+    int64_t count;
+} wm_row;
+
+/* `center` is NULL or as long as a dense row. `list` names n rows of X. */
+typedef struct {
+    double (*dot)(const wm_row *row, const double *center, const double *vector);
+    void (*add_to)(const wm_row *row, const double *center, double scale, double *vector);
+    /* vector[j] += scale * row[j]^2 */
+    void (*add_squares_to)(const wm_row *row, const double *center, double scale, double *vector);
+    double (*norm2)(const wm_row *row, const double *center);
+    /* out[i] = row list[i] . vector */
+    void (*multiply)(const wm_matrix *X, const int64_t *list, int64_t n, const double *vector,
+                     double *out);
+    /* vector += the sum of scales[i] * row list[i] */
+    void (*combine)(const wm_matrix *X, const int64_t *list, int64_t n, const double *scales,
+                    double *vector);
+    /* Writes all n_cols entries of the row, less `center`, in the given precision. */
+    void (*densify)(const wm_row *row, int64_t n_cols, const double *center, bool float64,
+                    void *out);
+    /* Lists the row's entries (a dense row's non-zero ones) and returns their number. */
+    int64_t (*unpack)(const wm_row *row, int64_t *columns, double *values);
+    /* Start loading the row itself, and the entries of `vector` that it touches. */
+    void (*prefetch)(const wm_row *row);
+    void (*prefetch_entries)(const wm_row *row, const double *vector);
+} wm_row_ops;
+
+/* ---- Blocks, in float32 or float64. Strides count elements; widths are multiples of `lanes` ---- */
+
+typedef enum { WM_SET_PRODUCTS, WM_ADD_PRODUCTS, WM_SET_DISTANCES } wm_product_mode;
+
+/* out[r][j] = the sum over k < depth of left[r][k * left_step] * right(k, j), or of their squared
+ * difference. right(k, j) is right[j / strip * strip_stride + k * right_step + j % strip]. */
+typedef struct {
+    wm_product_mode mode;
+    int64_t n_rows, width, depth;
+    const void *const *left;
+    const void *right;
+    int64_t left_step, right_step, strip_stride;
+    void *out;
+    int64_t out_stride;
+} wm_product;
+
+/* The same for sparse left rows: row r has entries ends[r - 1] .. ends[r] - 1 (from 0 for the
+ * first), each naming a k. right(k, j) is right[k * width + j]. */
+typedef struct {
+    int64_t n_rows, width;
+    const int64_t *ends, *slots;
+    const void *values, *right;
+    void *out; /* [n_rows][width] */
+} wm_sparse_product;
+
+/* The variables of an SMO subproblem. Every array is padded to WM_PAD. */
+typedef struct {
+    void *residual;
+    const void *rise, *fall; /* 0 where the variable can move that way, else -+WM_BARRED */
+    const void *diagonal;
+    const void *tags; /* element i has the bits of the integer i */
+} wm_smo_vectors;
+
+typedef struct {
+    int64_t index;
+    double score;
+} wm_pick;
+
+typedef struct {
+    int64_t lanes, strip;
+    void (*product)(const wm_product *product);
+    void (*sparse_product)(const wm_sparse_product *product);
+    /* Turns block[n_rows][width] of dot products, or distances, into kernel values. The halves are
+     * half the squared norms, which RBF needs with dot products; NULL says distances. */
+    void (*apply_kernel)(const wm_kernel *kernel, void *block, int64_t n_rows, int64_t width,
+                         const double *row_halves, const void *column_halves);
+    /* out[k * out_stride + r] = rows[r][k] for r < n_rows and k < length. */
+    void (*interleave)(const void *const *rows, int64_t n_rows, int64_t length, void *out,
+                       int64_t out_stride);
+    /* out[r] = block[r * stride] for r < n_rows. */
+    void (*copy_column)(const void *block, int64_t stride, int64_t n_rows, void *out);
+    /* Over variables begin .. end - 1: residual -= step * (row_i - row_j), then finds the largest
+     * residual among those that can rise. */
+    wm_pick (*step_and_pick)(const wm_smo_vectors *v, int64_t begin, int64_t end, const void *row_i,
+                             const void *row_j, double step);
+    /* The variable whose fall, as i rises, gains most. The score is that gain, doubled. */
+    wm_pick (*pick_partner)(const wm_smo_vectors *v, int64_t begin, int64_t end, int64_t i,
+                            const void *row_i, double least_curvature, double *violation);
+} wm_block_ops;
+
+/* ---- Hinge-like losses over arrays padded to WM_PAD with rows of cost 0 ---- */
+
+/* A row's share is its signed alpha over its cost. It lies within +-cap, on the side of its target
+ * unless two_sided. */
+typedef struct {
+    double epsilon, cap;
+    bool two_sided, squared;
+} wm_hinge;
+
+typedef struct {
+    int64_t n;
+    double *target, *cost;
+    double *margin, *change; /* f(x), and its change along the search direction */
+    double *share;
+    double *aim;   /* the target, shifted by the augmented Lagrangian's multiplier */
+    double *curve; /* cost where the share is responding to the margin, else 0 */
+} wm_loss_rows;
+
+typedef struct {
+    double loss, capped_loss; /* the second counts no row's excess beyond `far` */
+    double dual;              /* the dual objective, without its -norm(w)^2 / 2 */
+    double mismatch;          /* sum of the rows' complementarity gaps */
+    double alphas[2];         /* sums of the positive alphas and of the negative ones' sizes */
+    double violators;         /* rows whose KKT violation exceeds `near` */
+} wm_loss_sums;
+
+typedef struct {
+    /* The shares that answer margin + step * change at this slope. Adds the sums of alpha * change
+     * and curve * change^2 to line[2]. With `commit` it stores margin, share and curve. */
+    void (*respond)(const wm_hinge *hinge, const wm_loss_rows *rows, double slope, double step,
+                    bool commit, double *line);
+    void (*assess)(const wm_hinge *hinge, const wm_loss_rows *rows, double near, double far,
+                   wm_loss_sums *sums);
+} wm_hinge_ops;
+
+typedef struct {
+    const char *name;
+    const wm_row_ops *rows[3][2];  /* [dense, CSR with 32-bit indices, with 64-bit][float64] */
+    const wm_block_ops *blocks[2]; /* [float64] */
+    const wm_hinge_ops *hinge;
+} wm_simd_table;
+
+extern const wm_simd_table *wm_simd;
+extern const wm_simd_table wm_simd_generic, wm_simd_avx2, wm_simd_avx512, wm_simd_neon;
+
+#endif

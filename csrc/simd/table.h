@@ -1,0 +1,70 @@
+/* Instantiates every template and defines the table wm_simd_<ISA>.
+ *
+ * The including file defines ISA and these primitives. PICK(a, b) is a in the float32 pass and b in
+ * the float64 one, `real` is the element type, and pointers need no alignment.
+ *
+ *   vec, LANES, STRIP_VECTORS   the vector type, its length, and vectors across a register tile
+ *   v_load v_store v_set v_add v_sub v_mul v_div v_fma(a, b, c) = a * b + c
+ *   v_min(a, b) v_max(a, b)     NaN if b is
+ *   v_recip                     may be approximate in float32
+ *   v_fraction(t)               t - floor(t)
+ *   v_scale(p, t)               p * 2^floor(t), for a t that keeps the power a normal number
+ *   v_tag(v, mask, bits)        (v & mask) | bits
+ *   v_largest                   the largest lane
+ *   prefetch_line(address)
+ * and, for float64 only:
+ *   v_total                     the sum of the lanes
+ *   v_where_less(a, b, x)       x where a < b, else 0
+ *   v_widen(floats) v_narrow(floats, v)
+ *   v_load_part v_widen_part(p, n) v_store_part(p, n, v)    the first n < LANES lanes; others are 0
+ */
+#define JOIN_(a, b) a##_##b
+#define JOIN(a, b) JOIN_(a, b)
+#define QUOTE_(a) #a
+#define QUOTE(a) QUOTE_(a)
+#define NAME(name) JOIN(name, VARIANT)
+#define real PICK(float, double)
+
+#define PICK(for_float32, for_float64) for_float32
+#define VARIANT f32
+#include "simd/block_ops.h"
+#undef PICK
+
+#define PICK(for_float32, for_float64) for_float64
+#define VARIANT f64
+#include "simd/block_ops.h"
+
+#include "simd/hinge_ops.h"
+
+#define VARIANT dense32
+#define VALUE float
+#include "simd/dense_ops.h"
+#define VARIANT dense64
+#define VALUE double
+#include "simd/dense_ops.h"
+
+#define VARIANT narrow32
+#define VALUE float
+#define INDEX int32_t
+#include "simd/sparse_ops.h"
+#define VARIANT narrow64
+#define VALUE double
+#define INDEX int32_t
+#include "simd/sparse_ops.h"
+#define VARIANT wide32
+#define VALUE float
+#define INDEX int64_t
+#include "simd/sparse_ops.h"
+#define VARIANT wide64
+#define VALUE double
+#define INDEX int64_t
+#include "simd/sparse_ops.h"
+
+const wm_simd_table JOIN(wm_simd, ISA) = {
+    .name = QUOTE(ISA),
+    .rows = {{&rows_dense32, &rows_dense64},
+             {&rows_narrow32, &rows_narrow64},
+             {&rows_wide32, &rows_wide64}},
+    .blocks = {&blocks_f32, &blocks_f64},
+    .hinge = &hinge_ops,
+};
