@@ -1,0 +1,44 @@
+"""Support vector machines on a C core: a drop-in for ``sklearn.svm``."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from widemargin._core import show_config
+    from widemargin._estimators import (
+        SVC,
+        SVR,
+        LinearSVC,
+        LinearSVR,
+        NuSVC,
+        NuSVR,
+        OneClassSVM,
+        l1_min_c,
+    )
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "SVC",
+    "SVR",
+    "LinearSVC",
+    "LinearSVR",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "l1_min_c",
+    "show_config",
+]
+
+
+def __getattr__(name: str) -> object:
+    # Importing scikit-learn takes a second, which a program that only predicts need not pay.
+    if name not in __all__:
+        raise AttributeError(f"module 'widemargin' has no attribute {name!r}")
+    home = "_core" if name == "show_config" else "_estimators"
+    globals()[name] = value = getattr(_import_module(f"widemargin.{home}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,38 @@
+"""The C core: buffers in, GIL released, statuses out as exceptions."""
+
+from widemargin._core.config import select_isa_from_environment, show_config
+from widemargin._core.control import Control
+from widemargin._core.native import (
+    LINEAR_REPORT,
+    SMO_REPORT,
+    Matrix,
+    Method,
+    Outcome,
+    Predictor,
+    Source,
+    count_votes,
+    first_nonfinite_row,
+    solve_linear,
+)
+from widemargin._core.threads import thread_count
+from widemargin._core.types import Array, Rows
+
+__all__ = [
+    "LINEAR_REPORT",
+    "SMO_REPORT",
+    "Array",
+    "Control",
+    "Matrix",
+    "Method",
+    "Outcome",
+    "Predictor",
+    "Rows",
+    "Source",
+    "count_votes",
+    "first_nonfinite_row",
+    "show_config",
+    "solve_linear",
+    "thread_count",
+]
+
+select_isa_from_environment()

@@ -1,0 +1,40 @@
+"""The threads, time and progress report that a piece of work is given."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from time import monotonic
+
+
+class Control:
+    """The clock starts when it is made. `progress` is called with the fraction done."""
+
+    __slots__ = ("_deadline", "_span", "progress", "threads")
+
+    def __init__(
+        self,
+        threads: int,
+        seconds: float = math.inf,
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        self.threads = threads
+        self.progress = progress
+        self._deadline = monotonic() + seconds
+        self._span = (0.0, 1.0)
+
+    def seconds_left(self) -> float:
+        return max(0.0, self._deadline - monotonic())
+
+    def report(self, fraction: float) -> None:
+        if self.progress is not None:
+            start, width = self._span
+            self.progress(start + width * fraction)
+
+    def split(self, sizes: Sequence[float]) -> Iterator["Control"]:
+        """A control for each step in turn. Time that a step leaves goes to the later ones."""
+        start, width = self._span
+        total = left = sum(sizes)
+        for size in sizes:
+            part = Control(self.threads, self.seconds_left() * size / left, self.progress)
+            part._span = (start + width * (total - left) / total, width * size / total)
+            yield part
+            left -= size

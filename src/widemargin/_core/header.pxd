@@ -1,0 +1,145 @@
+# Declarations of csrc/widemargin.h, which documents them.
+
+from libc.stdint cimport int64_t, uint64_t
+
+
+cdef extern from "widemargin.h" nogil:
+    ctypedef bint c_bool "bool"
+
+    ctypedef enum wm_status:
+        WM_OK, WM_NO_MEMORY, WM_INTERRUPTED, WM_BAD_INDPTR, WM_BAD_INDEX
+
+    ctypedef enum wm_outcome:
+        WM_CONVERGED, WM_OUT_OF_ITERATIONS, WM_OUT_OF_TIME, WM_STALLED, WM_TOO_COARSE, WM_COLLAPSED
+
+    ctypedef struct wm_control:
+        int threads
+        double seconds
+        int (*poll)(void *, double) noexcept nogil
+        void *context
+
+    c_bool wm_select_isa(const char *)
+    const char *wm_isa_name()
+    const char *wm_available_isa(int)
+    int wm_openmp_threads()
+
+    ctypedef struct wm_matrix:
+        int64_t n_rows, n_cols
+        const void *values
+        const void *indices
+        const void *indptr
+        c_bool float64, index64
+        const double *center
+
+    wm_status wm_check_csr(const wm_matrix *, int64_t, const wm_control *, c_bool *)
+    wm_status wm_row_norms(const wm_matrix *, const wm_control *, double *)
+    wm_status wm_multiply(const wm_matrix *, const double *, const double *, int64_t,
+                          const wm_control *, double *)
+    wm_status wm_combine_rows(const wm_matrix *, const double *, const wm_control *, double *)
+
+    ctypedef enum wm_kernel_kind:
+        WM_LINEAR, WM_POLY, WM_RBF, WM_SIGMOID, WM_PRECOMPUTED, WM_CALLBACK
+
+    ctypedef enum wm_precision:
+        WM_AUTO_PRECISION, WM_FLOAT32, WM_FLOAT64
+
+    ctypedef struct wm_kernel:
+        wm_kernel_kind kind
+        double gamma, coef0
+        int64_t degree
+        int (*callback)(void *, const int64_t *, int64_t, const int64_t *, int64_t,
+                        double *) noexcept nogil
+        void *context
+
+    ctypedef struct wm_source:
+        pass
+
+    wm_status wm_source_create(const wm_matrix *, const wm_kernel *, wm_precision,
+                               const wm_control *, wm_source **)
+    void wm_source_free(wm_source *)
+    wm_status wm_source_block(const wm_source *, const int64_t *, int64_t, const int64_t *,
+                              int64_t, c_bool, const wm_control *, void *)
+
+    ctypedef struct wm_expansion:
+        wm_matrix vectors
+        wm_kernel kernel
+        c_bool float64
+        int64_t n_classes, n_outputs
+        const int64_t *class_ends
+        const double *coef
+        const double *intercepts
+
+    ctypedef struct wm_predictor:
+        pass
+
+    wm_status wm_predictor_create(const wm_expansion *, const wm_control *, wm_predictor **)
+    void wm_predictor_free(wm_predictor *)
+    wm_status wm_predict(const wm_predictor *, const wm_matrix *, const wm_control *, double *)
+    void wm_count_votes(const double *, int64_t, int64_t, double *, double *)
+
+    ctypedef struct wm_smo_settings:
+        double tol, epsilon
+        int width
+        c_bool two_sums, rescale, shrinking
+        int64_t max_iter
+        double cache_bytes
+
+    ctypedef struct wm_smo_report:
+        wm_outcome outcome
+        c_bool float64
+        double intercepts[2]
+        double norm2, primal, dual, gap_rounding, violation, rounding
+        int64_t iterations, kernel_values
+
+    ctypedef struct wm_smo_problem:
+        int64_t n_rows
+        const int64_t *rows
+        const double *targets
+        const double *bounds
+        double *solution
+        double collapse_norm2
+        c_bool follows
+        double start_scale
+        wm_smo_report report
+
+    wm_status wm_smo_solve(const wm_source *, const wm_smo_settings *, wm_smo_problem *, int64_t,
+                           const wm_control *)
+
+    ctypedef enum wm_loss:
+        WM_HINGE, WM_SQUARED_HINGE, WM_LOGISTIC, WM_CRAMMER_SINGER
+
+    ctypedef enum wm_method:
+        WM_DESCENT, WM_NEWTON, WM_EITHER
+
+    ctypedef struct wm_linear_settings:
+        wm_loss loss
+        c_bool regression
+        double epsilon, target_spread
+        int64_t n_outputs
+        c_bool l1
+        double bias
+        c_bool free_intercept
+        wm_method method
+        double tol
+        int64_t max_iter
+        uint64_t seed
+
+    ctypedef struct wm_linear_report:
+        wm_outcome outcome
+        wm_method method
+        double primal, dual
+        int64_t epochs, newton_steps
+
+    ctypedef struct wm_linear_problem:
+        const double *labels
+        const double *weights
+        double positive
+        double C[2]
+        c_bool warm
+        double *coef
+        double *duals
+        c_bool warm_duals
+        wm_linear_report report
+
+    wm_status wm_linear_solve(const wm_matrix *, const double *, const wm_linear_settings *,
+                              wm_linear_problem *, int64_t, const wm_control *)

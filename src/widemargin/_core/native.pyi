@@ -1,0 +1,107 @@
+# Arrays are C-contiguous float64 or int64. A control of None means one thread and no time limit.
+
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from widemargin._core.control import Control
+from widemargin._core.types import Array, Rows
+from widemargin._model import Kernel
+from widemargin._training.kernel.batch import Batch
+from widemargin._training.kernel.formulations import Dual
+from widemargin._training.linear.tasks import LinearSettings, Task
+
+SMO_REPORT: np.dtype[Any]
+LINEAR_REPORT: np.dtype[Any]
+
+class Outcome(IntEnum):
+    CONVERGED = ...
+    OUT_OF_ITERATIONS = ...
+    OUT_OF_TIME = ...
+    STALLED = ...
+    TOO_COARSE = ...
+    COLLAPSED = ...
+
+class Method(IntEnum):
+    DESCENT = ...
+    NEWTON = ...
+    EITHER = ...
+
+def select_isa(name: str | None) -> bool: ...
+def isa_name() -> str: ...
+def available_isas() -> list[str]: ...
+def openmp_threads() -> int: ...
+
+class Matrix:
+    """A view of rows. `center` is taken off dense rows as they are read."""
+
+    def __init__(self, X: Rows, center: Array | None = None) -> None: ...
+    def check_csr(self, control: Control | None) -> bool:
+        """Raise ValueError for corrupt indices, or say whether a row holds a column twice."""
+
+    def row_norms(self, control: Control | None) -> Array:
+        """The squared norm of each row."""
+
+    def multiply(self, vectors: Array, offsets: Array, control: Control | None) -> Array:
+        """X @ vectors.T + offsets."""
+
+    def combine_rows(self, weights: Array, control: Control | None) -> Array:
+        """weights @ X."""
+
+def first_nonfinite_row(values: Array) -> int | None: ...
+
+class Source:
+    """Kernel values between the rows of a matrix, or from `callback(left_rows, right_rows)`."""
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        kernel: Kernel,
+        precision: str,
+        control: Control | None,
+        callback: Callable[[Array, Array], Array] | None = None,
+    ) -> None: ...
+    def block(
+        self, left: Array, right: Array, control: Control | None, dtype: DTypeLike = ...
+    ) -> Array: ...
+    def solve(
+        self,
+        batch: Batch,
+        dual: Dual,
+        chosen: Array,
+        control: Control | None,
+        *,
+        shrinking: bool,
+        max_iter: int,
+        cache_bytes: float,
+    ) -> Array:
+        """Run SMO on the chosen tasks, in `dual.solution`. Returns an SMO_REPORT for each."""
+
+class Predictor:
+    """Sums of kernel values over support vectors, as wm_expansion lays them out."""
+
+    def __init__(
+        self,
+        vectors: Matrix,
+        kernel: Kernel,
+        coef: Array,
+        intercepts: Array,
+        class_ends: Array,
+        float64: bool,
+    ) -> None: ...
+    def predict(self, X: Rows, control: Control | None) -> Array: ...
+
+def count_votes(decisions: Array, n_classes: int) -> tuple[Array, Array]:
+    """Each class's votes, and its summed confidence, from one-vs-one decisions."""
+
+def solve_linear(
+    matrix: Matrix,
+    norms: Array,
+    settings: LinearSettings,
+    tasks: Sequence[Task],
+    control: Control | None,
+) -> Array:
+    """Solve each task in its `coef` and `duals`. Returns a LINEAR_REPORT for each."""

@@ -1,0 +1,404 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, auto_pickle=False
+# cython: freethreading_compatible=True
+"""The binding of csrc/widemargin.h. native.pyi describes each call."""
+
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, isfinite
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from widemargin._core cimport header as c
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Outcome(IntEnum):
+    CONVERGED = c.WM_CONVERGED
+    OUT_OF_ITERATIONS = c.WM_OUT_OF_ITERATIONS
+    OUT_OF_TIME = c.WM_OUT_OF_TIME
+    STALLED = c.WM_STALLED
+    TOO_COARSE = c.WM_TOO_COARSE
+    COLLAPSED = c.WM_COLLAPSED
+
+
+class Method(IntEnum):
+    DESCENT = c.WM_DESCENT
+    NEWTON = c.WM_NEWTON
+    EITHER = c.WM_EITHER
+
+
+SMO_REPORT = np.dtype([
+    ("outcome", "i8"), ("float64", "i8"), ("positive_intercept", "f8"),
+    ("negative_intercept", "f8"), ("norm2", "f8"), ("primal", "f8"), ("dual", "f8"),
+    ("gap_rounding", "f8"), ("violation", "f8"), ("rounding", "f8"), ("iterations", "i8"),
+    ("kernel_values", "i8"),
+])
+LINEAR_REPORT = np.dtype([
+    ("outcome", "i8"), ("method", "i8"), ("primal", "f8"), ("dual", "f8"), ("epochs", "i8"),
+    ("newton_steps", "i8"),
+])
+
+cdef dict KERNELS = {
+    "linear": c.WM_LINEAR, "poly": c.WM_POLY, "rbf": c.WM_RBF, "sigmoid": c.WM_SIGMOID,
+    "precomputed": c.WM_PRECOMPUTED, "callable": c.WM_CALLBACK,
+}
+cdef dict PRECISIONS = {
+    "auto": c.WM_AUTO_PRECISION, "float32": c.WM_FLOAT32, "float64": c.WM_FLOAT64,
+}
+cdef dict LOSSES = {
+    "hinge": c.WM_HINGE, "squared_hinge": c.WM_SQUARED_HINGE, "logistic": c.WM_LOGISTIC,
+    "crammer_singer": c.WM_CRAMMER_SINGER,
+}
+cdef object empty = np.empty
+cdef object ndarray = np.ndarray
+
+
+# ---- Buffers and calls --------------------------------------------------------------------------
+
+cdef void *address(array, int64_t length, Py_ssize_t itemsize=8) except? NULL:
+    """The data of a contiguous array, which the caller keeps alive; NULL for None.
+
+    A typed memoryview would cost as much as predicting a row does.
+    """
+    cdef Py_buffer view
+    if array is None:
+        return NULL
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef void *data = view.buf
+    cdef bint fits = view.itemsize == itemsize and view.len >= length * itemsize
+    PyBuffer_Release(&view)
+    if not fits:
+        raise ValueError(f"Expected an array of {length} items of {itemsize} bytes.")
+    return data
+
+
+cdef double *doubles(array, int64_t length) except? NULL:
+    return <double *>address(array, length)
+
+
+cdef int64_t *integers(array, int64_t length) except? NULL:
+    return <int64_t *>address(array, length)
+
+
+cdef class Call:
+    """One call into C. It holds what a callback raised until C has unwound."""
+
+    cdef c.wm_control control
+    cdef object owner, error
+
+    def __cinit__(self, control):
+        self.owner = control
+        self.control = c.wm_control(1, INFINITY, poll, <void *>self)
+        if control is not None:
+            self.control.threads = control.threads
+            self.control.seconds = control.seconds_left()
+
+    cdef int check(self, c.wm_status status) except -1:
+        if status == c.WM_OK:
+            return 0
+        if status == c.WM_NO_MEMORY:
+            raise MemoryError("widemargin could not allocate its working memory.")
+        if status == c.WM_BAD_INDPTR:
+            raise ValueError("The sparse matrix is corrupt: indptr must rise from 0 to at most "
+                             "the number of stored values.")
+        if status == c.WM_BAD_INDEX:
+            raise ValueError("The sparse matrix is corrupt: an index in indices is out of range.")
+        try:
+            raise self.error
+        finally:
+            self.error = None  # its traceback would keep the caller's arrays in a cycle
+
+
+cdef int poll(void *context, double progress) noexcept with gil:
+    cdef Call call = <Call>context
+    try:
+        PyErr_CheckSignals()
+        if call.owner is not None:
+            call.owner.report(progress)
+    except BaseException as error:
+        call.error = error
+        return 1
+    return 0
+
+
+# ---- Configuration ------------------------------------------------------------------------------
+
+def select_isa(name):
+    if name is None:
+        return c.wm_select_isa(NULL)
+    return c.wm_select_isa(name.encode())
+
+
+def isa_name():
+    return c.wm_isa_name().decode()
+
+
+def available_isas():
+    names = []
+    while c.wm_available_isa(len(names)) != NULL:
+        names.append(c.wm_available_isa(len(names)).decode())
+    return names
+
+
+def openmp_threads():
+    return c.wm_openmp_threads()
+
+
+# ---- Matrices -----------------------------------------------------------------------------------
+
+cdef class Matrix:
+    cdef c.wm_matrix view
+    cdef int64_t n_stored
+    cdef tuple borrowed
+
+    def __cinit__(self, X, center=None):
+        self.view.n_rows, self.view.n_cols = X.shape
+        if isinstance(X, ndarray):
+            values, indices, indptr = X, None, None
+            self.n_stored = self.view.n_rows * self.view.n_cols
+            self.view.center = doubles(center, self.view.n_cols)
+        else:
+            values, indices, indptr = X.data, X.indices, X.indptr
+            self.n_stored = len(values)
+            self.view.index64 = indices.itemsize == 8
+            self.view.indices = address(indices, self.n_stored, indices.itemsize)
+            self.view.indptr = address(indptr, self.view.n_rows + 1, indices.itemsize)
+        self.view.float64 = values.itemsize == 8
+        self.view.values = address(values, self.n_stored, 8 if self.view.float64 else 4)
+        self.borrowed = (values, indices, indptr, center)
+
+    def check_csr(self, control):
+        cdef Call call = Call(control)
+        cdef c.c_bool duplicates = False
+        with nogil:
+            status = c.wm_check_csr(&self.view, self.n_stored, &call.control, &duplicates)
+        call.check(status)
+        return duplicates
+
+    def row_norms(self, control):
+        cdef Call call = Call(control)
+        norms = empty(self.view.n_rows)
+        cdef double *out = doubles(norms, self.view.n_rows)
+        with nogil:
+            status = c.wm_row_norms(&self.view, &call.control, out)
+        call.check(status)
+        return norms
+
+    def multiply(self, vectors, offsets, control):
+        cdef Call call = Call(control)
+        cdef int64_t n_vectors = len(vectors)
+        products = empty((self.view.n_rows, n_vectors))
+        vectors = np.ascontiguousarray(vectors)
+        cdef const double *first = doubles(vectors, n_vectors * self.view.n_cols)
+        cdef const double *added = doubles(offsets, n_vectors)
+        cdef double *out = doubles(products, 0)
+        with nogil:
+            status = c.wm_multiply(&self.view, first, added, n_vectors, &call.control, out)
+        call.check(status)
+        return products
+
+    def combine_rows(self, weights, control):
+        cdef Call call = Call(control)
+        total = empty(self.view.n_cols)
+        cdef const double *factors = doubles(weights, self.view.n_rows)
+        cdef double *out = doubles(total, 0)
+        with nogil:
+            status = c.wm_combine_rows(&self.view, factors, &call.control, out)
+        call.check(status)
+        return total
+
+
+def first_nonfinite_row(values):
+    cdef int64_t size = values.size, i
+    cdef const double *data = doubles(values, size)
+    for i in range(size):
+        if not isfinite(data[i]):
+            return i // (size // len(values))
+    return None
+
+
+# ---- Kernels ------------------------------------------------------------------------------------
+
+cdef c.wm_kernel as_kernel(kernel) except *:
+    return c.wm_kernel(KERNELS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, NULL, NULL)
+
+
+cdef object copy_rows(const int64_t *rows, int64_t count):
+    copy = empty(count, np.int64)
+    memcpy(integers(copy, count), rows, count * sizeof(int64_t))
+    return copy
+
+
+cdef int call_kernel(void *context, const int64_t *left, int64_t n_left, const int64_t *right,
+                     int64_t n_right, double *out) noexcept with gil:
+    cdef Source source = <Source>context
+    try:
+        block = source.callback(copy_rows(left, n_left), copy_rows(right, n_right))
+        memcpy(out, doubles(block, n_left * n_right), n_left * n_right * sizeof(double))
+    except BaseException as error:
+        source.error = error
+        return 1
+    return 0
+
+
+cdef class Source:
+    cdef c.wm_source *source
+    cdef Matrix matrix
+    cdef object callback, error
+
+    def __cinit__(self, Matrix matrix not None, kernel, precision, control, callback=None):
+        cdef Call call = Call(control)
+        cdef c.wm_kernel spec = as_kernel(kernel)
+        cdef c.wm_precision wanted = PRECISIONS[precision]
+        cdef c.wm_source *created = NULL
+        spec.callback, spec.context = call_kernel, <void *>self
+        self.matrix, self.callback = matrix, callback
+        with nogil:
+            status = c.wm_source_create(&matrix.view, &spec, wanted, &call.control, &created)
+        self.check(call, status)
+        self.source = created
+
+    def __dealloc__(self):
+        if self.source != NULL:
+            c.wm_source_free(self.source)
+
+    cdef int check(self, Call call, c.wm_status status) except -1:
+        if self.error is not None:
+            call.error, self.error = self.error, None
+        return call.check(status)
+
+    def block(self, left, right, control, dtype=np.float64):
+        cdef Call call = Call(control)
+        cdef int64_t n_left = len(left), n_right = len(right)
+        values = empty((n_left, n_right), dtype)
+        cdef const int64_t *left_rows = integers(left, n_left)
+        cdef const int64_t *right_rows = integers(right, n_right)
+        cdef bint float64 = values.itemsize == 8
+        cdef void *out = address(values, 0, 8 if float64 else 4)
+        with nogil:
+            status = c.wm_source_block(self.source, left_rows, n_left, right_rows, n_right,
+                                       float64, &call.control, out)
+        self.check(call, status)
+        return values
+
+    def solve(self, batch, dual, chosen, control, *, shrinking, max_iter, cache_bytes):
+        cdef Call call = Call(control)
+        cdef c.wm_smo_settings settings = c.wm_smo_settings(
+            tol=dual.tol, epsilon=dual.epsilon, width=dual.width, two_sums=dual.two_sums,
+            rescale=dual.rescale, shrinking=shrinking, max_iter=max_iter, cache_bytes=cache_bytes)
+        cdef int64_t n_tasks = len(batch), n_chosen = len(chosen), i, task, first
+        cdef const int64_t *order = integers(chosen, n_chosen)
+        cdef const int64_t *offsets = integers(batch.offsets, n_tasks + 1)
+        cdef const int64_t *groups = integers(batch.groups, n_tasks)
+        cdef const double *start_scales = doubles(batch.start_scales, n_tasks)
+        cdef const double *collapse_norm2 = doubles(dual.collapse_norm2, n_tasks)
+        cdef const int64_t *rows = integers(batch.rows, offsets[n_tasks])
+        cdef const double *targets = doubles(dual.targets, offsets[n_tasks])
+        cdef const double *bounds = doubles(dual.bounds, offsets[n_tasks] * settings.width)
+        cdef double *solution = doubles(dual.solution, offsets[n_tasks] * settings.width)
+
+        storage = np.zeros(n_chosen * sizeof(c.wm_smo_problem), np.uint8)
+        cdef c.wm_smo_problem *problems = <c.wm_smo_problem *>address(storage, 0, 1)
+        for i in range(n_chosen):
+            task = order[i]
+            first = offsets[task]
+            problems[i].n_rows = offsets[task + 1] - first
+            problems[i].rows = rows + first
+            problems[i].targets = targets + first
+            problems[i].bounds = bounds + first * settings.width
+            problems[i].solution = solution + first * settings.width
+            problems[i].collapse_norm2 = collapse_norm2[task] if collapse_norm2 else 0
+            problems[i].follows = i > 0 and groups[task] == groups[order[i - 1]]
+            problems[i].start_scale = start_scales[task] if start_scales else 0
+        with nogil:
+            status = c.wm_smo_solve(self.source, &settings, problems, n_chosen, &call.control)
+        self.check(call, status)
+        return np.array([smo_record(&problems[i].report) for i in range(n_chosen)], SMO_REPORT)
+
+
+cdef tuple smo_record(const c.wm_smo_report *r):
+    return (<int>r.outcome, r.float64, r.intercepts[0], r.intercepts[1], r.norm2, r.primal, r.dual,
+            r.gap_rounding, r.violation, r.rounding, r.iterations, r.kernel_values)
+
+
+cdef class Predictor:
+    cdef c.wm_predictor *predictor
+    cdef int64_t n_cols, n_sums
+    cdef tuple borrowed
+
+    def __cinit__(self, Matrix vectors not None, kernel, coef, intercepts, class_ends, float64):
+        cdef Call call = Call(None)
+        cdef c.wm_predictor *created = NULL
+        cdef int64_t n_classes = len(class_ends), n_outputs = coef.shape[1]
+        self.n_sums = n_outputs if n_classes == 1 else n_classes * (n_classes - 1) // 2
+        self.n_cols = vectors.view.n_rows if kernel.name == "precomputed" else vectors.view.n_cols
+        self.borrowed = (vectors, coef, intercepts, class_ends)
+        cdef c.wm_expansion expansion = c.wm_expansion(
+            vectors=vectors.view, kernel=as_kernel(kernel), float64=float64, n_classes=n_classes,
+            n_outputs=n_outputs, class_ends=integers(class_ends, n_classes),
+            coef=doubles(coef, vectors.view.n_rows * n_outputs),
+            intercepts=doubles(intercepts, self.n_sums))
+        with nogil:
+            status = c.wm_predictor_create(&expansion, &call.control, &created)
+        call.check(status)
+        self.predictor = created
+
+    def __dealloc__(self):
+        if self.predictor != NULL:
+            c.wm_predictor_free(self.predictor)
+
+    def predict(self, X, control):
+        cdef Call call = Call(control)
+        cdef Matrix matrix = Matrix(X)
+        if matrix.view.n_cols != self.n_cols:
+            raise ValueError(f"X has {matrix.view.n_cols} features; the model has {self.n_cols}.")
+        sums = empty((matrix.view.n_rows, self.n_sums))
+        cdef double *out = doubles(sums, 0)
+        with nogil:
+            status = c.wm_predict(self.predictor, &matrix.view, &call.control, out)
+        call.check(status)
+        return sums
+
+
+def count_votes(decisions, int64_t n_classes):
+    cdef int64_t n_rows = len(decisions)
+    votes, confidence = empty((n_rows, n_classes)), empty((n_rows, n_classes))
+    c.wm_count_votes(doubles(decisions, n_rows * (n_classes * (n_classes - 1) // 2)), n_rows,
+                     n_classes, doubles(votes, 0), doubles(confidence, 0))
+    return votes, confidence
+
+
+# ---- Linear solver ------------------------------------------------------------------------------
+
+def solve_linear(Matrix matrix not None, norms, settings, tasks, control):
+    cdef Call call = Call(control)
+    cdef c.wm_linear_settings spec = c.wm_linear_settings(
+        loss=LOSSES[settings.loss], regression=settings.regression, epsilon=settings.epsilon,
+        target_spread=settings.target_spread, n_outputs=len(tasks[0].coef), l1=settings.l1,
+        bias=settings.bias, free_intercept=settings.free_intercept, method=settings.method,
+        tol=settings.tol, max_iter=settings.max_iter, seed=settings.seed)
+    cdef int64_t n_rows = matrix.view.n_rows, n_tasks = len(tasks), i
+    cdef const double *row_norms = doubles(norms, n_rows)
+
+    storage = np.zeros(n_tasks * sizeof(c.wm_linear_problem), np.uint8)
+    cdef c.wm_linear_problem *problems = <c.wm_linear_problem *>address(storage, 0, 1)
+    for i, task in enumerate(tasks):
+        problems[i].labels = doubles(task.labels, n_rows)
+        problems[i].weights = doubles(task.weights, n_rows)
+        problems[i].positive = task.positive
+        problems[i].C[0], problems[i].C[1] = task.C
+        problems[i].coef = doubles(task.coef, spec.n_outputs * (matrix.view.n_cols + 1))
+        problems[i].duals = doubles(task.duals, n_rows * spec.n_outputs)
+        problems[i].warm = task.warm
+        problems[i].warm_duals = task.warm_duals
+    with nogil:
+        status = c.wm_linear_solve(&matrix.view, row_norms, &spec, problems, n_tasks, &call.control)
+    call.check(status)
+    return np.array([linear_record(&problems[i].report) for i in range(n_tasks)], LINEAR_REPORT)
+
+
+cdef tuple linear_record(const c.wm_linear_report *r):
+    return (<int>r.outcome, <int>r.method, r.primal, r.dual, r.epochs, r.newton_steps)

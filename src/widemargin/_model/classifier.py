@@ -1,0 +1,66 @@
+"""From decision values to classes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from widemargin._core import Array, count_votes
+from widemargin._model.decision import DecisionFunction
+from widemargin._model.probability import binary_probabilities, couple_pairs, normalize_rest
+
+
+@dataclass(eq=False)
+class Classifier:
+    """A decision function with a value for each pair of classes, or for each class."""
+
+    function: DecisionFunction
+    classes: Array
+    one_vs_one: bool
+    present: Array | None = None  # which classes had any weight; None for all
+    sigmoids: Array | None = None  # slopes and offsets that turn decision values into log-odds
+
+    def predict(self, X: Any, n_jobs: int | None, break_ties: bool = False) -> Array:
+        if len(self.classes) == 2:
+            values = self.function.decide(X, n_jobs)[:, 0]
+            # A tie goes where LIBSVM sends it, or LIBLINEAR.
+            return self.classes.take(values >= 0.0 if self.one_vs_one else values > 0.0)
+        if not self.one_vs_one:
+            choose = _largest
+        else:
+            choose = self._best_score if break_ties else self._most_votes
+        return self.classes.take(self.function.decide(X, n_jobs, choose))
+
+    def decision_function(self, X: Any, n_jobs: int | None, by_class: bool = True) -> Array:
+        """One value for two classes; otherwise one for each class, or for each binary problem."""
+        if len(self.classes) == 2:
+            return self.function.decide(X, n_jobs)[:, 0]
+        finish = self._class_scores if self.one_vs_one and by_class else None
+        return self.function.decide(X, n_jobs, finish)
+
+    def predict_proba(self, X: Any, n_jobs: int | None) -> Array:
+        return self.function.decide(X, n_jobs, self._probabilities)
+
+    def _most_votes(self, decisions: Array) -> Array:
+        return _largest(count_votes(decisions, len(self.classes))[0])
+
+    def _best_score(self, decisions: Array) -> Array:
+        return _largest(self._class_scores(decisions))
+
+    def _class_scores(self, decisions: Array) -> Array:
+        """Votes, plus confidence squeezed below a third so that it only ever breaks ties."""
+        votes, confidence = count_votes(decisions, len(self.classes))
+        return votes + confidence / (3 * (np.abs(confidence) + 1))
+
+    def _probabilities(self, decisions: Array) -> Array:
+        assert self.sigmoids is not None
+        slopes, offsets = self.sigmoids
+        log_odds = decisions * slopes + offsets
+        if len(self.classes) == 2:
+            return binary_probabilities(log_odds)
+        present = np.ones(len(self.classes), bool) if self.present is None else self.present
+        return (couple_pairs if self.one_vs_one else normalize_rest)(log_odds, present)
+
+
+def _largest(scores: Array) -> Array:
+    return scores.argmax(axis=1)

@@ -1,0 +1,120 @@
+"""The kernel decision function."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._core import Array, Control, Matrix, Predictor, Rows
+from widemargin._model.decision import DecisionFunction
+from widemargin._model.kernel import Kernel
+from widemargin._model.linear import LinearModel
+from widemargin._model.pairs import pair_index
+from widemargin._model.rows import count_rows, nonfinite_rows, subtract_center
+
+# Sparse vectors collapse into dense weights only while those stay this small, or no larger.
+_COLLAPSED_VALUES = 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class KernelModel(DecisionFunction):
+    """Sums of coefficients times kernel values with the support vectors, plus intercepts.
+
+    With more than two classes in `n_support`, the sums are those of `_model.pairs`. Otherwise each
+    row of `dual_coef` gives one plain sum.
+    """
+
+    kernel: Kernel
+    vectors: Any  # rows, a callable kernel's objects, or None for a precomputed kernel
+    support: Array  # their numbers among the training rows
+    n_support: Array  # how many belong to each class in turn
+    dual_coef: Array
+    intercept: Array
+    center: Array | None = None  # an origin near the data: it changes nothing but rounding
+    float64: bool = True  # the precision of kernel values
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def coefficients(self) -> Rows:
+        """Sparse coefficients: a row for each sum and a column for each support vector."""
+        n_classes = len(self.n_support)
+        slots, columns = np.nonzero(self.dual_coef)
+        values, sums = self.dual_coef[slots, columns], slots
+        if n_classes > 2:
+            classes = np.repeat(np.arange(n_classes), self.n_support)
+            sums = pair_index(classes[columns], slots, n_classes)
+        shape = (len(self.intercept), len(self.support))
+        return sparse.csr_array((values, (sums, columns)), shape=shape)
+
+    def weights(self) -> Rows:
+        """The linear kernel's w for each sum: sparse if the vectors are."""
+        # Where there is a centre, coefficients sum to zero, so it cancels.
+        vectors = self.vectors
+        if self.center is not None:
+            vectors = subtract_center(vectors, self.center)
+        return self.coefficients() @ vectors
+
+    def _evaluate(self, X: Any, control: Control | None) -> Array:
+        name = self.kernel.name
+        if name == "linear" and self._collapsed is not None:
+            return self._collapsed._evaluate(X, control)
+        if name == "precomputed":
+            return self._evaluate_precomputed(X, control)
+        if name == "callable":
+            X = self.kernel.call(X, self.vectors) if len(self.support) else _no_columns(X)
+        elif self._shift is not None:
+            X = subtract_center(X, self._shift)
+        return self._predictor.predict(X, control)
+
+    def _evaluate_precomputed(self, X: Rows, control: Control | None) -> Array:
+        columns = X[:, self.support].toarray() if sparse.issparse(X) else X.take(self.support, 1)
+        values = self._predictor.predict(np.ascontiguousarray(columns), control)
+        values[nonfinite_rows(X, control)] = np.nan
+        return values
+
+    def _scratch_per_row(self) -> int:
+        if not self.kernel.reads_features:
+            return len(self.support)
+        return 0 if self._shift is None else int(np.count_nonzero(self._shift))
+
+    def _describe_row(self, X: Any, row: int) -> str:
+        if self.kernel.name == "callable":
+            return "The kernel returned NaN, infinity or too large a value"
+        return super()._describe_row(X, row)
+
+    @cached_property
+    def _collapsed(self) -> LinearModel | None:
+        if not sparse.issparse(self.vectors):
+            return LinearModel(self.weights(), self.intercept)
+        n_sums, n_features = len(self.intercept), self.vectors.shape[1]
+        if self.center is None and n_sums * n_features > max(_COLLAPSED_VALUES, self.vectors.nnz):
+            return None
+        return LinearModel(self.weights().toarray(), self.intercept)
+
+    @cached_property
+    def _shift(self) -> Array | None:
+        """The centre, where the core cannot apply it."""
+        return self.center if sparse.issparse(self.vectors) else None
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        kernel = self.kernel
+        if not kernel.reads_features:
+            kernel, vectors = Kernel("precomputed"), Matrix(_no_columns(self.support))
+        elif self._shift is not None:
+            vectors = Matrix(subtract_center(self.vectors, self._shift))
+        else:
+            vectors = Matrix(self.vectors, self.center)
+        if kernel.name == "linear":
+            kernel = Kernel("poly", gamma=1.0, degree=1)
+        counts = self.n_support if len(self.n_support) > 2 else [len(self.support)]
+        class_ends = np.cumsum(counts, dtype=np.int64)
+        coef = np.ascontiguousarray(self.dual_coef.T)
+        return Predictor(vectors, kernel, coef, self.intercept, class_ends, self.float64)
+
+
+def _no_columns(X: Any) -> Array:
+    return np.empty((count_rows(X), 0))
