@@ -1,0 +1,115 @@
+"""Certificates of the linear formulations: min penalty(w) + sum(bounds loss(y, Xw + b)).
+
+Multipliers are only hints here. They are made feasible first, so a wrong one can weaken the lower
+bound but never falsify it. They come from `dual_coef_`, and from the slopes of a smooth loss.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr, expit
+from sklearn.base import is_regressor
+
+from .common import Certificate, box, class_weights, dense, hard_margin_primal, row_weights
+
+
+class Design:
+    """The rows and coefficients, with a penalised intercept as one more column."""
+
+    def __init__(self, model, X):
+        self.X = sparse.csr_array(X, dtype=np.float64) if sparse.issparse(X) else dense(X)
+        self.W = np.atleast_2d(dense(model.coef_))
+        intercepts = np.broadcast_to(model.intercept_, len(self.W))
+        self.F = self.X @ self.W.T + intercepts
+        penalised = getattr(model, "penalize_intercept", True)
+        self.free_intercept = model.fit_intercept and not penalised
+        self.bias = model.intercept_scaling if model.fit_intercept and penalised else 0.0
+        assert model.fit_intercept or not intercepts.any()
+        if self.bias:
+            self.W = np.column_stack([self.W, intercepts / self.bias])
+        self.duals = np.zeros(self.F.shape)
+        if hasattr(model, "dual_coef_"):
+            self.duals[model.support_] = dense(model.dual_coef_).T
+
+    def combine(self, c):
+        return np.concatenate([self.X.T @ c, self.bias * c.sum(axis=0, keepdims=True)])
+
+
+def certify(model, X, y, sample_weight):
+    design = Design(model, X)
+    weights = row_weights(sample_weight, len(design.F))
+    if is_regressor(model):
+        return [binary(model, design, 0, dense(y), box(model.C, weights))]
+    numbers, factors = class_weights(model, y, weights)
+    if model.multi_class == "crammer_singer":
+        return [crammer_singer(design, numbers, model.C * weights * factors[numbers])]
+    certificates = []
+    for column, positive in enumerate([1] if len(factors) == 2 else range(len(factors))):
+        inside = numbers == positive
+        factor = np.where(inside | (len(factors) == 2), factors[numbers], 1)
+        bounds = box(model.C, weights * factor)
+        certificates.append(binary(model, design, column, np.where(inside, 1.0, -1.0), bounds))
+    return certificates
+
+
+def losses_and_slopes(model, y, f):
+    """Each row's loss, and minus its derivative in f where the loss is smooth."""
+    if model.loss == "logistic":
+        return np.logaddexp(0, -y * f), y * expit(-y * f)
+    if is_regressor(model):
+        excess, side = np.maximum(0, np.abs(y - f) - model.epsilon), np.sign(y - f)
+    else:
+        excess, side = np.maximum(0, 1 - y * f), y
+    return (excess**2, 2 * side * excess) if "squared" in model.loss else (excess, None)
+
+
+def binary(model, design, column, y, bounds):
+    w, f, hints = design.W[column], design.F[:, column], [design.duals[:, column]]
+    losses, slopes = losses_and_slopes(model, y, f)
+    if np.isinf(model.C):
+        primal = hard_margin_primal(w @ w, (y * f)[bounds > 0])
+    else:
+        primal = (np.abs(w).sum() if is_l1(model) else w @ w / 2) + bounds @ losses
+        hints += [] if slopes is None else [bounds * slopes]
+    return Certificate(primal, max(dual_value(model, design, y, bounds, c) for c in hints), f)
+
+
+def is_l1(model):
+    return getattr(model, "penalty", "l2") == "l1"
+
+
+def dual_value(model, design, y, bounds, c):
+    limits = box(np.inf, bounds) if "squared" in model.loss else bounds
+    c = np.clip(c, -limits, limits)
+    if not is_regressor(model):
+        c = np.where(y * c > 0, c, 0)
+    up, down = c[c > 0].sum(), -c[c < 0].sum()
+    if design.free_intercept and up != down:
+        c = np.where(c * (up - down) > 0, c * min(up, down) / max(up, down), c)
+    w = design.combine(c)
+    if is_l1(model):
+        c, penalty = c / max(1, np.abs(w).max()), 0
+    else:
+        penalty = w @ w / 2
+    c, y, bounds = c[bounds > 0], y[bounds > 0], bounds[bounds > 0]
+    if model.loss == "logistic":
+        share = np.minimum(np.abs(c) / bounds, 1)
+        return bounds @ (entr(share) + entr(1 - share)) - penalty
+    curvature = (c**2 / (4 * bounds)).sum() if "squared" in model.loss else 0
+    tube = model.epsilon * np.abs(c).sum() if is_regressor(model) else 0
+    return y @ c - tube - curvature - penalty
+
+
+def crammer_singer(design, numbers, bounds):
+    """min norm(W)^2 / 2 + sum(bounds max_m([m != y] + f_m - f_y)), for three classes or more"""
+    own = np.eye(len(design.W), dtype=bool)[numbers]
+    primal = (design.W**2).sum() / 2 + bounds @ ((design.F + ~own).max(axis=1) - design.F[own])
+    A = np.where(own, 0, np.minimum(design.duals, 0))
+    totals = -A.sum(axis=1)
+    A[own] = totals
+    A *= np.divide(bounds, totals, out=np.ones(len(A)), where=totals > bounds)[:, None]
+    if design.free_intercept:
+        # Every column must sum to zero. Scale each class's rows by the flows' stationary vector.
+        scales = np.abs(np.linalg.svd(A.T @ own)[2][-1])
+        A *= (scales / scales.max())[numbers, None]
+        assert np.abs(A.sum(axis=0)).max() <= 1e-9 * np.abs(A).sum()
+    return Certificate(primal, A[own].sum() - (design.combine(A) ** 2).sum() / 2, design.F)
