@@ -1,0 +1,92 @@
+/* Sharing threads and memory among a batch of problems.
+ *
+ * A chain is a problem with those that follow it, and runs in one lane. What a lane gets depends on
+ * the batch and the budget alone; threads decide only how many lanes run at once. Results therefore
+ * do not depend on the number of threads. */
+#include "smo/smo.h"
+
+/* A kernel value that costs less than this is computed again rather than stored and read back. */
+#define WORTH_CACHING_CYCLES TUNE(WC, 2.5)
+#define SMALLEST_SET 64
+#define LARGEST_SET TUNE(QM, 1024)
+#define BYTES_PER_TILE_ENTRY 16 /* with its share of Newton's factor */
+
+typedef struct {
+    wm_smo smo;
+    wm_arena arena;
+} lane;
+
+typedef struct {
+    const wm_source *source;
+    const wm_smo_settings *settings;
+    wm_smo_problem *problems;
+    int64_t *chain_starts; /* and the end of the last */
+    int64_t most_rows, largest_set, cache_bytes;
+    lane *lanes;
+} batch;
+
+static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
+    const batch *b = context;
+    lane *own = &b->lanes[wm_lane(worker)];
+    wm_smo *smo = &own->smo;
+    if (!smo->source) {
+        *smo = (wm_smo){b->source, b->settings, .worker = worker, .largest_set = b->largest_set};
+        wm_smo_allocate(smo, &own->arena, b->most_rows, b->cache_bytes);
+    }
+    if (!wm_allocated(worker, &own->arena)) return;
+    const int64_t begin = b->chain_starts[chain], end = b->chain_starts[chain + 1];
+    for (int64_t i = begin; i < end && !wm_stopped(worker); i++) {
+        wm_smo_problem *problem = &b->problems[i];
+        const double deadline = wm_deadline(worker, end - i);
+        smo->evaluator.n_values = 0;
+        wm_smo_load(smo, problem, i > begin ? problem - 1 : NULL, smo->cached && end - begin > 1);
+        wm_smo_run(smo, deadline);
+        problem->report.kernel_values = smo->evaluator.n_values;
+    }
+}
+
+/* Sizes a lane's working set and cache, and returns how many such lanes the budget holds. */
+static double plan_lanes(batch *b) {
+    const wm_recipe *recipe = &b->source->recipes[b->source->starts_float64];
+    const double budget = b->settings->cache_bytes, n = (double)b->most_rows;
+    const double affordable = sqrt(budget / 4 / BYTES_PER_TILE_ENTRY);
+    const double needed = n * b->settings->width + SMALLEST_SET;
+    const double set = wm_fclip(wm_fmin(affordable, needed), SMALLEST_SET, LARGEST_SET);
+    b->largest_set = (int64_t)set / SMALLEST_SET * SMALLEST_SET;
+
+    const wm_kernel_kind kind = recipe->kernel.kind;
+    const double tile_bytes = set * set * BYTES_PER_TILE_ENTRY;
+    const double all_rows = n * (n * (double)wm_real_size(recipe->float64) + WM_CACHE_LINE);
+    if (kind != WM_LINEAR && kind != WM_PRECOMPUTED && recipe->cycles > WORTH_CACHING_CYCLES) {
+        b->cache_bytes = (int64_t)wm_fclip(budget - tile_bytes, 0, all_rows);
+    }
+    /* A callback runs on the calling thread. */
+    return kind == WM_CALLBACK ? 1 : budget / (tile_bytes + (double)b->cache_bytes);
+}
+
+wm_status wm_smo_solve(const wm_source *source, const wm_smo_settings *settings,
+                       wm_smo_problem *problems, int64_t n_problems, const wm_control *control) {
+    wm_arena arena = {0};
+    batch b = {source, settings, problems, WM_NEW(&arena, int64_t, n_problems + 1)};
+    b.lanes = WM_ZEROS(&arena, lane, control->threads);
+    wm_status status = WM_NO_MEMORY;
+    if (!arena.failed) {
+        int64_t n_chains = 0;
+        double values = 0;
+        for (int64_t i = 0; i < n_problems; i++) {
+            if (i == 0 || !problems[i].follows) b.chain_starts[n_chains++] = i;
+            b.most_rows = wm_max(b.most_rows, problems[i].n_rows);
+            values += (double)problems[i].n_rows * (double)problems[i].n_rows;
+        }
+        b.chain_starts[n_chains] = n_problems;
+        const wm_control limited = wm_control_for(control, values * source->recipes[true].cycles);
+        const int lanes = (int)wm_fclip(plan_lanes(&b), 1, limited.threads);
+        status = wm_run_tasks(&limited, lanes, n_chains, solve_chain, &b);
+        for (int i = 0; i < lanes; i++) {
+            wm_smo_release(&b.lanes[i].smo);
+            wm_arena_free(&b.lanes[i].arena);
+        }
+    }
+    wm_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,167 @@
+/* The state of one SMO solve, and the steps that solve.c puts together.
+ *
+ * A row has an index in its problem, and a position here. Shrinking reorders the positions so that
+ * the active rows come first. Variable v belongs to the row of index v / width. */
+#ifndef WM_SMO_H
+#define WM_SMO_H
+
+#include "base/select.h"
+#include "kernel/cache.h"
+#include "kernel/evaluate.h"
+#include "smo/subproblem.h"
+
+#include <stdlib.h>
+#define TUNE(name, value) ({ static double t_ = -1; if (t_ < 0) t_ = getenv(#name) ? atof(getenv(#name)) : value; t_; })
+
+#define WM_MOST_LAYERS 24
+
+/* A row's coefficient: the sum of its variables, or a change to it. */
+typedef struct {
+    int64_t index;
+    double value;
+} wm_term;
+
+/* Rows that were shrunk together: the positions from the next layer's end, or from n_active, to
+ * `end`. Their residuals date from when the rows then active had the coefficients in `snapshot`. */
+typedef struct {
+    int64_t end, n_terms;
+    wm_term *snapshot;
+    double work;      /* smo->work at that time */
+    double violation; /* and the violation */
+} wm_layer;
+
+/* The variables that share one sum. Optimal means top <= bottom. */
+typedef struct {
+    double *rise, *fall; /* by position: added to the residual to score a move up, or down */
+    double top, bottom;  /* the largest rising score and the smallest falling one */
+    wm_keyed *risers, *fallers; /* the positions that come closest to those, in no order */
+    int64_t n_risers, n_fallers;
+} wm_group;
+
+typedef struct {
+    const wm_source *source;
+    const wm_smo_settings *settings;
+    wm_smo_problem *problem;
+    wm_worker *worker;
+    bool float64;
+
+    int64_t n, n_active;
+    int64_t *index, *row; /* by position: in the problem, and in the source */
+    double *residual;     /* by position: target - Kc */
+    int64_t *position;    /* by index; -1 for a row that takes no part */
+    int n_groups;
+    wm_group groups[2];
+    double violation;
+    int64_t n_free; /* variables strictly between their bounds */
+    double norm2;   /* c'Kc */
+
+    wm_subproblem sub;
+    int64_t largest_set;
+    int64_t *chosen_in; /* by variable: the last round whose working set held it */
+    int64_t round;
+    bool whole; /* the working set and its tile cover all active rows */
+
+    wm_evaluator evaluator;
+    bool cached;
+    wm_cache cache;   /* rows over the active positions, by index */
+    double work;      /* estimated cycles so far */
+    double reworked;  /* of those, since the layers last changed, on rows that had moved before */
+    bool *has_moved;  /* by index */
+
+    wm_layer layers[WM_MOST_LAYERS];
+    int n_layers;
+    wm_term *snapshots;
+    double next_shrink; /* the work at which to look again */
+
+    bool *coarse; /* by index: the residual holds float32 kernel values */
+    double coarse_error;
+    double *load, total_load, largest_diagonal; /* by index: c^2 K(x, x); they size float64's error */
+
+    /* Scratch. Each holds n entries, and 2n or the padding where a user needs that. */
+    wm_term *moves;
+    int64_t *list, *other_list;
+    double *weights, *sums;
+    wm_keyed *keyed;
+    wm_buffer dense_vector;
+} wm_smo;
+
+WM_INLINE double wm_coefficient(const wm_smo *smo, int64_t index) {
+    const double *beta = smo->problem->solution;
+    return smo->settings->width == 1 ? beta[index] : beta[2 * index] + beta[2 * index + 1];
+}
+
+WM_INLINE int wm_group_of(const wm_smo *smo, int64_t variable) {
+    return smo->n_groups == 2 && smo->problem->bounds[variable] < 0;
+}
+
+/* What the tube adds to the residual of a variable with this bound. */
+WM_INLINE double wm_tube_offset(const wm_smo *smo, double bound) {
+    return bound > 0 ? -smo->settings->epsilon : smo->settings->epsilon;
+}
+
+WM_INLINE bool wm_is_free(double value, double bound) { return value != 0 && value != bound; }
+
+WM_INLINE const wm_recipe *wm_recipe_of(const wm_smo *smo) {
+    return &smo->source->recipes[smo->float64];
+}
+
+/* solve.c */
+/* Solves the loaded problem and fills in its report. The deadline is on wm_now's clock. */
+void wm_smo_run(wm_smo *smo, double deadline);
+
+/* state.c */
+void wm_smo_allocate(wm_smo *smo, wm_arena *arena, int64_t most_rows, int64_t cache_bytes);
+void wm_smo_release(wm_smo *smo);
+/* Takes up a problem, after `previous` or NULL. With `keep_idle`, rows of zero bounds get a
+ * position too, so that cached rows suit the problems that follow. */
+void wm_smo_load(wm_smo *smo, wm_smo_problem *problem, const wm_smo_problem *previous,
+                 bool keep_idle);
+/* Brings the row's rise and fall up to date with its variables. */
+void wm_refresh_row(wm_smo *smo, int64_t position);
+/* Lists the non-zero coefficients in smo->moves, and returns their number. */
+int64_t wm_list_support(wm_smo *smo);
+/* c'Kc from the residuals. No row may be shrunk. */
+double wm_norm2(const wm_smo *smo);
+/* Forgets what depends on the active rows or on the precision. */
+void wm_forget_rows(wm_smo *smo);
+
+/* working_set.c */
+/* Finds the violation and the worst violators among the active rows. */
+void wm_survey(wm_smo *smo);
+/* Sets up smo->sub from the last survey. */
+void wm_choose_working_set(wm_smo *smo);
+
+/* tile.c */
+void wm_fill_tile(wm_smo *smo);
+
+/* residuals.c */
+/* Stores the subproblem's solution and updates the active rows' residuals. False if nothing moved.
+ */
+bool wm_accept_subproblem(wm_smo *smo);
+/* sums[r] -= the sum over the first n_moves of smo->moves of value * K(that row, rows[r]). */
+void wm_subtract_moves(wm_smo *smo, int64_t n_moves, const int64_t *rows, int64_t n_rows,
+                       double *sums);
+/* Applies smo->moves to the active rows' residuals, through the cache if there is one. */
+void wm_apply_moves(wm_smo *smo, int64_t n_moves);
+
+/* shrinking.c */
+/* Shrinks or restores rows if that should pay. True if it did, which outdates the survey. */
+bool wm_review_active_rows(wm_smo *smo);
+/* Makes the newest layer active again. */
+void wm_restore_layer(wm_smo *smo);
+/* How far the row is from wanting to move, given each group's intercept. Negative if it does. */
+double wm_room(const wm_smo *smo, int64_t position);
+
+/* rounding.c */
+/* Measures the error that float32 kernel values have left in the active rows' residuals. */
+double wm_measure_coarse_error(wm_smo *smo);
+/* Recomputes in float64 the coarse residuals with less room than this. True if there were any. */
+bool wm_sharpen(wm_smo *smo, double room);
+/* Estimates the error of a residual computed in float64. */
+double wm_fine_error(const wm_smo *smo);
+
+/* certificate.c */
+/* Fills in the report's intercepts and objectives. Needs a survey with no row shrunk. */
+void wm_certify(wm_smo *smo);
+
+#endif
