@@ -10,8 +10,7 @@ from numpy.typing import DTypeLike
 from widemargin._core.control import Control
 from widemargin._core.types import Array, Rows
 from widemargin._model import Kernel
-from widemargin._training.kernel.batch import Batch
-from widemargin._training.kernel.formulations import Dual
+from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.linear.tasks import LinearSettings, Task
 
 SMO_REPORT: np.dtype[Any]

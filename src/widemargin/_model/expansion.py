@@ -49,6 +49,13 @@ class KernelModel(DecisionFunction):
         shape = (len(self.intercept), len(self.support))
         return sparse.csr_array((values, (sums, columns)), shape=shape)
 
+    def coefficients_by_row(self, n_rows: int) -> Array:
+        """`dual_coef` with a column for each of the first training rows."""
+        table = np.zeros((len(self.dual_coef), n_rows))
+        within = self.support < n_rows
+        table[:, self.support[within]] = self.dual_coef[:, within]
+        return table
+
     def weights(self) -> Rows:
         """The linear kernel's w for each sum: sparse if the vectors are."""
         # Where there is a centre, coefficients sum to zero, so it cancels.

@@ -1,0 +1,79 @@
+"""What is known of each solved problem, and what to tell the user about it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from widemargin._core import Array, Outcome
+
+WORK_COUNTS = ("kernel_values", "epochs", "newton_steps")
+# A record of zeros stands for a problem that needed no solving.
+RECORD = np.dtype(
+    [
+        ("outcome", "i8"),
+        ("objective", "f8"),
+        ("bound", "f8"),  # the dual value, below the optimum
+        ("gap", "f8"),
+        ("iterations", "i8"),
+        ("intercept", "f8"),
+        ("norm2", "f8"),  # of w
+        ("flat", "i8"),  # the optimum is w = 0
+        ("float64", "i8"),
+        ("method", "i8"),
+        *[(name, "i8") for name in WORK_COUNTS],
+    ]
+)
+
+# Convex hulls this close, as a fraction of the data's radius, count as touching.
+TOUCHING = 1e-6
+
+_ADVICE = {
+    Outcome.OUT_OF_ITERATIONS: "it reached max_iter. Raise max_iter, or scale the features",
+    Outcome.OUT_OF_TIME: "it reached max_time. Raise max_time, or scale the features",
+    Outcome.STALLED: "it stopped making progress. Scale the features, lower C or raise tol",
+    Outcome.TOO_COARSE: "rounding error exceeds tol. Scale the features, lower C or raise tol",
+}
+
+
+def certify(records: Array, primal: Array, dual: Array, rounding: Array | float = 0.0) -> None:
+    """Store the two objectives and their relative gap, which is 1 where the primal is infinite."""
+    records["objective"], records["bound"] = primal, dual
+    with np.errstate(all="ignore"):
+        gap = (np.abs(primal - dual) + rounding) / np.abs(primal)
+    gap[(primal == 0) & (dual == 0)] = 0.0
+    gap[np.isinf(primal)] = 1.0
+    records["gap"] = gap
+
+
+def is_flat(
+    objective: Array, constant: Array, distance: Array, radius: Callable[[], float]
+) -> Array:
+    """Whether w = 0: the best constant does as well, and the weighted class means coincide."""
+    useless = objective >= constant * (1 - 1e-9)
+    return useless & (distance <= 1e-3 * radius()) if useless.any() else useless
+
+
+def inseparable(subject: str) -> ValueError:
+    return ValueError(
+        f"The data are not separable: for {subject}, the convex hulls lie within {TOUCHING:g} of "
+        "the data's radius of each other, so there is no hard margin. Use a finite C."
+    )
+
+
+def shortfall(records: Array, hard_margin: bool) -> str | None:
+    """Why the fit did not converge and what to try, or None if it did."""
+    if not records["outcome"].any():
+        return None
+    failed = records[records["outcome"] != Outcome.CONVERGED]
+    worst = failed[np.nan_to_num(failed["gap"]).argmax()]
+    outcome = Outcome(worst["outcome"])
+    where = f" on {len(failed)} of {len(records)} problems" if len(records) > 1 else ""
+    message = f"did not converge{where} (duality gap {worst['gap']:.3g}): {_ADVICE[outcome]}."
+    if outcome == Outcome.TOO_COARSE and not worst["float64"]:
+        message += ' precision="float64" rounds less.'
+    if hard_margin:
+        with np.errstate(all="ignore"):
+            least, most = (2 * worst["objective"]) ** -0.5, (2 * worst["bound"]) ** -0.5
+        verdict = "The classes are separated" if least > 0 else "Separability is undecided"
+        message += f" {verdict}: the widest margin lies between {least:.3g} and {most:.3g}."
+    return message

@@ -1,0 +1,1 @@
+"""Kernel models, as batches of problems for the SMO solver."""

@@ -1,0 +1,226 @@
+"""The SVM family, each member as bounds, targets and sums for the one solver.
+
+The duals are those of Chang and Lin, "LIBSVM: a library for support vector machines" (2011). The
+hard margin is the nearest-point problem of Bennett and Bredensteiner (2000).
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from widemargin._core import Array, Outcome
+from widemargin._training.certificate import RECORD, TOUCHING, certify, inseparable, is_flat
+from widemargin._training.kernel.batch import Batch, Dual
+from widemargin._training.kernel.space import FeatureSpace
+from widemargin._training.kernel.starts import balanced, filled
+from widemargin._training.targets import Labels, center_and_spread
+
+
+class Formulation(ABC):
+    anchored: ClassVar[bool] = False  # whether moving the origin changes the problem
+
+    @abstractmethod
+    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+        """The dual, started near `guess`, which holds any coefficient for each entry."""
+
+    def read(
+        self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array
+    ) -> tuple[Array, Array]:
+        """The coefficient of each entry, and a RECORD for each task."""
+        records = np.zeros(len(batch), RECORD)
+        for name in ("outcome", "iterations", "norm2", "float64", "kernel_values"):
+            records[name] = reports[name]
+        middle = (reports["positive_intercept"] + reports["negative_intercept"]) / 2
+        records["intercept"] = middle + dual.target_center
+        certify(records, reports["primal"], reports["dual"], reports["gap_rounding"])
+        return dual.coefficients(), records
+
+
+class Separation(Formulation):
+    """A formulation for two classes."""
+
+    def check_classes(self, labels: Labels, weights: Array) -> None:
+        """Raise ValueError if some pair of classes has no feasible point."""
+
+    def collapse_error(self, subject: str) -> ValueError:
+        return inseparable(subject)
+
+
+@dataclass(frozen=True)
+class SoftMargin(Separation):
+    C: float
+
+    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+        bounds = batch.targets * batch.weights
+        bounds *= self.C
+        if guess is None:
+            start = np.zeros(len(bounds))
+        else:
+            start = balanced(batch, guess, np.minimum(bounds, 0.0), np.maximum(bounds, 0.0))
+        return Dual(batch.targets, bounds, start, tol, rescale=True)
+
+    def read(
+        self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array
+    ) -> tuple[Array, Array]:
+        coef, records = super().read(batch, space, dual, reports)
+        constant = self.C * batch.sums(batch.weights) - np.abs(batch.sums(dual.bounds))
+        alphas = np.maximum(reports["dual"] + reports["norm2"] / 2, 1e-300)
+        distance = 2 * np.sqrt(np.abs(reports["norm2"])) / alphas
+        flat = is_flat(reports["primal"], constant, distance, lambda: space.radius)
+        records["flat"] = flat & (reports["outcome"] == Outcome.CONVERGED)
+        return coef, records
+
+
+class _NearestPoints(Separation):
+    """Finds the nearest points of two hulls, then scales their difference to a margin of 1."""
+
+    @abstractmethod
+    def hulls(self, batch: Batch) -> tuple[Array, Array]:
+        """The most that each entry may weigh, and what each side of each task weighs in all."""
+
+    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+        room, totals = self.hulls(batch)
+        above, below = np.where(batch.targets > 0, room, 0), np.where(batch.targets < 0, room, 0)
+        start = filled(batch, guess, above, totals)
+        start -= filled(batch, None if guess is None else -guess, below, totals)
+        dual = Dual(np.zeros(len(room)), above - below, start, tol, two_sums=True)
+        if space.convex:
+            dual.collapse_norm2 = np.maximum((TOUCHING * space.radius * totals) ** 2, 1e-300)
+        else:  # there is no margin to measure the tolerance by
+            dual.tol *= space.spread * min(float(batch.weights.mean()), float(totals.min()))
+        return dual
+
+    def read(
+        self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array
+    ) -> tuple[Array, Array]:
+        coef, records = super().read(batch, space, dual, reports)
+        margin = _margin(reports)
+        # A fit that ended early may have no margin yet. The distance of its points stands in.
+        stand_in = reports["norm2"] / batch.sums(np.abs(coef))
+        margin = np.where(margin > 0 if space.convex else margin != 0, margin, stand_in)
+        records["outcome"][margin == 0] = Outcome.COLLAPSED
+        scale = np.divide(
+            1.0, margin, out=np.zeros(len(batch)), where=records["outcome"] != Outcome.COLLAPSED
+        )
+        records["intercept"] *= scale
+        records["norm2"] = records["norm2"] * scale * scale
+        return coef * batch.expand(scale), records
+
+
+@dataclass(frozen=True)
+class NuMargin(_NearestPoints):
+    nu: float
+
+    def check_classes(self, labels: Labels, weights: Array) -> None:
+        totals = labels.totals(weights)
+        order = totals.argsort()
+        light, heavy = order[np.count_nonzero(totals == 0)], order[-1]
+        largest = 2 * totals[light] / (totals[light] + totals[heavy])
+        if self.nu > largest * (1 + 1e-12):
+            first, second = sorted([light, heavy])
+            raise ValueError(
+                f"The specified nu is infeasible: for classes {labels.name(first)} and "
+                f"{labels.name(second)} the largest feasible nu is {largest:.13g}; got {self.nu}."
+            )
+
+    def hulls(self, batch: Batch) -> tuple[Array, Array]:
+        above, below = batch.side_sums(batch.targets * batch.weights)
+        # A fold may be a little less even than the whole, whose nu was checked.
+        return batch.weights, np.minimum(self.nu * (above + below) / 2, np.minimum(above, below))
+
+    def collapse_error(self, subject: str) -> ValueError:
+        return ValueError(
+            f"With nu={self.nu} the optimum for {subject} is w = 0, which classifies nothing: "
+            "they overlap more than nu allows, so raise nu."
+        )
+
+
+class HardMargin(_NearestPoints):
+    def hulls(self, batch: Batch) -> tuple[Array, Array]:
+        return np.where(batch.weights > 0, math.inf, 0.0), np.ones(len(batch))
+
+    def read(
+        self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array
+    ) -> tuple[Array, Array]:
+        coef, records = super().read(batch, space, dual, reports)
+        margin = _margin(reports)
+        with np.errstate(all="ignore"):
+            primal = np.where(margin > 0, records["norm2"] / 2, math.inf)
+            rounding = 2 * primal * reports["rounding"] / margin
+            certify(records, primal, 2 / reports["norm2"], rounding)
+        return coef, records
+
+
+@dataclass(frozen=True)
+class Tube(Formulation):
+    """Epsilon-insensitive regression."""
+
+    C: float
+    epsilon: float
+
+    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+        room = np.multiply(
+            batch.weights, self.C, out=np.zeros(len(batch.weights)), where=batch.weights > 0
+        )
+        start = np.zeros(len(room)) if guess is None else balanced(batch, guess, -room, room)
+        dual = _regression_dual(batch, room, np.maximum(start, 0.0), np.maximum(-start, 0.0), tol)
+        dual.epsilon = self.epsilon
+        return dual
+
+
+@dataclass(frozen=True)
+class NuTube(Formulation):
+    """Regression that finds its own epsilon, for a finite C."""
+
+    C: float
+    nu: float
+
+    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+        room = self.C * batch.weights
+        totals = self.nu * batch.sums(room) / 2
+        above = filled(batch, guess, room, totals)
+        below = above if guess is None else filled(batch, -guess, room, totals)
+        dual = _regression_dual(batch, room, above, below, tol)
+        dual.two_sums = True
+        return dual
+
+
+@dataclass(frozen=True)
+class OneClass(Formulation):
+    anchored = True
+    nu: float
+
+    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+        weights = batch.weights
+        totals = self.nu * batch.sums(weights)
+        tol *= space.spread * min(weights.sum() / np.count_nonzero(weights), totals.min() / 10)
+        return Dual(np.zeros(len(weights)), weights, filled(batch, guess, weights, totals), tol)
+
+    def read(
+        self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array
+    ) -> tuple[Array, Array]:
+        coef, records = super().read(batch, space, dual, reports)
+        # Rows on the boundary are known only to the tolerance, and count as inliers.
+        rounding = reports["rounding"] + 1e-14 * np.abs(records["intercept"])
+        records["intercept"] += np.maximum(dual.tol, rounding)
+        return coef, records
+
+
+def _margin(reports: Array) -> Array:
+    return (reports["negative_intercept"] - reports["positive_intercept"]) / 2
+
+
+def _regression_dual(batch: Batch, room: Array, above: Array, below: Array, tol: float) -> Dual:
+    center, spread = center_and_spread(batch.targets[batch.weights > 0])
+    return Dual(
+        targets=np.where(batch.weights > 0, batch.targets - center, 0.0),
+        bounds=np.column_stack([room, -room]),
+        solution=np.column_stack([above, -below]),
+        tol=tol * spread,
+        width=2,
+        target_center=center,
+        target_spread=spread,
+    )

@@ -1,0 +1,145 @@
+"""One-vs-one classification."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from widemargin._core import Array, Control, Outcome
+from widemargin._model import KernelModel
+from widemargin._model.pairs import class_pairs, slot_index
+from widemargin._training.certificate import RECORD
+from widemargin._training.kernel.batch import Batch, offsets_of
+from widemargin._training.kernel.formulations import Separation
+from widemargin._training.kernel.solve import KernelFit, SmoSettings, solve_batch
+from widemargin._training.kernel.space import FeatureSpace
+from widemargin._training.targets import Labels
+
+MOST_CLASSES = 4096
+_BATCH_ENTRIES = 1_000_000
+
+
+def check_class_count(n_classes: int) -> None:
+    if n_classes > MOST_CLASSES:
+        raise ValueError(
+            f"y has {n_classes} classes, and one-vs-one takes at most {MOST_CLASSES}. "
+            "If y is a quantity, use a regressor."
+        )
+
+
+def pair_name(labels: Labels, pair: int) -> str:
+    first, second = sorted(side[pair] for side in class_pairs(len(labels.classes)))
+    return f"classes {labels.name(first)} and {labels.name(second)}"
+
+
+def check_margins(fit: KernelFit, labels: Labels, formulation: Separation) -> None:
+    """Raise ValueError if a pair has no margin to scale its model by."""
+    collapsed = fit.records["outcome"] == Outcome.COLLAPSED
+    if collapsed.any():
+        raise formulation.collapse_error(pair_name(labels, int(collapsed.argmax())))
+
+
+def fit_pairs(
+    space: FeatureSpace,
+    labels: Labels,
+    weightings: Array,
+    formulation: Separation,
+    settings: SmoSettings,
+    control: Control,
+    previous: KernelModel | None = None,
+    start_scales: Array | None = None,
+) -> list[KernelFit]:
+    """A model for each weighting. They share each pair's kernel values.
+
+    All start near `previous`, a model of as many classes, except that a weighting with a positive
+    start scale starts from that multiple of the solution before it.
+    """
+    layout = _Layout(labels, weightings)
+    guesses = None if previous is None else previous.coefficients_by_row(len(labels.codes))
+    records = np.zeros(layout.solvable.shape, RECORD)
+    records["intercept"] = layout.walkovers
+    found = []
+    chunks = list(layout.chunks())
+    for (pairs, variants), share in zip(
+        chunks, control.split([len(pairs) for pairs, _ in chunks]), strict=True
+    ):
+        batch = layout.batch(pairs, variants)
+        batch.start_scales = None if start_scales is None else start_scales[variants]
+        guess = None
+        if guesses is not None:
+            guess = guesses[layout.slots(batch.rows, batch.expand(pairs)), batch.rows]
+        coef, records[pairs, variants] = solve_batch(
+            space, batch, formulation, settings, guess, share
+        )
+        entries = (coef != 0).nonzero()[0]
+        counts = entries.searchsorted(batch.offsets)
+        tasks = np.arange(len(batch)).repeat(counts[1:] - counts[:-1])
+        rows = batch.rows[entries]
+        found.append((variants[tasks], rows, layout.slots(rows, pairs[tasks]), coef[entries]))
+
+    variants, *columns = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
+    fits = []
+    for variant, own_records in enumerate(records.T):
+        own = columns if len(weightings) == 1 else [part[variants == variant] for part in columns]
+        fits.append(KernelFit(space.model(*layout.arrange(*own), own_records), own_records))
+    return fits
+
+
+class _Layout:
+    """Which rows each pair of classes has, and where their coefficients go."""
+
+    def __init__(self, labels: Labels, weightings: Array) -> None:
+        self.codes, self.weightings = labels.codes, weightings
+        self.n_classes = len(labels.classes)
+        self.positive, self.negative = class_pairs(self.n_classes)
+        used = weightings.any(axis=0).nonzero()[0]
+        codes = self.codes[used]
+        self.by_class = used[codes.astype(np.int16).argsort(kind="stable")]  # a radix sort
+        self.counts = np.bincount(codes, minlength=self.n_classes)
+        present = np.array([labels.totals(weights) > 0 for weights in weightings]).T
+        # By pair and weighting. A class without weight loses to every class that has some.
+        self.solvable = present[self.positive] & present[self.negative]
+        self.walkovers = 1.0 * present[self.positive] - present[self.negative]
+
+    def chunks(self) -> Iterator[tuple[Array, Array]]:
+        """The pair and the weighting of each task: largest first, in batches of bounded size."""
+        sizes = self.counts[self.positive] + self.counts[self.negative]
+        order = (-sizes).argsort(kind="stable")
+        ends = (sizes * self.solvable.sum(axis=1))[order].cumsum()
+        room, first = max(4 * len(self.codes), _BATCH_ENTRIES), 0
+        while (done := ends[first - 1] if first else 0) < ends[-1]:
+            last = max(ends.searchsorted(done + room, "right"), ends.searchsorted(done, "right") + 1)
+            places, variants = self.solvable[order[first:last]].nonzero()
+            yield order[first + places], variants
+            first = last
+
+    def batch(self, pairs: Array, variants: Array) -> Batch:
+        sides = np.empty(2 * len(pairs), np.int64)
+        sides[0::2], sides[1::2] = self.positive[pairs], self.negative[pairs]
+        sizes = self.counts[sides]
+        ends = offsets_of(self.counts).tolist()
+        spans = [slice(ends[side], ends[side + 1]) for side in sides.tolist()]
+        weights = self.weightings.take(self.by_class, axis=1)
+        places = zip(variants.repeat(2).tolist(), spans, strict=True)
+        signs = np.ones(len(sides))
+        signs[1::2] = -1.0
+        return Batch(
+            offsets=offsets_of(sizes[0::2] + sizes[1::2]),
+            rows=np.concatenate([self.by_class[span] for span in spans]),
+            targets=signs.repeat(sizes),
+            weights=np.concatenate([weights[place] for place in places]),
+            groups=pairs,
+        )
+
+    def slots(self, rows: Array, pairs: Array) -> Array:
+        own = self.codes[rows]
+        return slot_index(own, self.positive[pairs] + self.negative[pairs] - own)
+
+    def arrange(self, rows: Array, slots: Array, values: Array) -> tuple[Array, Array, Array]:
+        """The support vectors in order of class, their counts, and LIBSVM's coefficient matrix."""
+        places = np.zeros(len(self.codes), np.int64)
+        places[rows] = 1
+        support = self.by_class[places[self.by_class] > 0]
+        places[support] = np.arange(len(support))
+        dual_coef = np.zeros((self.n_classes - 1, len(support)))
+        dual_coef[slots, places[rows]] = values
+        return support, np.bincount(self.codes[support], minlength=self.n_classes), dual_coef

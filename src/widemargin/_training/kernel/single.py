@@ -1,0 +1,43 @@
+"""Models of one sum over all rows: regression and novelty detection."""
+
+import numpy as np
+
+from widemargin._core import Array, Control
+from widemargin._model import KernelModel
+from widemargin._training.kernel.batch import Batch
+from widemargin._training.kernel.formulations import Formulation
+from widemargin._training.kernel.solve import KernelFit, SmoSettings, solve_batch
+from widemargin._training.kernel.space import FeatureSpace
+
+
+def fit_single(
+    space: FeatureSpace,
+    targets: Array,
+    weightings: Array,
+    formulation: Formulation,
+    settings: SmoSettings,
+    control: Control,
+    previous: KernelModel | None = None,
+    start_scales: Array | None = None,
+) -> list[KernelFit]:
+    """A model for each weighting, started as in `fit_pairs`."""
+    n_models = len(weightings)
+    used = weightings.any(axis=0).nonzero()[0]
+    rows = np.concatenate([used] * n_models)
+    batch = Batch(
+        offsets=np.arange(n_models + 1) * len(used),
+        rows=rows,
+        targets=targets[rows],
+        weights=weightings.take(used, axis=1).ravel(),
+        groups=np.zeros(n_models, np.int64),
+        start_scales=start_scales,
+    )
+    guess = None if previous is None else previous.coefficients_by_row(len(targets))[0, rows]
+    coef, records = solve_batch(space, batch, formulation, settings, guess, control)
+    fits = []
+    for own, own_records in zip(coef.reshape(n_models, -1), records[:, np.newaxis], strict=True):
+        kept = own != 0
+        counts = np.array([np.count_nonzero(kept)])
+        model = space.model(used[kept], counts, own[np.newaxis, kept], own_records)
+        fits.append(KernelFit(model, own_records))
+    return fits

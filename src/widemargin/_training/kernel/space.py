@@ -1,0 +1,136 @@
+"""The training rows as a kernel sees them."""
+
+import math
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from widemargin._core import Array, Control, Matrix, Source, first_nonfinite_row
+from widemargin._model import Kernel, KernelModel
+from widemargin._model.rows import take_rows
+from widemargin._training.data import TrainingRows, prepare_rows, sample_rows
+
+_LARGEST_KERNEL_DIGITS = 150
+
+
+class FeatureSpace:
+    """Kernel values between the rows of X, and models made of those rows.
+
+    `gamma` may be a number, "scale" or "auto"; `kernel.gamma` becomes its value. `anchored` says
+    that the origin matters to the problem, so a linear kernel must not move it.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        weights: Array,
+        kernel: Kernel,
+        gamma: float | str,
+        precision: str,
+        control: Control,
+        anchored: bool = False,
+    ) -> None:
+        self.X, self._weights = X, weights
+        self.rows: TrainingRows | None = None
+        if kernel.name == "callable":
+            matrix, callback = Matrix(np.empty((len(weights), 0))), partial(_call_kernel, kernel, X)
+        else:
+            centered = kernel.name == "rbf" or (kernel.name == "linear" and not anchored)
+            self.rows = rows = prepare_rows(X, weights, control, centered=centered)
+            self.X, matrix, callback = rows.X, rows.matrix, None
+            if kernel.reads_features:
+                kernel = replace(kernel, gamma=_resolve_gamma(gamma, rows, weights, control))
+                _check_magnitude(kernel, float(rows.norms.max()))
+        self.kernel = kernel
+        self.source = Source(matrix, kernel, precision, control, callback)
+
+    def model(
+        self, support: Array, n_support: Array, dual_coef: Array, records: Array
+    ) -> KernelModel:
+        """The model with these coefficients, and the intercepts of the solver's `records`."""
+        intercept = records["intercept"].copy()
+        if not (np.isfinite(dual_coef).all() and np.isfinite(intercept).all()):
+            raise ValueError(
+                "The dual coefficients or intercepts are not finite: "
+                "the magnitude of the data, the weights or C is too extreme."
+            )
+        vectors = None if self.kernel.name == "precomputed" else take_rows(self.X, support)
+        center = None if self.rows is None else self.rows.center
+        float64 = bool(records["float64"].any())
+        model = KernelModel(
+            self.kernel, vectors, support, n_support, dual_coef, intercept, center, float64
+        )
+        if self.kernel.name == "linear" and center is not None:
+            intercept -= model.weights() @ center
+        return model
+
+    @cached_property
+    def radius(self) -> float:
+        """How far rows lie from their mean in feature space, judged by a sample."""
+        return math.sqrt(np.abs(self._centered_sample.diagonal()).max())
+
+    @cached_property
+    def spread(self) -> float:
+        """The size of the differences among kernel values. It is positive."""
+        size = float(np.abs(self._sample).max())
+        spread = float(np.median(np.abs(self._centered_sample.diagonal())))
+        return spread if spread > 1e-14 * size else size or 1.0
+
+    @cached_property
+    def convex(self) -> bool:
+        """Whether the dual is convex, as far as the formula or a sample of the values tells."""
+        kernel = self.kernel
+        if kernel.reads_features:
+            shifted = kernel.name == "poly" and kernel.degree > 1 and kernel.coef0 < 0
+            return not (shifted or kernel.name == "sigmoid")
+        size = len(self._sample)
+        allowance = 1e-7 * size * np.abs(self._sample).max() + 1e-300  # for values from float32
+        try:
+            np.linalg.cholesky(self._centered_sample + allowance * np.eye(size))
+        except np.linalg.LinAlgError:
+            return False
+        return True
+
+    @cached_property
+    def _sample(self) -> Array:
+        rows = sample_rows(self._weights, 100)
+        return self.source.block(rows, rows, None)
+
+    @cached_property
+    def _centered_sample(self) -> Array:
+        block = self._sample - self._sample.mean(axis=0)
+        return block - block.mean(axis=1, keepdims=True)
+
+
+def _call_kernel(kernel: Kernel, X: Any, left: Array, right: Array) -> Array:
+    block = kernel.call(take_rows(X, left), take_rows(X, right))
+    row = first_nonfinite_row(block)
+    if row is not None:
+        other = right[np.isfinite(block[row]).argmin()]
+        raise ValueError(f"The kernel returned NaN or infinity for row {left[row]} and row {other}.")
+    return block
+
+
+def _resolve_gamma(
+    gamma: float | str, rows: TrainingRows, weights: Array, control: Control
+) -> float:
+    if not isinstance(gamma, str):
+        return float(gamma)
+    n_features = rows.X.shape[1]
+    if gamma == "auto":
+        return 1.0 / n_features
+    variance = rows.entry_variance(weights, control)
+    return float(1.0 / (n_features * variance)) if variance > 1e-300 else 1.0
+
+
+def _check_magnitude(kernel: Kernel, largest_norm2: float) -> None:
+    base = kernel.gamma * largest_norm2 + abs(kernel.coef0)
+    if kernel.name == "poly" and base > 1:
+        digits = kernel.degree * math.log10(base)
+        if digits > _LARGEST_KERNEL_DIGITS:
+            raise ValueError(
+                f"The polynomial kernel has too large a value, of magnitude 1e+{digits:.0f}. "
+                "Scale the features, or lower gamma or degree."
+            )

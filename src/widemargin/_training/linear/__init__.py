@@ -1,0 +1,1 @@
+"""Linear models, as tasks for the linear solver."""

@@ -1,0 +1,176 @@
+"""Linear classification: one class against the rest, or all at once as Crammer and Singer do."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._core import Array, Control, Outcome, Rows
+from widemargin._model import LinearModel
+from widemargin._training.certificate import RECORD, certify, inseparable, is_flat
+from widemargin._training.data import TrainingRows
+from widemargin._training.linear.hard_margin import solve_hard_margin
+from widemargin._training.linear.tasks import (
+    LinearFit,
+    LinearSettings,
+    LinearStart,
+    Task,
+    as_model,
+    solve_tasks,
+    start_coef,
+    start_duals,
+)
+from widemargin._training.targets import Labels
+
+
+def problem_name(labels: Labels, problem: int) -> str:
+    if len(labels.classes) == 2:
+        return f"classes {labels.name(0)} and {labels.name(1)}"
+    return f"class {labels.name(problem)} against the rest"
+
+
+def fit_classes(
+    data: TrainingRows,
+    labels: Labels,
+    weights: Array,
+    class_weights: Array,
+    C: float,
+    settings: LinearSettings,
+    control: Control,
+    start: LinearStart | None = None,
+) -> LinearFit:
+    """A row of coefficients for each class, or one row for two classes."""
+    fit = _fit_jointly if settings.loss == "crammer_singer" else _fit_against_rest
+    return fit(data, labels, weights, class_weights, C, settings, control, start)
+
+
+def _fit_against_rest(
+    data: TrainingRows,
+    labels: Labels,
+    weights: Array,
+    class_weights: Array,
+    C: float,
+    settings: LinearSettings,
+    control: Control,
+    start: LinearStart | None,
+) -> LinearFit:
+    totals = labels.totals(weights)
+    binary = len(totals) == 2
+    present = np.ones(1, bool) if binary else totals * class_weights > 0
+    outputs = present.nonzero()[0]
+    positives = outputs + binary
+    rest_weight = class_weights[0] if binary else 1.0
+    coef = start_coef(data, settings, len(present), start)
+    codes, records = labels.codes.astype(np.float64), np.zeros(len(present), RECORD)
+
+    # Alphas are dense while they are solved for, so only a few problems hold them at a time.
+    dense_duals = settings.keep_duals or (start is not None and start.duals is not None)
+    step = 1 if C == math.inf else 4 * control.threads if dense_duals else len(outputs)
+    rounds = [outputs[first : first + step] for first in range(0, len(outputs), step)]
+    kept = []
+    for chosen, share in zip(rounds, control.split([len(part) for part in rounds]), strict=True):
+        tasks = []
+        for output in chosen.tolist():
+            costs = C * rest_weight, C * class_weights[output + binary]
+            duals, warm_duals = start_duals(data, settings, [output], start)
+            own = coef[output : output + 1]
+            warm = start is not None
+            tasks.append(Task(codes, weights, output + binary, costs, own, duals, warm, warm_duals))
+        if C < math.inf:
+            records[chosen] = solve_tasks(data, settings, tasks, share)
+        else:
+            records[chosen] = solve_hard_margin(data, settings, tasks[0], share)
+            if records["outcome"][chosen[0]] == Outcome.COLLAPSED:
+                raise inseparable(problem_name(labels, chosen[0]))
+        if settings.keep_duals:
+            kept += [sparse.csr_array(np.transpose(task.duals)) for task in tasks]  # type: ignore[arg-type]
+
+    if settings.free_intercept and not settings.l1 and C < math.inf:
+        inside = C * (totals * class_weights)[positives]
+        outside = C * rest_weight * (totals[0] if binary else totals.sum() - totals[positives])
+        _flatten(data, settings.loss, coef, records, outputs, inside, outside)
+    model = as_model(data, settings, coef)
+    _sink_absent(model, present)
+    return LinearFit(model, records, _with_absent(sparse.vstack(kept), present) if kept else None)
+
+
+def _fit_jointly(
+    data: TrainingRows,
+    labels: Labels,
+    weights: Array,
+    class_weights: Array,
+    C: float,
+    settings: LinearSettings,
+    control: Control,
+    start: LinearStart | None,
+) -> LinearFit:
+    weights = weights * class_weights[labels.codes]
+    present = labels.totals(weights) > 0
+    outputs, binary = present.nonzero()[0], len(present) == 2
+    if binary and start is not None:
+        start = _combine_outputs(start, np.array([[-0.5], [0.5]]))
+    coef = start_coef(data, settings, len(present), start)
+    duals, warm_duals = start_duals(data, settings, outputs.tolist(), start)
+    codes = np.maximum(present.cumsum() - 1.0, 0.0)[labels.codes]
+    task = Task(codes, weights, 0.0, (C, C), coef[outputs], duals, start is not None, warm_duals)
+    records = solve_tasks(data, settings, [task], control)
+    coef[outputs] = task.coef
+
+    result = LinearStart(as_model(data, settings, coef))
+    _sink_absent(result.model, present)
+    if settings.keep_duals and duals is not None:
+        result = replace(result, duals=_with_absent(sparse.csr_array(duals.T), present))
+    if binary:
+        result = _combine_outputs(result, np.array([[-1.0, 1.0]]))
+    return LinearFit(result.model, records, result.duals)
+
+
+def _combine_outputs(source: LinearStart, mixture: Array) -> LinearStart:
+    model = LinearModel(mixture @ source.model.coef, mixture @ source.model.intercept)
+    duals = None if source.duals is None else sparse.csr_array(mixture) @ source.duals
+    return LinearStart(model, duals)
+
+
+def _flatten(
+    data: TrainingRows,
+    loss: str,
+    coef: Array,
+    records: Array,
+    outputs: Array,
+    inside: Array,
+    outside: Array,
+) -> None:
+    """Where the optimum is w = 0, put the best constant in place of the solver's residue."""
+    with np.errstate(all="ignore"):
+        share = inside / (inside + outside)
+        if loss == "hinge":
+            constant, intercept = 2 * np.minimum(inside, outside), np.sign(inside - outside)
+        elif loss == "squared_hinge":
+            constant, intercept = 4 * share * outside, 2 * share - 1
+        else:
+            constant = -inside * np.log(share) - outside * np.log1p(-share)
+            intercept = np.log(inside / outside)
+        norms = np.sqrt(np.einsum("ij,ij->i", coef[:, :-1], coef[:, :-1])[outputs])
+        distance = 2 * norms / constant
+    flat = is_flat(records["objective"][outputs], constant, distance, lambda: data.norms.max() ** 0.5)
+    flat &= records["outcome"][outputs] == Outcome.CONVERGED
+    if flat.any():
+        chosen = outputs[flat]
+        coef[chosen], coef[chosen, -1] = 0.0, intercept[flat]
+        solved = records[chosen]
+        solved["flat"] = True
+        certify(solved, constant[flat], solved["bound"])
+        records[chosen] = solved
+
+
+def _sink_absent(model: LinearModel, present: Array) -> None:
+    """Score each class without weight at 1 below the mean of the others, so that it never wins."""
+    if not present.all():
+        model.coef[~present] = model.coef[present].mean(axis=0)
+        model.intercept[~present] = model.intercept[present].mean() - 1
+
+
+def _with_absent(duals: Rows, present: Array) -> Rows:
+    """The alphas, with an empty row for each class without weight."""
+    return sparse.eye_array(len(present), format="csr")[:, present] @ duals

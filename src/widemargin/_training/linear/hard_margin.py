@@ -1,0 +1,100 @@
+"""The hard margin, as the limit of the squared hinge while C grows.
+
+Any direction that separates the classes bounds the margin from below. Any alphas name a point in
+each class's convex hull, and so bound it from above.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from widemargin._core import Array, Control, Outcome
+from widemargin._training.certificate import RECORD, TOUCHING, certify
+from widemargin._training.data import TrainingRows, dot
+from widemargin._training.linear.tasks import LinearSettings, Task, solve_tasks
+
+_GROWTH = 30.0
+_ROUNDS = 14
+
+
+def solve_hard_margin(
+    data: TrainingRows, settings: LinearSettings, task: Task, control: Control
+) -> Array:
+    """Solve the task in place with its C taken as infinite, and return its one RECORD."""
+    used = task.weights > 0
+    signs = np.where(task.labels == task.positive, 1.0, -1.0) * used
+    penalised_bias = 0.0 if settings.free_intercept else settings.bias
+    radius = math.sqrt(data.norms[used].max() + penalised_bias**2)
+    alphas = np.zeros((len(signs), 1))
+    soft = Task(task.labels, 1.0 * used, task.positive, (0, 0), np.zeros_like(task.coef), alphas)
+    inner = replace(settings, loss="squared_hinge", tol=max(settings.tol**2, 1e-13))
+
+    record = np.zeros(1, RECORD)
+    record["outcome"], record["float64"] = Outcome.STALLED, True
+    primal, dual, C = math.inf, 0.0, 1 / max(radius**2, 1e-200)
+    for _ in range(_ROUNDS):
+        C *= _GROWTH
+        soft.C = C, C
+        left = settings.max_iter - int(record["iterations"][0])
+        solved = solve_tasks(data, replace(inner, max_iter=left), [soft], control)
+        soft.warm = True
+        record["method"] |= solved["method"]
+        for count in ("iterations", "epochs", "newton_steps"):
+            record[count] += solved[count]
+
+        dual = max(dual, _lower_bound(data, settings, alphas[:, 0], control))
+        objective, coef, scale = _separator(data, settings, signs, soft.coef, control)
+        if objective <= primal:
+            primal, task.coef[:] = objective, coef
+            if task.duals is not None:
+                task.duals[:] = scale * alphas
+        if primal < math.inf and primal - dual <= settings.tol * primal:
+            record["outcome"] = Outcome.CONVERGED
+        elif primal == math.inf and 2 <= dual * (TOUCHING * radius) ** 2 or dual == math.inf:
+            record["outcome"] = Outcome.COLLAPSED
+        elif solved["outcome"][0] in (Outcome.OUT_OF_ITERATIONS, Outcome.OUT_OF_TIME):
+            record["outcome"] = solved["outcome"]
+        else:
+            continue
+        break
+    certify(record, np.array([primal]), np.array([dual]))
+    return record
+
+
+def _lower_bound(
+    data: TrainingRows, settings: LinearSettings, alphas: Array, control: Control
+) -> float:
+    """The hard margin's dual value at the best multiple of the signed alphas."""
+    above, below = alphas[alphas > 0].sum(), -alphas[alphas < 0].sum()
+    if settings.free_intercept:
+        if min(above, below) == 0:
+            return 0.0
+        shares, total, constant = alphas / np.where(alphas > 0, above, below), 2.0, 0.0
+    elif above + below == 0:
+        return 0.0
+    else:
+        shares, total = alphas / (above + below), 1.0
+        constant = settings.bias * shares.sum()
+    direction = data.matrix.combine_rows(shares, control)
+    norm2 = dot(direction, direction) + float(constant) ** 2
+    return total**2 / (2 * norm2) if norm2 > 1e-300 else math.inf
+
+
+def _separator(
+    data: TrainingRows, settings: LinearSettings, signs: Array, coef: Array, control: Control
+) -> tuple[float, Array, float]:
+    """The objective, coefficients and scale of the model stretched to a least margin of 1.
+
+    A model that separates nothing comes back as it is, with an infinite objective.
+    """
+    values = data.matrix.multiply(coef[:, :-1], settings.bias * coef[:, -1], control)[:, 0]
+    above, below = float(values[signs > 0].min()), float(-values[signs < 0].max())
+    margin = (above + below) / 2 if settings.free_intercept else min(above, below)
+    if not margin > 1e-13 * np.abs(values[signs != 0]).max():
+        return math.inf, coef, 1.0
+    coef = coef / margin
+    if settings.free_intercept:
+        coef[0, -1] -= (above - below) / (2 * margin)
+    penalised = coef[0, :-1] if settings.free_intercept else coef[0]
+    return dot(penalised, penalised) / 2, coef, 1 / margin

@@ -1,0 +1,126 @@
+"""The linear solver's problems, which csrc/linear/solve.c states, and their results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._core import Array, Control, Method, Outcome, Rows, solve_linear
+from widemargin._model import LinearModel
+from widemargin._training.certificate import RECORD, certify
+from widemargin._training.data import TrainingRows
+
+
+@dataclass(frozen=True)
+class LinearSettings:
+    loss: str
+    tol: float
+    max_iter: int
+    method: Method
+    l1: bool = False
+    bias: float = 1.0  # the constant feature behind the intercept; 0 for none
+    free_intercept: bool = True
+    seed: int = 0
+    regression: bool = False
+    epsilon: float = 0.0
+    target_spread: float = 1.0
+    keep_duals: bool = False
+
+
+@dataclass(eq=False)
+class Task:
+    """One problem. The solver writes to `coef` and `duals`."""
+
+    labels: Array
+    weights: Array
+    positive: float
+    C: tuple[float, float]  # of other rows, and of positive ones
+    coef: Array  # for centred rows, with that of the bias last
+    duals: Array | None = None
+    warm: bool = False
+    warm_duals: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit:
+    model: LinearModel
+    records: Array  # a RECORD for each problem
+    duals: Rows | None = None  # sparse: a row of signed alphas for each row of coefficients
+
+
+@dataclass(frozen=True, eq=False)
+class LinearStart:
+    """A model to start from, with its alphas if they are known."""
+
+    model: LinearModel
+    duals: Rows | None = None
+
+
+def start_coef(
+    data: TrainingRows, settings: LinearSettings, n_outputs: int, start: LinearStart | None
+) -> Array:
+    """The solver's coefficients for a start, or zeros."""
+    coef = np.zeros((n_outputs, data.X.shape[1] + 1))
+    if start is not None:
+        weights = start.model.coef
+        coef[:, :-1] = weights.toarray() if sparse.issparse(weights) else weights
+        if settings.bias:
+            coef[:, -1] = (start.model.intercept + _at_center(data, coef)) / settings.bias
+    return coef
+
+
+def start_duals(
+    data: TrainingRows, settings: LinearSettings, outputs: Sequence[int], start: LinearStart | None
+) -> tuple[Array | None, bool]:
+    """Room for a task's alphas if they are wanted, and whether it holds a start."""
+    n_rows = len(data.norms)
+    if start is not None and start.duals is not None and start.duals.shape[1] == n_rows:
+        return start.duals[outputs].T.toarray(order="C"), True
+    return np.zeros((n_rows, len(outputs))) if settings.keep_duals else None, False
+
+
+def as_model(data: TrainingRows, settings: LinearSettings, coef: Array) -> LinearModel:
+    """The model of the solver's coefficients, which it overwrites."""
+    intercept = settings.bias * coef[:, -1] - _at_center(data, coef)
+    # Closing up the rows in place spares a second copy of what may be the largest array.
+    n_outputs, n_features = len(coef), coef.shape[1] - 1
+    weights = coef.reshape(-1)[: n_outputs * n_features].reshape(n_outputs, n_features)
+    for output in range(1, n_outputs):
+        weights[output] = coef[output, :-1]
+    model = LinearModel(weights, intercept)
+    if not np.isfinite(model.squared_norms() + intercept).all():
+        raise ValueError(
+            "The coefficients are not finite: "
+            "the magnitude of the data, the weights or C is too extreme."
+        )
+    return model
+
+
+def solve_tasks(
+    data: TrainingRows, settings: LinearSettings, tasks: Sequence[Task], control: Control
+) -> Array:
+    """Solve each task in place, and return a RECORD for each."""
+    reports = solve_linear(data.matrix, data.norms, settings, tasks, control)
+    late = np.flatnonzero(reports["outcome"] == Outcome.OUT_OF_TIME)
+    if 0 < len(late) < len(tasks) and control.seconds_left() > 0:  # others left some of theirs
+        spent, resumed = reports[late], [tasks[index] for index in late]
+        for task in resumed:
+            task.warm, task.warm_duals = True, task.duals is not None
+        used = int((spent["epochs"] + spent["newton_steps"]).max())
+        rest = replace(settings, max_iter=settings.max_iter - used)
+        reports[late] = solve_linear(data.matrix, data.norms, rest, resumed, control)
+        for count in ("epochs", "newton_steps"):
+            reports[count][late] += spent[count]
+
+    records = np.zeros(len(tasks), RECORD)
+    for name in ("outcome", "method", "epochs", "newton_steps"):
+        records[name] = reports[name]
+    records["iterations"] = reports["epochs"] + reports["newton_steps"]
+    records["float64"] = True
+    certify(records, reports["primal"], reports["dual"])
+    return records
+
+
+def _at_center(data: TrainingRows, coef: Array) -> Array | float:
+    return 0.0 if data.center is None else np.einsum("ij,j->i", coef[:, :-1], data.center)

@@ -1,0 +1,30 @@
+"""Progress on stderr."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+_LINE_SECONDS = 1.0
+
+
+@contextmanager
+def show_progress(title: str) -> Iterator[Callable[[float], None]]:
+    """A function that shows the fraction done: as a bar on a terminal, and in lines elsewhere."""
+    from tqdm import tqdm
+
+    layout = "{l_bar}{bar}| of the way to convergence [{elapsed}]"
+    started, next_line = monotonic(), 0.0
+    with tqdm(desc=title, total=1.0, bar_format=layout, miniters=0, disable=None) as bar:
+
+        def show(fraction: float) -> None:
+            nonlocal next_line
+            elapsed = monotonic() - started
+            if not bar.disable:
+                bar.update(min(fraction, 1.0) - bar.n)
+            elif elapsed >= next_line:
+                next_line = elapsed + _LINE_SECONDS
+                line = f"{title}: {fraction:4.0%} of the way to convergence [{elapsed:.1f} s]"
+                print(line, file=sys.stderr, flush=True)
+
+        yield show

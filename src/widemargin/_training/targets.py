@@ -1,0 +1,67 @@
+"""Class labels with their weights, and the scale of regression targets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from widemargin._core import Array
+
+_LARGEST_TARGET = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    classes: Array
+    codes: Array  # each row's place in classes
+
+    def totals(self, weights: Array) -> Array:
+        return np.bincount(self.codes, weights, len(self.classes))
+
+    def name(self, code: int) -> str:
+        return repr(self.classes[code : code + 1].tolist()[0])
+
+    def class_weights(self, choice: Mapping[Any, float] | str | None, weights: Array) -> Array:
+        """A factor for each class. Raises ValueError unless two classes are left with weight."""
+        totals = self.totals(weights)
+        factors = np.ones(len(totals))
+        if isinstance(choice, str):
+            even_share = totals.sum() / np.count_nonzero(totals)
+            np.divide(even_share, totals, out=factors, where=totals > 0)
+        elif choice:
+            factors = self._look_up(choice)
+        if np.count_nonzero(totals * factors) < 2:
+            raise ValueError(
+                "At least two classes need a weight above zero, "
+                "but sample_weight and class_weight leave one class or none."
+            )
+        return factors
+
+    def _look_up(self, choice: Mapping[Any, float]) -> Array:
+        classes = self.classes.tolist()
+        missing = [label for label in classes if label not in choice]
+        # A fold may lack a class that the dictionary names. With both kinds of gap, it is a typo.
+        if missing and len(classes) - len(missing) != len(choice):
+            raise ValueError(f"The classes, {missing}, are not in class_weight.")
+        factors = np.array([choice.get(label, 1.0) for label in classes], np.float64)
+        if not (np.isfinite(factors).all() and factors.min() >= 0):
+            raise ValueError(f"class_weight must be finite and not negative; got {choice}.")
+        return factors
+
+
+def center_and_spread(targets: Array) -> tuple[float, float]:
+    """A median, and a standard deviation of sorts, that a few wild targets do not move."""
+    largest = np.abs(targets).max()
+    if largest > _LARGEST_TARGET:
+        raise ValueError(f"Input y has too large a value, of magnitude {largest:.3g}.")
+    center = _quantile(targets, 0.5)
+    deviations = np.abs(targets - center)
+    # Targets that equal the median, or nearly so, say nothing of the scale.
+    deviations = deviations[deviations > 1e-9 * _quantile(deviations, 0.9)]
+    return center, _quantile(deviations, 0.68) if len(deviations) else abs(center) or 1.0
+
+
+def _quantile(values: Array, level: float) -> float:
+    rank = int(level * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
