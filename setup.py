@@ -1,4 +1,4 @@
-"""Builds the C core and its Cython binding as one extension. Metadata is in pyproject.toml."""
+"""Builds the C core and its Cython bindings. Metadata is in pyproject.toml."""
 
 import sys
 import sysconfig
@@ -27,13 +27,16 @@ def core_files(pattern):
 class BuildCore(build_ext):
     """Adds the compiler's flags, and compiles the changed files in parallel."""
 
+    def build_extensions(self):
+        self.compiler.compile = self.incremental(self.compiler.compile)
+        super().build_extensions()
+
     def build_extension(self, extension):
         msvc = self.compiler.compiler_type == "msvc"
         compile_flags, link_flags = self.openmp_flags(msvc)
         extension.extra_compile_args = (MSVC_FLAGS if msvc else UNIX_FLAGS) + compile_flags
         extension.extra_link_args = link_flags
         extension.libraries = [] if msvc else ["m"]
-        self.compiler.compile = self.incremental(self.compiler.compile)
         super().build_extension(extension)
 
     def openmp_flags(self, msvc):
@@ -48,7 +51,9 @@ class BuildCore(build_ext):
             probe = Path(folder, "probe.c")
             probe.write_text(OPENMP_PROBE)
             try:
-                objects = self.compiler.compile([str(probe)], folder, extra_postargs=flags[0])
+                objects = self.compiler.compile(
+                    [str(probe)], output_dir=folder, extra_postargs=flags[0], depends=[]
+                )
                 self.compiler.link_executable(objects, "probe", folder, extra_postargs=flags[1])
             except (CompileError, LinkError):
                 warnings.warn("No OpenMP found: widemargin will use one thread.", stacklevel=1)
@@ -70,17 +75,23 @@ class BuildCore(build_ext):
         return compile_all
 
 
-core = Extension(
-    "widemargin._core.native",
-    sources=["src/widemargin/_core/native.pyx", *core_files("*.c")],
-    depends=[*core_files("*.h"), "setup.py"],
-    include_dirs=["csrc"],
-    define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
-    py_limited_api=STABLE_ABI,
-)
+def binding(name, c_files):
+    return Extension(
+        f"widemargin._core.{name}",
+        sources=[f"src/widemargin/_core/{name}.pyx", *c_files],
+        depends=[*core_files("*.h"), "setup.py"],
+        include_dirs=["csrc"],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
+        py_limited_api=STABLE_ABI,
+    )
+
+
+text_files = core_files("text/*.c")
+solver_files = [path for path in core_files("*.c") if path not in text_files]
+extensions = [binding("text", text_files), binding("native", solver_files)]
 
 setup(
-    ext_modules=cythonize([core], build_dir="build", include_path=["src"]),
+    ext_modules=cythonize(extensions, build_dir="build", include_path=["src"]),
     cmdclass={"build_ext": BuildCore},
     options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
 )

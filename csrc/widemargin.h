@@ -217,4 +217,52 @@ wm_status wm_linear_solve(const wm_matrix *X, const double *norms,
                           const wm_linear_settings *settings, wm_linear_problem *problems,
                           int64_t n_problems, const wm_control *control);
 
+/* ---- svmlight text -------------------------------------------------------------------------- */
+
+typedef struct {
+    int64_t first_index, last_index; /* the index of column 0, and the largest that may be read */
+    int64_t min_labels, max_labels;  /* on each line that is read */
+    char separator;                  /* between labels: a comma, or a space in model files */
+    bool float64;                    /* else values are float32 numbers, held as doubles */
+} wm_text_style;
+
+/* Row i ends at labels[label_ends[i]] and at values[row_ends[i]]; row 0 starts at 0. */
+typedef struct {
+    int64_t n_rows;
+    int64_t *label_ends, *row_ends;
+    int64_t *queries; /* n_rows, or NULL to do without */
+    double *labels;
+    int64_t *columns;
+    double *values;
+} wm_text_rows;
+
+typedef enum {
+    WM_TEXT_OK,
+    WM_TEXT_BAD_LABEL,
+    WM_TEXT_FEW_LABELS,
+    WM_TEXT_MANY_LABELS,
+    WM_TEXT_BAD_QUERY,
+    WM_TEXT_NO_QUERY,
+    WM_TEXT_BAD_PAIR,
+    WM_TEXT_LOW_INDEX,
+    WM_TEXT_HIGH_INDEX,
+    WM_TEXT_UNSORTED,
+    WM_TEXT_BAD_VALUE,
+    WM_TEXT_HUGE_VALUE
+} wm_text_fault;
+
+typedef struct {
+    wm_text_fault fault;
+    int64_t lines;  /* read whole */
+    int64_t offset; /* of the word at fault */
+} wm_text_report;
+
+/* Parses text[length], whose last byte is CR or LF. Each array of rows has length / 2 items. */
+wm_text_report wm_read_text(const char *text, int64_t length, const wm_text_style *style,
+                            wm_text_rows *rows);
+/* Writes finite numbers, and returns the length. text has WM_TEXT_ITEM bytes for each row, label
+ * and value. */
+int64_t wm_write_text(const wm_text_rows *rows, const wm_text_style *style, char *text);
+#define WM_TEXT_ITEM 48
+
 #endif

@@ -1,0 +1,121 @@
+"""Paths and file objects as binary streams: decompressed going in, atomic going out."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+File: TypeAlias = str | bytes | os.PathLike[str] | IO[Any]
+
+_CODECS: dict[str, Callable[[IO[bytes], str], Any]] = {
+    # Without a name or a time in the header, equal contents give equal files.
+    ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
+    ".bz2": bz2.BZ2File,
+    ".xz": lzma.LZMAFile,
+}
+
+
+def name_of(file: File) -> str:
+    name = getattr(file, "name", None) if _is_open(file) else file
+    return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else "<stream>"
+
+
+def extension(file: File) -> str:
+    """The file's extension in lower case, apart from any compression."""
+    path = Path(name_of(file).lower())
+    return (path.with_suffix("") if path.suffix in _CODECS else path).suffix
+
+
+def excerpt(text: str | bytes) -> str:
+    """Text from a file, made fit for a one-line message."""
+    shown = text[:40].decode(errors="replace") if isinstance(text, bytes) else text[:40]
+    return repr(shown) + "..." * (len(text) > 40)
+
+
+@contextmanager
+def reading(file: File) -> Iterator[IO[bytes]]:
+    """A file object is read as it is, and left open."""
+    if _is_open(file):
+        yield _as_binary(file)
+        return
+    path = Path(os.fsdecode(file))  # type: ignore[arg-type]
+    with path.open("rb") as stream:
+        if (codec := _CODECS.get(path.suffix.lower())) is None:
+            yield stream
+            return
+        try:
+            with codec(stream, "rb") as decompressed:
+                yield decompressed
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if getattr(error, "errno", None):
+                raise
+            raise ValueError(f"{path}: cannot be decompressed: {error}") from None
+
+
+@contextmanager
+def writing(file: File) -> Iterator[IO[bytes]]:
+    """A path keeps its old contents unless the block ends without an error."""
+    if _is_open(file):
+        yield _as_binary(file)
+        return
+    path = Path(os.fsdecode(file))  # type: ignore[arg-type]
+    with _replacing(path) as stream:
+        if (codec := _CODECS.get(path.suffix.lower())) is None:
+            yield stream
+        else:
+            with codec(stream, "wb") as compressed:
+                yield compressed
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    if path.exists() and not path.is_file():  # a pipe or a device must stay what it is
+        with path.open("wb") as stream:
+            yield stream
+        return
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".widemargin-{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("xb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename = str(path)
+        raise
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _is_open(file: File) -> bool:
+    return hasattr(file, "read") or hasattr(file, "write")
+
+
+def _as_binary(file: Any) -> Any:
+    is_text = isinstance(file, io.TextIOBase) or hasattr(file, "encoding")
+    return _Utf8(file) if is_text else file
+
+
+class _Utf8:
+    """A text file object that takes and gives bytes."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+
+    def read(self, size: int = -1) -> bytes:
+        return self._file.read(size).encode(errors="replace")
+
+    def write(self, data: bytes) -> int:
+        return self._file.write(bytes(data).decode())
