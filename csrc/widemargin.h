@@ -217,6 +217,30 @@ wm_status wm_linear_solve(const wm_matrix *X, const double *norms,
                           const wm_linear_settings *settings, wm_linear_problem *problems,
                           int64_t n_problems, const wm_control *control);
 
+/* The same problem, by Newton's method, over blocks of rows that are elsewhere. It has one output
+ * and the L2 penalty. Requests and replies are opaque arrays, and replies add up. */
+typedef struct {
+    int64_t n_cols;
+    bool sparse;
+    /* Has every block answer the request, and writes the sum of their replies. Runs on the calling
+     * thread; a result other than zero ends the call. */
+    int (*exchange)(void *context, const double *request, int64_t request_length, double *reply,
+                    int64_t reply_length);
+    void *context;
+} wm_cluster;
+
+/* Uses the problem's warm, coef and report alone. */
+wm_status wm_linear_solve_on(const wm_cluster *cluster, const wm_linear_settings *settings,
+                             wm_linear_problem *problem, const wm_control *control);
+/* One block's reply. Uses the problem's labels, weights, positive and C alone; its duals are NULL.
+ * `state` is all that a block remembers from one request to the next. The first request sets it,
+ * and it may be copied or moved. */
+wm_status wm_linear_answer(const wm_matrix *X, const double *norms,
+                           const wm_linear_settings *settings, const wm_linear_problem *problem,
+                           double *state, const double *request, double *reply,
+                           const wm_control *control);
+int64_t wm_linear_state_length(int64_t n_rows);
+
 /* ---- svmlight text -------------------------------------------------------------------------- */
 
 typedef struct {

@@ -108,46 +108,59 @@ typedef struct {
                             const void *row_i, double least_curvature, double *violation);
 } wm_block_ops;
 
-/* ---- Hinge-like losses over arrays padded to WM_PAD with rows of cost 0 ---- */
+/* ---- Losses, over arrays padded to WM_PAD with rows of cost 0 ---- */
 
 /* A row's share is its signed alpha over its cost. It lies within +-cap, on the side of its target
  * unless two_sided. */
 typedef struct {
     double epsilon, cap;
     bool two_sided, squared;
-} wm_hinge;
+    double near, far; /* the KKT violation that counts, and the excess at which loss is capped */
+    int64_t n_outputs;
+} wm_loss_shape;
 
+/* target and cost hold one value a row, the others n_outputs. */
 typedef struct {
     int64_t n;
     double *target, *cost;
     double *margin, *change; /* f(x), and its change along the search direction */
     double *share;
-    double *aim;   /* the target, shifted by the augmented Lagrangian's multiplier */
-    double *curve; /* cost where the share is responding to the margin, else 0 */
+    double *anchor; /* the augmented Lagrangian's multiplier, as a share */
+    double *curve;  /* cost times the rate at which the share answers the margin, over the slope */
 } wm_loss_rows;
 
+/* The share that answers margin + step * change is slope * (target - that + pull * anchor), less
+ * the tube and within its range. */
 typedef struct {
-    double loss, capped_loss; /* the second counts no row's excess beyond `far` */
-    double dual;              /* the dual objective, without its -norm(w)^2 / 2 */
-    double mismatch;          /* sum of the rows' complementarity gaps */
-    double alphas[2];         /* sums of the positive alphas and of the negative ones' sizes */
-    double violators;         /* rows whose KKT violation exceeds `near` */
-} wm_loss_sums;
+    double slope, pull, step;
+    bool commit; /* store margin, share and curve */
+} wm_response;
 
 typedef struct {
-    /* The shares that answer margin + step * change at this slope. Adds the sums of alpha * change
-     * and curve * change^2 to line[2]. With `commit` it stores margin, share and curve. */
-    void (*respond)(const wm_hinge *hinge, const wm_loss_rows *rows, double slope, double step,
-                    bool commit, double *line);
-    void (*assess)(const wm_hinge *hinge, const wm_loss_rows *rows, double near, double far,
-                   wm_loss_sums *sums);
-} wm_hinge_ops;
+    double loss, capped_loss;
+    double dual;      /* the dual objective, without its penalty term */
+    double mismatch;  /* sum of the rows' complementarity gaps */
+    double alphas[2]; /* sums of the positive alphas and of the negative ones' sizes */
+    double violators;
+} wm_loss_sums;
+
+/* Adds the sums of alpha * change and of curve * change^2 to line[2]. */
+typedef void wm_respond(const wm_loss_shape *shape, const wm_loss_rows *rows,
+                        const wm_response *response, double *line);
+/* Adds the rows' terms to the sums. */
+typedef void wm_assess(const wm_loss_shape *shape, const wm_loss_rows *rows, wm_loss_sums *sums);
+
+typedef struct {
+    wm_respond *respond_hinge, *respond_logistic;
+    wm_assess *assess_hinge;
+} wm_loss_ops;
 
 typedef struct {
     const char *name;
     const wm_row_ops *rows[3][2];  /* [dense, CSR with 32-bit indices, with 64-bit][float64] */
     const wm_block_ops *blocks[2]; /* [float64] */
-    const wm_hinge_ops *hinge;
+    const wm_loss_ops *losses;
+    void (*prefetch)(const void *address);
 } wm_simd_table;
 
 extern const wm_simd_table *wm_simd;

@@ -34,7 +34,7 @@
 #define VARIANT f64
 #include "simd/block_ops.h"
 
-#include "simd/hinge_ops.h"
+#include "simd/loss_ops.h"
 
 #define VARIANT dense32
 #define VALUE float
@@ -60,11 +60,14 @@
 #define INDEX int64_t
 #include "simd/sparse_ops.h"
 
+static void prefetch(const void *address) { prefetch_line(address); }
+
 const wm_simd_table JOIN(wm_simd, ISA) = {
     .name = QUOTE(ISA),
     .rows = {{&rows_dense32, &rows_dense64},
              {&rows_narrow32, &rows_narrow64},
              {&rows_wide32, &rows_wide64}},
     .blocks = {&blocks_f32, &blocks_f64},
-    .hinge = &hinge_ops,
+    .losses = &loss_ops,
+    .prefetch = prefetch,
 };

@@ -1,0 +1,263 @@
+#include "linear/block.h"
+
+enum { PER_ROW_ARRAYS = 8, PER_OUTPUT_ARRAYS = 8 };
+
+int64_t wm_block_doubles(int64_t n_rows, int64_t n_outputs) {
+    return WM_PAD + wm_round_up(n_rows, WM_PAD) * (PER_ROW_ARRAYS + PER_OUTPUT_ARRAYS * n_outputs);
+}
+
+static void *carve(double **state, int64_t count) { return (*state += count) - count; }
+
+void wm_block_attach(wm_block *block, double *state) {
+    const int64_t n = wm_round_up(block->X->n_rows, WM_PAD), wide = n * block->settings->n_outputs;
+    wm_loss_rows *all = &block->all, *copies = &block->copies;
+    /* In order of use, so that a solver which needs few of them touches few pages. */
+    block->counts = carve(&state, WM_PAD);
+    block->all_index = carve(&state, n);
+    all->target = carve(&state, n);
+    all->cost = carve(&state, n);
+    all->margin = carve(&state, wide);
+    all->anchor = all->share = carve(&state, wide);
+    all->change = copies->change = carve(&state, wide);
+    all->curve = copies->curve = carve(&state, wide);
+    block->held = carve(&state, wide);
+    block->picked = carve(&state, n);
+    block->copy_index = carve(&state, n);
+    block->origin = carve(&state, n);
+    copies->target = carve(&state, n);
+    copies->cost = carve(&state, n);
+    copies->margin = carve(&state, wide);
+    copies->share = carve(&state, wide);
+    copies->anchor = carve(&state, wide);
+}
+
+void wm_block_multiply(const wm_block *block, const int64_t *list, int64_t n, const double *vector,
+                       double *out) {
+    const int64_t k = block->settings->n_outputs, d = block->X->n_cols;
+    double dots[WM_BLOCK_ROWS];
+    for (int64_t c = 0; c < k; c++, vector += d + 1) {
+        const double intercept = block->settings->bias * vector[d];
+        wm_ops_of(block->X)->multiply(block->X, list, n, vector, dots);
+        for (int64_t i = 0; i < n; i++) out[i * k + c] = dots[i] + intercept;
+    }
+}
+
+void wm_block_combine(const wm_block *block, const int64_t *list, int64_t n, const double *alphas,
+                      double *vector) {
+    const int64_t k = block->settings->n_outputs, d = block->X->n_cols;
+    int64_t rows[WM_BLOCK_ROWS];
+    double scales[WM_BLOCK_ROWS];
+    for (int64_t c = 0; c < k; c++, vector += d + 1) {
+        int64_t count = 0;
+        double total = 0;
+        for (int64_t i = 0; i < n; i++) {
+            const double alpha = alphas[i * k + c];
+            rows[count] = list[i];
+            scales[count] = alpha;
+            count += alpha != 0;
+            total += alpha;
+        }
+        wm_ops_of(block->X)->combine(block->X, rows, count, scales, vector);
+        vector[d] += block->settings->bias * total;
+    }
+}
+
+void wm_block_sum(const wm_block *block, wm_pass *pass, int64_t n, double cycles_per_row,
+                  wm_sum_job job, double *vector, int64_t length) {
+    wm_pass_context context = {block, pass};
+    double no_vector;
+    wm_add_over_rows(block->worker, block->threads, block->partials,
+                     &(wm_sum){n, cycles_per_row, WM_N_TOTALS, length, (double *)&pass->totals,
+                               length ? vector : &no_vector, job, &context});
+}
+
+static void pad(const wm_loss_rows *rows, int64_t n, int64_t k) {
+    const int64_t count = wm_round_up(n, WM_PAD) - n;
+    WM_ZERO(rows->target + n, count);
+    WM_ZERO(rows->cost + n, count);
+    WM_ZERO(rows->margin + n * k, count * k);
+    WM_ZERO(rows->share + n * k, count * k);
+    WM_ZERO(rows->anchor + n * k, count * k);
+}
+
+static void take_warm_shares(const wm_block *block) {
+    const wm_loss_rows *all = &block->all;
+    for (int64_t i = 0; i < block->counts->all; i++) {
+        const double share = block->problem->duals[block->all_index[i]] / all->cost[i];
+        all->share[i] = wm_clip_share(&block->loss.shape, all->target[i], share);
+    }
+}
+
+static void start(const wm_block *block, wm_totals *totals) {
+    const wm_linear_problem *problem = block->problem;
+    const wm_loss_rows *all = &block->all;
+    const int64_t k = block->settings->n_outputs, n_rows = block->X->n_rows;
+    const bool binary = !block->settings->regression && k == 1;
+    const double C[2] = {problem->C[0], problem->C[binary]}, signs[2] = {-1, 1};
+    double costs = 0, norms = 0;
+    int64_t n = 0;
+    for (int64_t i = 0; i < n_rows; i++) {
+        const bool positive = problem->labels[i] == problem->positive;
+        const double cost = problem->weights[i] * C[positive];
+        if (!(cost > 0)) continue;
+        block->all_index[n] = i;
+        all->target[n] = binary ? signs[positive] : problem->labels[i];
+        all->cost[n++] = cost;
+        costs += cost;
+        norms += cost * block->norms[i];
+    }
+    *block->counts = (wm_row_counts){.all = n};
+    WM_ZERO(all->margin, n * k);
+    WM_ZERO(all->share, n * k);
+    pad(all, n, k);
+    if (problem->duals && problem->warm_duals) take_warm_shares(block);
+    totals->rows += (double)n;
+    totals->stored += (double)n * wm_mean_row_length(block->X);
+    totals->cost += costs;
+    totals->norm2 += norms;
+}
+
+static void return_copied_shares(const wm_block *block) {
+    const int64_t k = block->settings->n_outputs;
+    for (int64_t i = 0, n = block->counts->live; i < n; i++) {
+        for (int64_t c = 0; c < k; c++) {
+            block->all.share[block->origin[i] * k + c] = block->copies.share[i * k + c];
+        }
+    }
+    block->counts->screened = false;
+}
+
+static void visit_all(void *context, int64_t begin, int64_t end, double *scalars, double *vector,
+                      wm_worker *worker) {
+    const wm_block *block = ((wm_pass_context *)context)->block;
+    const wm_pass *pass = ((wm_pass_context *)context)->pass;
+    const wm_request *request = &pass->request;
+    wm_totals *totals = (wm_totals *)scalars;
+    const int64_t k = block->settings->n_outputs, n = end - begin, *list = block->all_index + begin;
+    const wm_loss_rows rows = wm_slice(&block->all, k, begin, end);
+    double *work = wm_scratch(worker, WM_SCRATCH_SUMS, WM_BLOCK_ROWS * k * 8);
+    if (!work) return;
+    if (request->stages & WM_MEASURE) {
+        WM_COPY(work, rows.margin, n * k);
+        wm_block_multiply(block, list, n, pass->input, rows.margin);
+        wm_add(work, -1, rows.margin, n * k);
+        totals->travel2 += wm_dot(work, work, n * k);
+    }
+    if (request->stages & WM_ADJUST) {
+        const double shift = request->shift, up = request->scales[0], down = request->scales[1];
+        for (int64_t i = 0; i < n * k; i++) {
+            rows.margin[i] += shift;
+            rows.share[i] *= rows.share[i] > 0 ? up : down;
+        }
+    }
+    if (request->stages & WM_ASSESS) block->loss.assess(&block->loss.shape, &rows, &totals->sums);
+    if (request->stages & WM_COMBINE) {
+        for (int64_t c = 0; c < k; c++) {
+            for (int64_t i = 0; i < n; i++) work[i * k + c] = rows.cost[i] * rows.share[i * k + c];
+        }
+        wm_block_combine(block, list, n, work, vector);
+    }
+}
+
+/* Copies the rows that may move, so that the passes over them read memory in order. */
+static int64_t screen(const wm_block *block, double band) {
+    const wm_loss_rows *all = &block->all, *copies = &block->copies;
+    const wm_loss_shape shape = block->loss.shape;
+    const int64_t k = shape.n_outputs;
+    int64_t n = 0, *origin = block->origin;
+    for (int64_t i = 0, end = block->counts->all; i < end; i++) {
+        origin[n] = i;
+        n += !(wm_slack(&shape, all->target[i], all->margin[i], all->share[i]) > band);
+    }
+    for (int64_t i = 0; i < n; i++) {
+        block->copy_index[i] = block->all_index[origin[i]];
+        copies->target[i] = all->target[origin[i]];
+        copies->cost[i] = all->cost[origin[i]];
+    }
+    for (int64_t c = 0; c < k; c++) {
+        for (int64_t i = 0; i < n; i++) {
+            copies->margin[i * k + c] = all->margin[origin[i] * k + c];
+            copies->anchor[i * k + c] = all->share[origin[i] * k + c];
+        }
+    }
+    pad(copies, n, k);
+    return n;
+}
+
+static void anchor(const wm_block *block, wm_pass *pass) {
+    wm_row_counts *counts = block->counts;
+    const int64_t k = block->settings->n_outputs;
+    counts->screened = pass->request.pull > 0;
+    counts->live = counts->screened ? screen(block, pass->request.band) : counts->all;
+    WM_ZERO(block->all.change, wm_round_up(counts->live, WM_PAD) * k);
+    WM_ZERO(block->held, counts->live * k);
+    pass->totals.live += (double)counts->live;
+}
+
+static void advance(const wm_block *block, const wm_request *request, int64_t begin, int64_t end,
+                    wm_totals *totals, double *vector, wm_worker *worker) {
+    const int64_t k = block->settings->n_outputs, n = end - begin;
+    const wm_loss_rows rows = wm_slice(wm_live_rows(block), k, begin, end);
+    double *moves = wm_scratch(worker, WM_SCRATCH_SUMS, 2 * WM_BLOCK_ROWS * k * 8);
+    if (!moves) return;
+    double *alphas = moves + WM_BLOCK_ROWS * k, line[2] = {0, 0};
+    const wm_response response = {request->slope, request->pull, request->steps[0], true};
+    block->loss.respond(&block->loss.shape, &rows, &response, line);
+
+    WM_COPY(moves, rows.share, n * k);
+    if (request->pull > 0) wm_add(moves, -1, rows.anchor, n * k);
+    for (int64_t c = 0; c < k; c++) {
+        for (int64_t i = 0; i < n; i++) alphas[i * k + c] = rows.cost[i] * moves[i * k + c];
+    }
+    wm_block_combine(block, wm_live_index(block) + begin, n, alphas, vector);
+    totals->moved2 += wm_dot(alphas, moves, n * k);
+
+    const double *held = block->held + begin * k;
+    int64_t curved = 0, stale = 0;
+    double moved = 0;
+    for (int64_t i = 0; i < n * k; i++) {
+        curved += rows.curve[i] > 0;
+        stale += wm_is_stale(rows.curve[i], held[i]);
+        moved += fabs(alphas[i]);
+    }
+    totals->curved += (double)curved;
+    totals->stale += (double)stale;
+    totals->moved += moved;
+}
+
+static void visit_live(void *context, int64_t begin, int64_t end, double *scalars, double *vector,
+                       wm_worker *worker) {
+    const wm_block *block = ((wm_pass_context *)context)->block;
+    const wm_pass *pass = ((wm_pass_context *)context)->pass;
+    const wm_request *request = &pass->request;
+    wm_totals *totals = (wm_totals *)scalars;
+    const wm_loss_rows rows = wm_slice(wm_live_rows(block), block->settings->n_outputs, begin, end);
+    if (request->stages & WM_DIRECT) {
+        wm_block_multiply(block, wm_live_index(block) + begin, end - begin, pass->input,
+                          rows.change);
+    }
+    for (int64_t s = 0; request->stages & WM_PROBE && s < request->n_steps; s++) {
+        const wm_response response = {request->slope, request->pull, request->steps[s], false};
+        block->loss.respond(&block->loss.shape, &rows, &response, totals->line[s]);
+    }
+    if (request->stages & WM_ADVANCE) advance(block, request, begin, end, totals, vector, worker);
+}
+
+void wm_block_answer(const wm_block *block, wm_pass *pass) {
+    const int64_t stages = pass->request.stages, size = wm_block_size(block);
+    const double k = (double)block->settings->n_outputs, row_cycles = k * wm_row_cycles(block->X);
+    if (stages & WM_START) start(block, &pass->totals);
+    if (stages & WM_MEASURE && block->counts->screened) return_copied_shares(block);
+    if (stages & (WM_MEASURE | WM_ADJUST | WM_ASSESS | WM_COMBINE)) {
+        wm_block_sum(block, pass, block->counts->all,
+                     stages & (WM_MEASURE | WM_COMBINE) ? row_cycles : 4 * k, visit_all,
+                     pass->vector, stages & WM_COMBINE ? size : 0);
+    }
+    if (stages & WM_ANCHOR) anchor(block, pass);
+    if (stages & (WM_DIRECT | WM_PROBE | WM_ADVANCE)) {
+        wm_block_sum(block, pass, block->counts->live,
+                     stages & (WM_DIRECT | WM_ADVANCE) ? row_cycles : 2 * k, visit_live,
+                     pass->vector, stages & WM_ADVANCE ? size : 0);
+    }
+    if (stages >= WM_FORGET && !wm_stopped(block->worker)) wm_block_answer_curvature(block, pass);
+}

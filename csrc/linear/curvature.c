@@ -1,0 +1,163 @@
+/* The passes over X' curve X: the matrix itself, its diagonal, and its product with a vector. */
+#include "linear/curvature.h"
+
+#include "linear/block.h"
+#include "matrix/cholesky.h"
+
+#define PANEL_ROWS 128
+
+/* The picked rows of one job, as rows of X. */
+static void list_picked(const wm_block *block, int64_t begin, int64_t end, int64_t *list) {
+    const int64_t *index = wm_live_index(block);
+    for (int64_t i = begin; i < end; i++) list[i - begin] = index[block->picked[i]];
+}
+
+/* Adds weights[i] * x x' for at most PANEL_ROWS rows, one strip of columns at a time. */
+static void add_by_tiles(const wm_block *block, const int64_t *list, const double *weights,
+                         int64_t n, double *matrix, wm_worker *worker) {
+    const wm_matrix *X = block->X;
+    const wm_block_ops *ops = wm_simd->blocks[true];
+    const int64_t order = X->n_cols + 1, stride = wm_square_stride(order);
+    double *panel = wm_scratch(worker, WM_SCRATCH_BLOCK, PANEL_ROWS * (stride + ops->strip) * 8);
+    const void **columns = wm_scratch(worker, WM_SCRATCH_ROWS, stride * (int64_t)sizeof(void *));
+    if (!panel || !columns) return;
+    double *strip = panel + PANEL_ROWS * stride;
+    for (int64_t i = 0; i < n; i++) {
+        const wm_row row = wm_row_of(X, list[i]);
+        double *line = panel + i * stride;
+        WM_ZERO(line + wm_round_up(order, 8) - 8, 8);
+        wm_ops_of(X)->densify(&row, X->n_cols, X->center, true, line);
+        line[X->n_cols] = block->settings->bias;
+    }
+    for (int64_t j = 0; j < order; j++) columns[j] = panel + j;
+    for (int64_t first = 0; first < order; first += ops->strip) {
+        const int64_t end = wm_min(first + ops->strip, order);
+        const int64_t width = wm_round_up(end - first, ops->lanes);
+        for (int64_t i = 0; i < n; i++) {
+            const double weight = weights[i], *from = panel + i * stride + first;
+            for (int64_t j = 0; j < width; j++) strip[i * width + j] = weight * from[j];
+        }
+        ops->product(&(wm_product){WM_ADD_PRODUCTS, end, width, n, columns, strip, stride, width, 0,
+                                   matrix + first, stride});
+    }
+}
+
+static void sort_entries(int64_t *columns, double *values, int64_t n) {
+    for (int64_t e = 1; e < n; e++) {
+        const int64_t column = columns[e];
+        const double value = values[e];
+        int64_t at = e;
+        for (; at > 0 && columns[at - 1] > column; at--) {
+            columns[at] = columns[at - 1];
+            values[at] = values[at - 1];
+        }
+        columns[at] = column;
+        values[at] = value;
+    }
+}
+
+static void add_by_entries(const wm_block *block, const int64_t *list, const double *weights,
+                           int64_t n, double *matrix, wm_worker *worker) {
+    const wm_matrix *X = block->X;
+    const int64_t order = X->n_cols + 1, stride = wm_square_stride(order);
+    int64_t *columns = wm_scratch(worker, WM_SCRATCH_ROWS, order * 8);
+    double *values = wm_scratch(worker, WM_SCRATCH_BLOCK, order * 8);
+    if (!columns || !values) return;
+    for (int64_t i = 0; i < n; i++) {
+        const wm_row row = wm_row_of(X, list[i]);
+        int64_t count = wm_ops_of(X)->unpack(&row, columns, values);
+        sort_entries(columns, values, count);
+        columns[count] = X->n_cols;
+        values[count++] = block->settings->bias;
+        for (int64_t e = 0; e < count; e++) {
+            double *line = matrix + columns[e] * stride;
+            const double scale = weights[i] * values[e];
+            for (int64_t f = e; f < count; f++) line[columns[f]] += scale * values[f];
+        }
+    }
+}
+
+static double hessian_cycles(const wm_matrix *X) {
+    const double tiled = wm_tiled_cycles((double)X->n_cols);
+    return X->indptr ? wm_fmin(tiled, wm_scattered_cycles(wm_mean_row_length(X))) : tiled;
+}
+
+static void add_to_hessian(void *context, int64_t begin, int64_t end, double *scalars,
+                           double *matrix, wm_worker *worker) {
+    (void)scalars;
+    const wm_block *block = ((wm_pass_context *)context)->block;
+    const bool tiled = hessian_cycles(block->X) == wm_tiled_cycles((double)block->X->n_cols);
+    for (; begin < end; begin += PANEL_ROWS) {
+        const int64_t n = wm_min(PANEL_ROWS, end - begin);
+        int64_t list[PANEL_ROWS];
+        double weights[PANEL_ROWS];
+        list_picked(block, begin, begin + n, list);
+        for (int64_t i = 0; i < n; i++) {
+            const int64_t at = block->picked[begin + i];
+            weights[i] = block->all.curve[at] - block->held[at];
+            block->held[at] = block->all.curve[at];
+        }
+        (tiled ? add_by_tiles : add_by_entries)(block, list, weights, n, matrix, worker);
+    }
+}
+
+static void add_to_diagonal(void *context, int64_t begin, int64_t end, double *scalars,
+                            double *vector, wm_worker *worker) {
+    (void)scalars, (void)worker;
+    const wm_block *block = ((wm_pass_context *)context)->block;
+    const wm_matrix *X = block->X;
+    const int64_t k = block->settings->n_outputs, d = X->n_cols;
+    const double bias = block->settings->bias;
+    for (int64_t i = begin; i < end; i++) {
+        const wm_row row = wm_row_of(X, wm_live_index(block)[block->picked[i]]);
+        for (int64_t c = 0; c < k; c++) {
+            const double curve = block->all.curve[block->picked[i] * k + c];
+            if (curve == 0) continue;
+            wm_ops_of(X)->add_squares_to(&row, X->center, curve, vector + c * (d + 1));
+            vector[c * (d + 1) + d] += curve * bias * bias;
+        }
+    }
+}
+
+static void add_to_product(void *context, int64_t begin, int64_t end, double *scalars,
+                           double *vector, wm_worker *worker) {
+    (void)scalars;
+    enum { ROWS = 32 }; /* few enough to be in cache still when they are added */
+    const wm_block *block = ((wm_pass_context *)context)->block;
+    const wm_pass *pass = ((wm_pass_context *)context)->pass;
+    const int64_t k = block->settings->n_outputs;
+    double *changes = wm_scratch(worker, WM_SCRATCH_SUMS, ROWS * k * 8);
+    for (; changes && begin < end; begin += ROWS) {
+        const int64_t n = wm_min(ROWS, end - begin);
+        int64_t list[ROWS];
+        list_picked(block, begin, begin + n, list);
+        wm_block_multiply(block, list, n, pass->input, changes);
+        for (int64_t i = 0; i < n; i++) changes[i] *= block->all.curve[block->picked[begin + i]];
+        wm_block_combine(block, list, n, changes, vector);
+    }
+}
+
+static void pick(const wm_block *block, bool stale_only) {
+    const double *curve = block->all.curve, *held = block->held;
+    int64_t n = 0, *picked = block->picked;
+    for (int64_t i = 0, end = block->counts->live; i < end; i++) {
+        picked[n] = i;
+        n += wm_is_stale(curve[i], stale_only ? held[i] : 0);
+    }
+    block->counts->picked = n;
+}
+
+void wm_block_answer_curvature(const wm_block *block, wm_pass *pass) {
+    const int64_t stages = pass->request.stages, size = wm_block_size(block);
+    const int64_t k = block->settings->n_outputs;
+    const double cycles = 2 * (double)k * wm_row_cycles(block->X);
+    if (stages & WM_FORGET) WM_ZERO(block->held, block->counts->live * k);
+    if (stages & (WM_HESSIAN | WM_DIAGONAL)) pick(block, stages & WM_HESSIAN);
+    const int64_t n = block->counts->picked;
+    if (stages & WM_HESSIAN) {
+        wm_block_sum(block, pass, n, hessian_cycles(block->X), add_to_hessian, pass->matrix,
+                     size * wm_square_stride(size));
+    }
+    if (stages & WM_DIAGONAL) wm_block_sum(block, pass, n, cycles, add_to_diagonal, pass->vector, size);
+    if (stages & WM_PRODUCT) wm_block_sum(block, pass, n, cycles, add_to_product, pass->vector, size);
+}

@@ -1,0 +1,82 @@
+/* The best free intercept for fixed w. */
+#include "base/select.h"
+#include "linear/fit.h"
+
+#define MOST_PROBES 100
+
+/* For the hinge, exactly. Only the kinks within `reach` are listed: where the answer depends on
+ * any other, the result is NaN. */
+static double shift_by_kinks(const wm_block *block, wm_keyed *kinks, double reach) {
+    const wm_loss_rows rows = block->all;
+    const wm_loss_shape shape = block->loss.shape;
+    double falling = 0, below = 0, above = 0;
+    int64_t n = 0;
+    for (int side = shape.two_sided ? -1 : 1; side <= 1; side += 2) {
+        for (int64_t i = 0, end = block->counts->all; i < end; i++) {
+            const double key = rows.target[i] - rows.margin[i] + side * shape.epsilon;
+            kinks[n] = (wm_keyed){key, {.weight = rows.cost[i]}};
+            n += fabs(key) < reach;
+            below += rows.cost[i] * (key <= -reach);
+            above += rows.cost[i] * (key >= reach);
+            falling += rows.cost[i] * (shape.two_sided ? side < 0 : rows.target[i] > 0);
+        }
+    }
+    if (below + above == 0) return wm_minimise_kinks(kinks, n, -falling, 0);
+    /* The others stand in as two kinks, so far out that any use of them shows. */
+    kinks[n++] = (wm_keyed){-4 * reach, {.weight = below}};
+    kinks[n++] = (wm_keyed){8 * reach, {.weight = above}};
+    const double shift = wm_minimise_kinks(kinks, n, -falling, 0);
+    return fabs(shift) < reach ? shift : NAN;
+}
+
+static double shift_for_hinge(wm_fit *fit) {
+    const wm_block *block = fit->block;
+    wm_arena arena = {0};
+    wm_keyed *kinks = WM_NEW(&arena, wm_keyed, block->counts->all * (1 + fit->settings->regression) + 2);
+    if (!wm_allocated(fit->worker, &arena)) return 0;
+    double shift = shift_by_kinks(block, kinks, 0.01 * fit->settings->target_spread);
+    if (isnan(shift)) shift = shift_by_kinks(block, kinks, INFINITY);
+    wm_arena_free(&arena);
+    return isfinite(shift) ? shift : 0;
+}
+
+/* line = the sums of the alphas, and of their curves, that answer the shifted margins. */
+static void probe(const wm_block *block, double shift, double line[2]) {
+    double ones[WM_BLOCK_ROWS];
+    for (int i = 0; i < WM_BLOCK_ROWS; i++) ones[i] = 1;
+    const wm_response response = {.slope = block->loss.slope, .step = shift};
+    line[0] = line[1] = 0;
+    for (int64_t i = 0, n = block->counts->all; i < n; i += WM_BLOCK_ROWS) {
+        wm_loss_rows rows = wm_slice(&block->all, 1, i, wm_min(i + WM_BLOCK_ROWS, n));
+        rows.change = ones;
+        block->loss.respond(&block->loss.shape, &rows, &response, line);
+    }
+}
+
+/* Newton's method, kept inside a bracket. */
+static double shift_for_smooth_loss(wm_fit *fit, double shift) {
+    const double spread = fit->settings->target_spread;
+    double low = -INFINITY, high = INFINITY, line[2];
+    for (int probes = 0; probes < MOST_PROBES; probes++) {
+        probe(fit->block, shift, line);
+        /* With no loss left, a whole interval is optimal: the same one as for the hinge. */
+        if (line[1] == 0 && !fit->loss.logistic) return shift_for_hinge(fit);
+        double step = line[0] / (fit->loss.slope * line[1]);
+        if (fit->loss.logistic) step = wm_fclip(step, -2 - fabs(shift), 2 + fabs(shift));
+        if (!isfinite(step)) break;
+        if (fabs(step) <= 1e-8 * spread) return shift + step;
+        *(step > 0 ? &low : &high) = shift;
+        shift = low < shift + step && shift + step < high ? shift + step : (low + high) / 2;
+        if (!isfinite(shift)) return step > 0 ? low : high;
+    }
+    return shift;
+}
+
+double wm_best_shift(wm_fit *fit) {
+    /* On a cluster, Newton's own intercept stands: the gap vouches for it. */
+    if (!fit->block) return 0;
+    if (isinf(fit->loss.slope)) return shift_for_hinge(fit);
+    /* A median is exact for constant targets, where a mean would leave rounding error as loss. */
+    const bool from_median = fit->settings->regression && fit->w[fit->n_cols] == 0;
+    return shift_for_smooth_loss(fit, from_median ? shift_for_hinge(fit) : 0);
+}

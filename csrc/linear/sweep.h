@@ -1,0 +1,32 @@
+/* One sweep of dual coordinate descent over the rows that are awake. */
+#ifndef WM_SWEEP_H
+#define WM_SWEEP_H
+
+#include "linear/fit.h"
+
+/* All that a visit needs to know of a row, in one cache line. */
+typedef struct {
+    _Alignas(WM_CACHE_LINE) wm_row row;
+    double target, cost, share;
+    double stiffness; /* how far the margin moves when the share moves by 1 */
+    double memo;      /* for a hinge, the step per unit of gradient; else the share's logit */
+} wm_visit;
+
+/* The intercept is base + rho * the sum of the alphas. With rho = bias^2 and no base, it is the
+ * penalised one. Moving the base after each sweep frees it: that is the method of multipliers. */
+typedef struct {
+    wm_fit *fit;
+    wm_visit *visits; /* one for each of the block's rows */
+    int64_t *awake, n_awake;
+    double rho, *intercepts, *bases; /* n_outputs of each */
+    double band;                     /* a row with more slack falls asleep */
+    /* Sums over the last sweep, each row as it was met: */
+    double mismatch, violation2, gain, moves;
+    double worst_violation;
+} wm_sweep;
+
+/* Visits awake[begin .. end - 1], and moves those that stay awake to awake[kept ..]. Returns the
+ * new `kept`. */
+int64_t wm_sweep_rows(wm_sweep *sweep, int64_t begin, int64_t end, int64_t kept);
+
+#endif
