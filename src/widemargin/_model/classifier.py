@@ -7,6 +7,7 @@ import numpy as np
 
 from widemargin._core import Array, count_votes
 from widemargin._model.decision import DecisionFunction
+from widemargin._model.pairs import class_pairs
 from widemargin._model.probability import binary_probabilities, couple_pairs, normalize_rest
 
 
@@ -19,8 +20,11 @@ class Classifier:
     one_vs_one: bool
     present: Array | None = None  # which classes had any weight; None for all
     sigmoids: Array | None = None  # slopes and offsets that turn decision values into log-odds
+    order: Array | None = None  # of the classes in a LIBSVM or LIBLINEAR file, which settles ties
 
     def predict(self, X: Any, n_jobs: int | None, break_ties: bool = False) -> Array:
+        if self.order is not None and not break_ties:
+            return self.classes.take(self.function.decide(X, n_jobs, self._best_in_order))
         if len(self.classes) == 2:
             values = self.function.decide(X, n_jobs)[:, 0]
             # A tie goes where LIBSVM sends it, or LIBLINEAR.
@@ -43,6 +47,16 @@ class Classifier:
 
     def _most_votes(self, decisions: Array) -> Array:
         return _largest(count_votes(decisions, len(self.classes))[0])
+
+    def _best_in_order(self, scores: Array) -> Array:
+        """A tied pair goes to its later class, and tied classes to the earliest."""
+        assert self.order is not None
+        n_classes = len(self.classes)
+        if self.one_vs_one or n_classes == 2:
+            positive, negative = np.argsort(self.order)[np.array(class_pairs(n_classes))]
+            signs = np.where(scores == 0, np.sign(positive - negative), scores)
+            scores = signs * [-1, 1] if n_classes == 2 else count_votes(signs, n_classes)[0]
+        return self.order[_largest(scores[:, self.order])]
 
     def _best_score(self, decisions: Array) -> Array:
         return _largest(self._class_scores(decisions))
