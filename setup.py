@@ -54,7 +54,7 @@ class BuildCore(build_ext):
                 objects = self.compiler.compile(
                     [str(probe)], output_dir=folder, extra_postargs=flags[0], depends=[]
                 )
-                self.compiler.link_executable(objects, "probe", folder, extra_postargs=flags[1])
+                self.compiler.link_shared_lib(objects, "probe", folder, extra_postargs=flags[1])
             except (CompileError, LinkError):
                 warnings.warn("No OpenMP found: widemargin will use one thread.", stacklevel=1)
                 return [], []

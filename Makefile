@@ -1,0 +1,59 @@
+# `make demo` and `make test` set up all they need in .venv. docs/contributing.md has the rest.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+BUILD_INPUTS := pyproject.toml setup.py $(wildcard csrc/*.h csrc/*/*.[ch] src/*/_core/*.p[xy][dxi])
+C_FILES := $(wildcard csrc/*.h csrc/*/*.[ch] tests/*/*.[ch])
+NATIVE := $(MAKE) --silent --jobs $(JOBS) --file tests/native/Makefile
+
+.PHONY: demo test lint pytest native portability packaging stress format clean
+.NOTPARALLEL:
+
+demo: $(VENV)/built
+	$(BIN)/python examples/quickstart.py
+
+test: lint pytest native
+
+lint: $(VENV)/built-with-tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/cython-lint src
+	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+
+pytest: $(VENV)/built-with-tools
+	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal
+
+native:
+	$(NATIVE) FLAVOUR=sanitize
+
+portability:
+	for flavour in gcc clang serial neon windows; do $(NATIVE) FLAVOUR=$$flavour || exit; done
+
+packaging:
+	tests/install/check.sh $(or $(PYTHONS),$(PYTHON))
+
+stress: $(VENV)/built-with-tools
+	PYTHONPATH=tests $(BIN)/python -m stress
+
+format: $(VENV)/built-with-tools
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(VENV) build dist src/*.egg-info src/widemargin/_core/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/built-with-tools: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	@touch $@ $(VENV)/built

@@ -1,0 +1,56 @@
+/* Kernel blocks and prediction, against naive loops. */
+#include "check.h"
+
+static wm_kernel kernel_of(wm_kernel_kind kind) {
+    return (wm_kernel){.kind = kind, .gamma = 0.2, .coef0 = 0.5, .degree = 3};
+}
+
+wm_status check_blocks(const dataset *data, int variant, const wm_control *control) {
+    const wm_kernel kernel = kernel_of((wm_kernel_kind)(variant / 2));
+    const bool float64 = variant % 2;
+    const int64_t n = data->n, n_left = 13, *left = data->all + n - n_left;
+    void *out = keep(n_left * n, float64 ? 8 : 4);
+    wm_source *source;
+    wm_status status = wm_source_create(&data->X, &kernel, WM_AUTO_PRECISION, control, &source);
+    if (status) return status;
+    status = wm_source_block(source, left, n_left, data->all, n, float64, control, out);
+    wm_source_free(source);
+    if (status) return status;
+    for (int64_t k = 0; k < n_left * n; k++) {
+        const double value = float64 ? ((double *)out)[k] : ((float *)out)[k];
+        CHECK_NEAR(value, kernel_value(&kernel, data, left[k / n], k % n), float64 ? 1e-12 : 1e-5);
+    }
+    return WM_OK;
+}
+
+/* The first rows of the data serve as the support vectors of three classes. */
+wm_status check_prediction(const dataset *data, int variant, const wm_control *control) {
+    enum { VECTORS = 29, PAIRS = 3 };
+    const int64_t class_ends[] = {3, 20, VECTORS};
+    const double intercepts[PAIRS] = {0.5, -1, 2};
+    const int pair_of[3][2] = {{0, 1}, {0, 2}, {1, 2}}; /* by class, then by column of coef */
+    double *coef = KEEP(double, 2 * VECTORS), *out = KEEP(double, data->n *PAIRS);
+    for (int k = 0; k < 2 * VECTORS; k++) coef[k] = draw();
+    const wm_kernel kernel = kernel_of((wm_kernel_kind)(WM_POLY + variant / 2));
+    wm_expansion expansion = {data->X, kernel, variant % 2, 3, 2, class_ends, coef, intercepts};
+    expansion.vectors.n_rows = VECTORS;
+
+    wm_predictor *predictor;
+    wm_status status = wm_predictor_create(&expansion, control, &predictor);
+    if (status) return status;
+    status = wm_predict(predictor, &data->X, control, out);
+    wm_predictor_free(predictor);
+    if (status) return status;
+    for (int64_t i = 0; i < data->n; i++) {
+        double *sums = out + i * PAIRS;
+        for (int v = 0; v < VECTORS; v++) {
+            const int *pairs = pair_of[(v >= class_ends[0]) + (v >= class_ends[1])];
+            const double value = kernel_value(&kernel, data, i, v);
+            for (int k = 0; k < 2; k++) sums[pairs[k]] -= coef[2 * v + k] * value;
+        }
+        for (int p = 0; p < PAIRS; p++) {
+            CHECK_NEAR(sums[p], intercepts[p], expansion.float64 ? 1e-11 : 1e-4);
+        }
+    }
+    return WM_OK;
+}

@@ -1,0 +1,82 @@
+/* Runs every scenario on each instruction set, then with each allocation failing in turn. An
+ * argument names the one suite to run. */
+#include <string.h>
+
+#include "check.h"
+#include "ledger.h"
+
+typedef struct {
+    const char *name;
+    scenario *run;
+    int variants;
+} suite;
+
+static const suite SUITES[] = {
+    {"matrix", check_matrix, 3},
+    {"blocks", check_blocks, BLOCK_VARIANTS},
+    {"prediction", check_prediction, PREDICTION_VARIANTS},
+    {"smo", check_smo, SMO_VARIANTS},
+    {"linear", check_linear, LINEAR_VARIANTS},
+};
+
+typedef struct {
+    int64_t n, d;
+} shape;
+
+/* Ragged against every vector width. The last is past the size of small problems. */
+static const shape SHAPES[] = {{31, 1}, {67, 17}, {131, 1201}, {1103, 5}};
+enum { N_SHAPES = sizeof SHAPES / sizeof *SHAPES };
+
+static wm_status run_once(const suite *tests, int variant, shape size, storage form,
+                          const wm_control *control) {
+    const dataset data = make_data(size.n, size.d, form);
+    const wm_status status = tests->run(&data, variant, control);
+    release();
+    CHECK(ledger_live == 0);
+    return status;
+}
+
+/* Storage and threads rotate, so that each variant meets each of them on some shape or set. */
+static void run_plainly(const suite *tests, int isa) {
+    for (int variant = 0; variant < tests->variants; variant++) {
+        for (int turn = 0; turn < 2 * N_SHAPES; turn++) {
+            const wm_control control = {.threads = 1 + (turn + isa) % 3, .seconds = INFINITY};
+            const storage form = (storage)((variant + isa + 3 * turn + turn / 2) % STORAGES);
+            CHECK(run_once(tests, variant, SHAPES[turn / 2], form, &control) == WM_OK);
+        }
+    }
+}
+
+static long refuse_each_allocation(const suite *tests, int variant, shape size, storage form) {
+    const wm_control control = {.threads = 2, .seconds = INFINITY};
+    for (long grants = 0;; grants++) {
+        ledger_grants = grants;
+        const wm_status status = run_once(tests, variant, size, form, &control);
+        const bool refused = atomic_exchange(&ledger_grants, -1) < 0;
+        CHECK(status == WM_OK || (refused && status == WM_NO_MEMORY));
+        if (!refused) return grants;
+    }
+}
+
+int main(int argc, char **argv) {
+    for (size_t s = 0; s < sizeof SUITES / sizeof *SUITES; s++) {
+        const suite *tests = SUITES + s;
+        if (argc > 1 && strcmp(argv[1], tests->name) != 0) continue;
+        printf("%s:", tests->name);
+        for (int isa = 0; wm_available_isa(isa); isa++) {
+            CHECK(wm_select_isa(wm_available_isa(isa)));
+            run_plainly(tests, isa);
+            printf(" %s ok,", wm_isa_name());
+            fflush(stdout);
+        }
+        CHECK(wm_select_isa(NULL));
+        long refusals = 0;
+        for (int variant = 0; variant < tests->variants; variant++) {
+            refusals += refuse_each_allocation(tests, variant, SHAPES[2], CSR64);
+            refusals += refuse_each_allocation(tests, variant, SHAPES[3], DENSE32);
+        }
+        CHECK(refusals > 0);
+        printf(" %ld allocations refused with no leak\n", refusals);
+    }
+    return 0;
+}
