@@ -1,0 +1,126 @@
+"""LIBLINEAR's text models. With two classes, a positive decision means the first in the file."""
+
+from typing import IO, Any
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._core import Array
+from widemargin._formats.header import (
+    INT_MAX,
+    Header,
+    inexpressible,
+    integer_labels,
+    only_step,
+    write_header,
+)
+from widemargin._formats.saved import Layout, SavedModel, Step
+from widemargin._formats.svmlight import Lines, Style, write_lines
+from widemargin._model import Classifier, Kernel, KernelModel, LinearModel
+
+# A model is written as the first solver whose parameters it has.
+_SOLVERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "MCSVM_CS": ("LinearSVC", {"multi_class": "crammer_singer"}),
+    "L1R_LR": ("LinearSVC", {"loss": "logistic", "penalty": "l1"}),
+    "L2R_LR": ("LinearSVC", {"loss": "logistic"}),
+    "L2R_LR_DUAL": ("LinearSVC", {"loss": "logistic"}),
+    "L1R_L2LOSS_SVC": ("LinearSVC", {"penalty": "l1"}),
+    "L2R_L1LOSS_SVC_DUAL": ("LinearSVC", {"loss": "hinge"}),
+    "L2R_L2LOSS_SVC": ("LinearSVC", {}),
+    "L2R_L2LOSS_SVC_DUAL": ("LinearSVC", {}),
+    "L2R_L2LOSS_SVR": ("LinearSVR", {"loss": "squared_epsilon_insensitive"}),
+    "L2R_L2LOSS_SVR_DUAL": ("LinearSVR", {"loss": "squared_epsilon_insensitive"}),
+    "L2R_L1LOSS_SVR_DUAL": ("LinearSVR", {}),
+    "ONECLASS_SVM": ("OneClassSVM", {"kernel": "linear"}),
+}
+_KEYS = ("solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
+
+
+def read_liblinear(stream: IO[bytes], name: str) -> SavedModel:
+    header = Header(stream, name, _KEYS, "w")
+    solver = header.choice("solver_type", _SOLVERS)
+    estimator, parameters = _SOLVERS[solver]
+    n_classes = header.integers("nr_class", least=2).item()
+    if estimator != "LinearSVC" and n_classes != 2:
+        header.refuse("nr_class", "must be 2 in a model without classes")
+    n_features, bias = header.integers("nr_feature", least=1).item(), header.reals("bias").item()
+    n_columns = 1 if n_classes == 2 and solver != "MCSVM_CS" else n_classes
+    weights = header.body(n_features + (bias >= 0), n_columns, 1, 0).labels
+    coef = weights[:n_features].T.copy()
+    intercept = weights[n_features] * bias if bias >= 0 else np.zeros(n_columns)
+
+    model: Any
+    if estimator == "OneClassSVM":  # w serves as the only support vector
+        one, intercept = np.ones(1, np.int64), intercept - header.reals("rho")
+        model = KernelModel(Kernel("linear"), coef, one - 1, one, np.ones((1, 1)), intercept)
+    else:
+        scaling = {"intercept_scaling": bias} if bias > 0 else {"fit_intercept": False}
+        parameters = {**parameters, "penalize_intercept": True, **scaling}
+        model = LinearModel(coef, intercept)
+    if estimator == "LinearSVC":
+        model = _classifier(model, header.labels(n_classes), "_LR" in solver)
+    step = Step(estimator, n_features, model, dict(parameters))
+    return SavedModel((step,), layout=Layout(zero_based=False), format="liblinear")
+
+
+def write_liblinear(stream: IO[bytes], saved: SavedModel) -> None:
+    step = only_step(saved, "LIBLINEAR")
+    function, classifier = step.function, step.model
+    if not isinstance(function, LinearModel):
+        raise ValueError(
+            f"A LIBLINEAR model file cannot hold {step.estimator}, which is a kernel model. "
+            "Use the libsvm or widemargin format."
+        )
+    if step.n_features >= INT_MAX:
+        raise inexpressible("LIBLINEAR", f"more than {INT_MAX - 1} features")
+    if saved.layout.zero_based:
+        raise inexpressible("LIBLINEAR", "indices that start at 0")
+    family = "LinearSVC" if isinstance(classifier, Classifier) else "LinearSVR"
+    solver = next(
+        solver
+        for solver, (estimator, parameters) in _SOLVERS.items()
+        if estimator == family and parameters.items() <= step.parameters.items()
+    )
+    weights = function.coef.toarray() if sparse.issparse(function.coef) else function.coef
+    has_bias = bool(function.intercept.any())
+    weights = np.vstack([weights.T, function.intercept]) if has_bias else weights.T
+    entries: dict[str, Any] = {"solver_type": solver, "nr_class": 2}
+    if isinstance(classifier, Classifier):
+        weights, labels = _in_file_order(classifier, weights, solver)
+        entries |= {"nr_class": len(labels), "label": labels}
+    entries |= {"nr_feature": step.n_features, "bias": 1 if has_bias else -1}
+    write_header(stream, entries, "w")
+    n_rows, n_columns = weights.shape
+    lines = Lines(np.empty((n_rows, 0)), weights.ravel(), np.arange(n_rows + 1) * n_columns)
+    write_lines(stream, lines, Style(separator=" "))
+
+
+def _classifier(function: LinearModel, labels: Array, logistic: bool) -> Classifier:
+    ascending = np.argsort(labels)
+    coef, intercept = function.coef, function.intercept
+    if len(labels) > 2:
+        function = LinearModel(coef[ascending], intercept[ascending])
+    else:
+        # Crammer and Singer's two columns are opposites. The first decides; ours is their difference.
+        factor = len(coef) * (1 if labels[0] > labels[1] else -1)
+        function = LinearModel(coef[:1] * factor, intercept[:1] * factor)
+    sigmoids = _plain_sigmoids(len(function.intercept)) if logistic else None
+    return Classifier(function, labels[ascending], False, None, sigmoids, np.argsort(ascending))
+
+
+def _in_file_order(classifier: Classifier, weights: Array, solver: str) -> tuple[Array, Array]:
+    labels, sigmoids = integer_labels(classifier.classes, "LIBLINEAR"), classifier.sigmoids
+    plain = _plain_sigmoids(weights.shape[1])
+    if sigmoids is not None and not ("_LR" in solver and np.array_equal(sigmoids, plain)):
+        raise inexpressible("LIBLINEAR", "the calibration of probability=True")
+    order = classifier.order
+    if len(labels) > 2:
+        order = np.arange(len(labels)) if order is None else order
+        return weights[:, order], labels[order]
+    order = np.array([1, 0]) if order is None else order
+    columns = [0.5, -0.5] if solver == "MCSVM_CS" else [1.0]
+    return weights * columns * (1 if order[0] == 1 else -1), labels[order]
+
+
+def _plain_sigmoids(count: int) -> Array:
+    return np.array([np.ones(count), np.zeros(count)])

@@ -1,0 +1,67 @@
+"""Model files of any format."""
+
+import io
+
+from widemargin._formats import container
+from widemargin._formats.liblinear import read_liblinear, write_liblinear
+from widemargin._formats.libsvm import read_libsvm, write_libsvm
+from widemargin._formats.saved import SavedModel
+from widemargin._formats.schema import check_model, from_document, to_document
+from widemargin._formats.streams import File, name_of, reading, writing
+
+FORMATS = ("widemargin", "libsvm", "liblinear")
+_TEXT_READERS = {b"svm_type": read_libsvm, b"solver_type": read_liblinear}
+
+
+def read_model(file: File, n_features: int | None = None) -> SavedModel:
+    """A model that is safe to run. `n_features` gives the width that a text format leaves open."""
+    name = name_of(file)
+    with reading(file) as stream:
+        content = stream.read(64)
+        first_word = (content.removeprefix(b"\xef\xbb\xbf").split() or [b""])[0]
+        read_text = _TEXT_READERS.get(first_word)
+        if read_text is None and not content.startswith(container.MAGIC):
+            raise ValueError(f"{name}: {_what_else(content)}.")
+        content += stream.read()
+
+    if read_text is not None and not content.endswith(b"\n"):
+        raise ValueError(f"{name}: the file is truncated: its last line does not end.")
+    saved = None if read_text is None else read_text(io.BytesIO(content), name)
+    try:
+        saved = saved or from_document(container.read_document(content))
+        check_model(saved)
+    except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        cause = f"an entry is missing or of the wrong type ({type(error).__name__}: {error})"
+        raise ValueError(f"{name}: cannot be loaded: {cause}.") from error
+    except ValueError as error:
+        raise ValueError(f"{name}: cannot be loaded: {str(error).rstrip('.')}.") from None
+
+    if n_features is None or n_features == saved.n_features:
+        return saved
+    if read_text is None or n_features < saved.n_features:
+        raise ValueError(f"{name}: the model has {saved.n_features} features, not {n_features}.")
+    return saved.widened(n_features)
+
+
+def write_model(saved: SavedModel, file: File, format: str) -> None:
+    if format not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}.")
+    try:
+        check_model(saved)  # never write what would not load
+    except ValueError as error:
+        raise ValueError(f"The model cannot be saved: {error}.") from None
+    with writing(file) as stream:
+        if format == "widemargin":
+            container.write_document(stream, to_document(saved))
+        else:
+            (write_libsvm if format == "libsvm" else write_liblinear)(stream, saved)
+
+
+def _what_else(start: bytes) -> str:
+    if container.MAGIC.startswith(start):
+        return "the file is truncated" if start else "the file is empty"
+    if container.MAGIC[1:11] in start[:16]:
+        return "the file is damaged, as if it had been copied as text"
+    if start.startswith(b"\x80"):
+        return "this looks like a pickle, which is never loaded: write models with save_model"
+    return "this is not a widemargin, LIBSVM or LIBLINEAR model"

@@ -1,0 +1,89 @@
+"""A model apart from scikit-learn: what every format is read into and written from."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._formats.svmlight import with_width
+from widemargin._model import Classifier, DecisionFunction, KernelModel, LinearModel
+
+SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
+TRANSFORMERS = ("EigenFeatures",)
+CLASSIFIERS = (
+    "SVC",
+    "NuSVC",
+    "LinearSVC",
+    "NystroemSVC",
+    "KernelLogisticRegression",
+    "NearestCentroid",
+)
+REGRESSORS = ("SVR", "NuSVR", "LinearSVR", "NystroemSVR")
+DETECTORS = ("OneClassSVM",)
+ESTIMATORS = (*TRANSFORMERS, *CLASSIFIERS, *REGRESSORS, *DETECTORS)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One estimator or scaler. `attributes` are the fitted ones that `model` does not give."""
+
+    estimator: str
+    n_features: int
+    model: Classifier | DecisionFunction | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    attributes: dict[str, Any] = field(default_factory=dict)
+    name: str | None = None  # in its pipeline
+
+    @property
+    def function(self) -> DecisionFunction | None:
+        return self.model.function if isinstance(self.model, Classifier) else self.model
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the command line found the features and the target. Positions count from 0."""
+
+    zero_based: bool | None = None  # of an svmlight file; the others are of a table
+    width: int | None = None
+    features: list[int] | None = None
+    target: int | None = None
+    target_name: str | None = None
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    steps: tuple[Step, ...]
+    feature_names: list[str] | None = None
+    layout: Layout = Layout()
+    format: str = "widemargin"
+    laplace_scale: float | None = None  # of a regressor's residuals, in LIBSVM files
+
+    @property
+    def n_features(self) -> int:
+        return self.steps[0].n_features
+
+    @property
+    def final(self) -> Step:
+        return self.steps[-1]
+
+    def widened(self, n_features: int) -> "SavedModel":
+        """The same model, had its training rows ended in more columns of zeros. It has one step."""
+        (step,) = self.steps
+        function: Any = step.function
+        if isinstance(function, LinearModel):
+            function = replace(function, coef=_padded(function.coef, n_features))
+        elif isinstance(function, KernelModel) and function.kernel.reads_features:
+            vectors, center = function.vectors, function.center
+            center = None if center is None else _padded(center[np.newaxis], n_features)[0]
+            function = replace(function, vectors=_padded(vectors, n_features), center=center)
+        model = step.model
+        model = replace(model, function=function) if isinstance(model, Classifier) else function
+        step = replace(step, n_features=n_features, model=model)
+        return replace(self, steps=(step,), feature_names=None)
+
+
+def _padded(rows: Any, width: int) -> Any:
+    if sparse.issparse(rows):
+        return with_width(rows, width)
+    return np.pad(rows, [(0, 0), (0, width - rows.shape[1])])

@@ -1,0 +1,181 @@
+"""A table as people save it: titles, a header or none, blank rows, decimal points or commas."""
+
+import re
+from collections.abc import Sequence
+from typing import NoReturn
+
+import numpy as np
+
+from widemargin._core import Array
+from widemargin._formats.cells import Cells
+from widemargin._formats.streams import excerpt
+
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,]*([eE][-+]?\d+)?|true|false", re.IGNORECASE)
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "inf", "-inf"}
+_ROW_LABELS = re.compile(r"|Unnamed: 0|__index_level_\d+__")  # as pandas and R name them
+_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+class Table:
+    """Columns are numbered from 0, without those that hold nothing or just label the rows.
+
+    `header` says whether the first row holds names. If it is None, a row with one of the
+    `expected` names does, and otherwise the cells decide. `notes` lists what was left out.
+    """
+
+    def __init__(
+        self,
+        cells: Cells,
+        name: str,
+        header: bool | None = None,
+        decimal: str | None = None,
+        expected: Sequence[str] = (),
+    ) -> None:
+        self.name = name
+        self.notes: list[str] = []
+        self._cells = cells
+        self._decimal = decimal
+        filled = cells.filled()
+        self._rows = np.flatnonzero(filled.any(axis=1))
+        self._columns: list[int] = np.flatnonzero(filled.any(axis=0)).tolist()
+        self._require_rows()
+        names = cells.names
+        if names is None:
+            self._skip_titles(filled)
+            first = cells.row(self._rows[0])
+            if header or (header is None and self._is_header(first, expected)):
+                names, self._rows = [first[0].removeprefix("# "), *first[1:]], self._rows[1:]
+                self._require_rows()
+            self._check_width(filled, names)
+        else:
+            self._columns = list(range(cells.width))
+        self.names = None
+        if names is not None:
+            self._drop_row_labels(names)
+            self.names = [names[column] for column in self._columns]
+        self.n_rows, self.width = len(self._rows), len(self._columns)
+
+    def find(self, name: str) -> int | None:
+        """The column of this name; failing that, of this name apart from case and spacing."""
+        for key in (str, _loose):
+            found = [i for i, own in enumerate(self.names or ()) if key(own) == key(name)]
+            if len(found) > 1:
+                raise ValueError(f"{self.name}: {len(found)} columns are named {excerpt(name)}.")
+            if found:
+                return found[0]
+        return None
+
+    def text(self, column: int) -> Array:
+        """The cells of a column as Python strings; "" for an empty one."""
+        return self._cells.text(self._columns[column])[self._rows]
+
+    def numbers(self, columns: Sequence[int], advice: str = "") -> Array:
+        own = [self._columns[column] for column in columns]
+        cells, rows = self._cells, self._rows
+        values = cells.numbers(own, self._decimal or ".", grouped=bool(self._decimal))[rows]
+        mark = "."
+        if self._decimal is None and (bad := np.count_nonzero(np.isnan(values))):
+            with_commas = cells.numbers(own, ",")[rows]
+            if np.count_nonzero(np.isnan(with_commas)) < bad:
+                values, mark = with_commas, ","
+        if not np.isfinite(values).all():
+            row, i = np.argwhere(~np.isfinite(values))[0]
+            cell = self.text(columns[i])[row]
+            if cell.casefold() in _MISSING:
+                what = f"{excerpt(cell)} is not a finite number" if cell else "the cell is empty"
+                self.refuse(row, columns[i], f"{what}. Fill it in, or remove the row{advice}")
+            if "," in cell or cell.count(".") > 1:
+                advice += "; if it is one, say which mark is --decimal"
+            self.refuse(row, columns[i], f"{excerpt(cell)} is not a number. Code it as one{advice}")
+        if self._decimal is None and (mark == "," or cells.delimiter == ";"):
+            self._check_mark(columns, mark)
+        return values
+
+    def refuse(self, row: int, column: int, cause: str) -> NoReturn:
+        number = self._cells.row_number(self._rows[row])
+        title = column + 1 if self.names is None else excerpt(self.names[column])
+        raise ValueError(f"{self.name}, row {number}, column {title}: {cause}.")
+
+    def _check_mark(self, columns: Sequence[int], mark: str) -> None:
+        """Refuse a mark that separates thousands as plausibly as decimals, wherever it stands."""
+        marked = self._cells.matches(self._columns, rf"^[+-]?\d*[{mark}]\d+([eE].*)?$")[self._rows]
+        doubtful = marked & self._cells.matches(self._columns, _THOUSANDS)[self._rows]
+        if (marked == doubtful).all() and doubtful[:, columns].any():
+            row, i = np.argwhere(doubtful[:, columns])[0]
+            cell = excerpt(self.text(columns[i])[row])
+            self.refuse(row, columns[i], f"{cell} is ambiguous. Pass --decimal . or --decimal ,")
+
+    def _require_rows(self) -> None:
+        if not len(self._rows):
+            raise ValueError(f"{self.name}: there are no rows of data.")
+
+    def _skip_titles(self, filled: Array) -> None:
+        """A title starts a row, ends early and has no number; or it is a comment."""
+        counts = filled.sum(axis=1)
+        usual = np.bincount(counts[self._rows]).argmax()
+        while len(self._rows) > 1 and counts[self._rows[0]] < usual:
+            row, below = (self._cells.row(number) for number in self._rows[:2])
+            start = row[self._columns[0]]
+            stands_apart = 2 * counts[self._rows[0]] <= usual or not _has_number(below)
+            if not (start.startswith("# ") or (start and stands_apart and not _has_number(row))):
+                return
+            self.notes.append(f"Skipped the title {excerpt(start)}.")
+            self._rows = self._rows[1:]
+
+    def _is_header(self, first: list[str], expected: Sequence[str]) -> bool:
+        names = {_loose(name) for name in expected}
+        found = names.intersection(map(_loose, first))
+        if (names and found == names) or not all(map(_NUMBER.fullmatch, found)):
+            return True
+        if len(self._rows) == 1:
+            return not _has_number(first)
+        second = self._cells.row(self._rows[1])
+        words = [c for c in self._columns if first[c] and not _NUMBER.fullmatch(first[c])]
+        if any(_NUMBER.fullmatch(second[c]) and first[c].casefold() not in _MISSING for c in words):
+            return True
+        if not _has_number(first) and _has_number(second):
+            return True
+        # Names may be numbers: the columns' own, or say wavelengths beside a name for the labels.
+        numbers = [cell for cell in first if _NUMBER.fullmatch(cell)]
+        counting = len(numbers) > 2 and numbers == [str(i) for i in range(len(numbers))]
+        below = (self._cells.text(column)[self._rows[1:]] for column in words)
+        lone = any(
+            first[column] not in cells and 4 * len(set(cells)) <= len(cells)
+            for column, cells in zip(words, below, strict=True)
+        )
+        if counting or lone:
+            raise ValueError(
+                f"{self.name}: the first row could hold names or data. "
+                "Pass --header or --no-header."
+            )
+        return False
+
+    def _check_width(self, filled: Array, names: list[str] | None) -> None:
+        filled = filled[self._rows]
+        lengths = filled.shape[1] - filled[:, ::-1].argmax(axis=1)
+        width = int(np.bincount(lengths).argmax())
+        if names is not None:
+            width = max((i + 1 for i, name in enumerate(names) if name), default=width)
+        if (lengths > width).any():
+            row = (lengths > width).argmax()
+            raise ValueError(
+                f"{self.name}, row {self._cells.row_number(self._rows[row])}: it has "
+                f"{lengths[row]} cells, but the table has {width} columns."
+            )
+        used = filled.any(axis=0)
+        self._columns = [c for c in range(width) if used[c] or (names is not None and names[c])]
+
+    def _drop_row_labels(self, names: list[str]) -> None:
+        for column in [c for c in self._columns if _ROW_LABELS.fullmatch(names[c])]:
+            if not names[column] and column != self._columns[0]:
+                raise ValueError(f"{self.name}: column {column + 1} has no name.")
+            self.notes.append(f"Skipped column {column + 1}, which labels the rows.")
+        self._columns = [c for c in self._columns if not _ROW_LABELS.fullmatch(names[c])]
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(map(_NUMBER.fullmatch, row))
+
+
+def _loose(name: str) -> str:
+    return "".join(name.casefold().replace("_", " ").split())
