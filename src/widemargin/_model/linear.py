@@ -1,6 +1,7 @@
 """The linear decision function."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +23,9 @@ class LinearModel(DecisionFunction):
             return np.asarray(self.coef.multiply(self.coef).sum(axis=1)).ravel()
         return np.einsum("ij,ij->i", self.coef, self.coef)
 
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.squared_norms() + self.intercept).all())
+
     def _evaluate(self, X: Rows, control: Control | None) -> Array:
         if X.shape[1] != self.coef.shape[1]:
             raise ValueError(f"X has {X.shape[1]} features; the model has {self.coef.shape[1]}.")
@@ -33,6 +37,18 @@ class LinearModel(DecisionFunction):
         return np.ascontiguousarray(values + self.intercept)
 
     def _describe_row(self, X: Rows, row: int) -> str:
-        if not np.isfinite(self.squared_norms() + self.intercept).all():
+        if not self.is_finite():
             return "The model's coefficients overflow"
         return super()._describe_row(X, row)
+
+
+def linear_model(coef: Any, intercept: Any) -> LinearModel:
+    """The model of coefficients and intercepts in any form that a user may assign."""
+    if type(coef) is np.ndarray or not sparse.issparse(coef):
+        coef = np.asarray(coef, np.float64)
+        if coef.ndim != 2:
+            coef = coef.reshape(1, -1)
+    intercept = np.ascontiguousarray(intercept, np.float64)
+    if intercept.shape != coef.shape[:1]:
+        intercept = np.full(coef.shape[0], intercept.ravel())
+    return LinearModel(coef, intercept)

@@ -8,6 +8,7 @@ import numpy as np
 
 from widemargin._core import Array
 
+MANY_CLASSES = 4096
 _LARGEST_TARGET = 1e100
 
 

@@ -12,16 +12,15 @@ from widemargin._training.kernel.batch import Batch, offsets_of
 from widemargin._training.kernel.formulations import Separation
 from widemargin._training.kernel.solve import KernelFit, SmoSettings, solve_batch
 from widemargin._training.kernel.space import FeatureSpace
-from widemargin._training.targets import Labels
+from widemargin._training.targets import MANY_CLASSES, Labels
 
-MOST_CLASSES = 4096
 _BATCH_ENTRIES = 1_000_000
 
 
 def check_class_count(n_classes: int) -> None:
-    if n_classes > MOST_CLASSES:
+    if n_classes > MANY_CLASSES:
         raise ValueError(
-            f"y has {n_classes} classes, and one-vs-one takes at most {MOST_CLASSES}. "
+            f"y has {n_classes} classes, and one-vs-one takes at most {MANY_CLASSES}. "
             "If y is a quantity, use a regressor."
         )
 
@@ -76,7 +75,9 @@ def fit_pairs(
         rows = batch.rows[entries]
         found.append((variants[tasks], rows, layout.slots(rows, pairs[tasks]), coef[entries]))
 
-    variants, *columns = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
+    variants, *columns = (
+        found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
+    )
     fits = []
     for variant, own_records in enumerate(records.T):
         own = columns if len(weightings) == 1 else [part[variants == variant] for part in columns]
@@ -107,7 +108,9 @@ class _Layout:
         ends = (sizes * self.solvable.sum(axis=1))[order].cumsum()
         room, first = max(4 * len(self.codes), _BATCH_ENTRIES), 0
         while (done := ends[first - 1] if first else 0) < ends[-1]:
-            last = max(ends.searchsorted(done + room, "right"), ends.searchsorted(done, "right") + 1)
+            last = max(
+                ends.searchsorted(done + room, "right"), ends.searchsorted(done, "right") + 1
+            )
             places, variants = self.solvable[order[first:last]].nonzero()
             yield order[first + places], variants
             first = last

@@ -109,7 +109,9 @@ def _call_kernel(kernel: Kernel, X: Any, left: Array, right: Array) -> Array:
     row = first_nonfinite_row(block)
     if row is not None:
         other = right[np.isfinite(block[row]).argmin()]
-        raise ValueError(f"The kernel returned NaN or infinity for row {left[row]} and row {other}.")
+        raise ValueError(
+            f"The kernel returned NaN or infinity for row {left[row]} and row {other}."
+        )
     return block
 
 

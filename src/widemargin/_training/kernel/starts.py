@@ -12,7 +12,9 @@ def balanced(batch: Batch, guess: Array, lower: Array, upper: Array) -> Array:
     above, below = batch.side_sums(start)
     level = np.minimum(above, below)
     return np.where(
-        start > 0, start * batch.expand(_ratio(level, above)), start * batch.expand(_ratio(level, below))
+        start > 0,
+        start * batch.expand(_ratio(level, above)),
+        start * batch.expand(_ratio(level, below)),
     )
 
 

@@ -21,13 +21,39 @@ from widemargin._training.linear.tasks import (
     start_coef,
     start_duals,
 )
-from widemargin._training.targets import Labels
+from widemargin._training.targets import MANY_CLASSES, Labels
 
 
 def problem_name(labels: Labels, problem: int) -> str:
     if len(labels.classes) == 2:
         return f"classes {labels.name(0)} and {labels.name(1)}"
     return f"class {labels.name(problem)} against the rest"
+
+
+def check_class_count(labels: Labels) -> None:
+    n_classes, n_rows = len(labels.classes), len(labels.codes)
+    if n_classes > max(MANY_CLASSES, n_rows / 2):
+        raise ValueError(
+            f"y has {n_classes} classes in {n_rows} rows, but more than {MANY_CLASSES} classes "
+            "need two rows each on average. If y is a quantity, use a regressor."
+        )
+
+
+def steepest_slope(
+    data: TrainingRows, labels: Labels, bias: float | None, control: Control
+) -> float:
+    """The largest abs(sum(residual * x)) of any feature and problem, where the weights are zero.
+
+    `bias` is the penalised constant feature, or None for a free intercept.
+    """
+    n_classes, steepest = len(labels.classes), 0.0
+    for positive in range(n_classes == 2, n_classes):
+        residuals = np.where(labels.codes == positive, 1.0, -1.0)
+        if bias is None:
+            residuals -= residuals.mean()
+        slopes = np.abs(data.matrix.combine_rows(residuals, control))
+        steepest = max(steepest, slopes.max(), abs(residuals.sum()) * (bias or 0.0))
+    return float(steepest)
 
 
 def fit_classes(
@@ -153,7 +179,9 @@ def _flatten(
             intercept = np.log(inside / outside)
         norms = np.sqrt(np.einsum("ij,ij->i", coef[:, :-1], coef[:, :-1])[outputs])
         distance = 2 * norms / constant
-    flat = is_flat(records["objective"][outputs], constant, distance, lambda: data.norms.max() ** 0.5)
+    flat = is_flat(
+        records["objective"][outputs], constant, distance, lambda: data.norms.max() ** 0.5
+    )
     flat &= records["outcome"][outputs] == Outcome.CONVERGED
     if flat.any():
         chosen = outputs[flat]

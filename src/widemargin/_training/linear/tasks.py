@@ -89,7 +89,7 @@ def as_model(data: TrainingRows, settings: LinearSettings, coef: Array) -> Linea
     for output in range(1, n_outputs):
         weights[output] = coef[output, :-1]
     model = LinearModel(weights, intercept)
-    if not np.isfinite(model.squared_norms() + intercept).all():
+    if not model.is_finite():
         raise ValueError(
             "The coefficients are not finite: "
             "the magnitude of the data, the weights or C is too extreme."

@@ -1,0 +1,134 @@
+"""What linear and kernel classifiers share: probabilities and the geometry of the margin."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import column_or_1d
+from sklearn.utils.metaestimators import available_if
+
+from widemargin._core import Array
+from widemargin._estimators.inputs import read_seed
+from widemargin._model import Classifier
+from widemargin._training.calibration import N_FOLDS, Calibration
+from widemargin._training.targets import Labels
+
+CLASSIFIER_ATTRIBUTES = {
+    "classes_": "The labels, sorted.",
+    "margin_": "1 / norm(w) of each binary problem, in the kernel's feature space.",
+}
+
+
+def _offers_probabilities(estimator: "MarginClassifier") -> bool:
+    if not estimator._has_probabilities():
+        raise AttributeError("predict_proba is not available when probability=False")
+    return True
+
+
+class MarginClassifier(ClassifierMixin):
+    probability: bool | str
+    random_state: Any
+    n_jobs: int | None
+    classes_: Array
+    margin_: Array
+    _present: Array | None = None
+    _sigmoids: Array | None = None
+
+    @abstractmethod
+    def _classifier(self) -> Classifier:
+        """The fitted model. Raises NotFittedError if there is none."""
+
+    @abstractmethod
+    def _read(self, X: Any) -> Any:
+        """X as the fitted model takes it."""
+
+    @available_if(_offers_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, in the order of ``classes_``."""
+        classifier = self._classifier()
+        if classifier.sigmoids is None:
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
+        return classifier.predict_proba(self._read(X), self.n_jobs)
+
+    @available_if(_offers_probabilities)
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of ``predict_proba``."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def signed_distance(self, X: Any) -> Array:
+        """f(x) / norm(w): how far each row is from each binary problem's boundary.
+
+        The shape is (n_samples,) for two classes, and otherwise (n_samples, len(margin_)).
+        """
+        values = self._classifier().decision_function(self._read(X), self.n_jobs, by_class=False)
+        return np.multiply(values, self.margin_, out=values, where=values != 0)
+
+    def slack(self, X: Any, y: Any) -> Array:
+        """max(0, 1 - y f(x)) for two classes: above 0 inside the margin, above 1 if wrong."""
+        classifier = self._classifier()
+        if len(self.classes_) != 2:
+            raise ValueError(f"slack needs two classes; this model has {len(self.classes_)}.")
+        values = classifier.decision_function(self._read(X), self.n_jobs)
+        y = column_or_1d(y)
+        if len(y) != len(values):
+            raise ValueError(f"X has {len(values)} samples, but y has {len(y)}.")
+        positive = y == self.classes_[1]
+        unknown = y[~positive & (y != self.classes_[0])]
+        if len(unknown):
+            raise ValueError(f"y holds a label that is not in classes_: {unknown.tolist()[0]!r}.")
+        return np.maximum(0.0, 1 - np.where(positive, values, -values))
+
+    def _calibrates(self) -> bool:
+        return self.probability != "deprecated" and bool(self.probability)
+
+    def _has_probabilities(self) -> bool:
+        return self._calibrates()
+
+    def _keep_classes(
+        self, labels: Labels, weights: Array, class_weights: Array
+    ) -> Calibration | None:
+        """Record the classes, and plan the folds if probabilities are wanted."""
+        self.classes_ = labels.classes
+        self._present = labels.totals(weights) * class_weights > 0
+        self._sigmoids = None
+        if not self._calibrates():
+            return None
+        weights = weights * self._present[labels.codes]
+        return Calibration(labels, weights, read_seed(self.random_state))
+
+
+def class_concerns(
+    records: Array, name_problem: Callable[[int], str], calibration: Calibration | None
+) -> list[Warning]:
+    concerns: list[Warning] = []
+    if records["flat"].any():
+        flat = np.flatnonzero(records["flat"])
+        others = f" (and {len(flat) - 1} more)" if len(flat) > 1 else ""
+        concerns.append(
+            UserWarning(
+                f"The optimum for {name_problem(int(flat[0]))}{others} is w = 0: no boundary does "
+                "better than a constant, so margin_ is infinite. Try another kernel, other "
+                "features or class weights."
+            )
+        )
+    if calibration is not None and calibration.scarce.any():
+        name = calibration.labels.name(int(calibration.scarce.argmax()))
+        concerns.append(
+            UserWarning(
+                f"Class {name} has too few rows for {N_FOLDS} folds, so its probabilities are "
+                "calibrated on training rows and may be overconfident."
+            )
+        )
+    return concerns
+
+
+def margins(squared_norms: Array) -> Array:
+    """1 / norm(w): infinite for w = 0, and NaN where an indefinite kernel gives w no length."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return 1 / np.sqrt(squared_norms)

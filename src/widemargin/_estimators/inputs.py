@@ -1,0 +1,135 @@
+"""Users' data as the arrays that training takes. Arrays that are already right pass untouched.
+
+Finiteness of X is left to the passes that read it anyway: row norms, and decision values.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from widemargin._core import Array, Rows
+from widemargin._model.rows import FLOATS, checked_csr, is_plain_array
+from widemargin._training.targets import Labels
+
+_COUNTED_RANGE = 1024
+
+
+def as_rows(X: Any, n_jobs: int | None, estimator: Any = None) -> Rows:
+    if is_plain_array(X):
+        return X
+    if not sparse.issparse(X):
+        X = check_array(
+            X,
+            accept_sparse=True,  # a frame of sparse columns
+            dtype=list(FLOATS),
+            order="C",
+            ensure_all_finite=False,
+            estimator=estimator,
+            input_name="X",
+        )
+        if not sparse.issparse(X):
+            return np.require(X, requirements="CAE")
+    if X.ndim != 2 or 0 in X.shape:
+        check_array(X, accept_sparse=True, estimator=estimator, input_name="X")  # says which
+    return checked_csr(X, n_jobs)
+
+
+def read_rows(estimator: Any, X: Any, *, reset: bool) -> Rows:
+    """X as rows, after recording (`reset`) or checking the number and names of its features."""
+    known = estimator.__dict__
+    if is_plain_array(X) and "feature_names_in_" not in known:
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == known.get("n_features_in_"):
+            return X
+    if hasattr(X, "columns"):  # wrong names explain more than what they cause
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return as_rows(X, estimator.n_jobs, estimator)
+    rows = as_rows(X, estimator.n_jobs, estimator)
+    return validate_data(estimator, rows, reset=reset, skip_check_array=True)
+
+
+def read_labels(y: Any, n_rows: int) -> Labels:
+    y = _read_column(y, n_rows)
+    labels = _count_labels(y)
+    if labels is None:
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+        labels = Labels(*np.unique(y, return_inverse=True))
+    if len(labels.classes) < 2:
+        raise ValueError(
+            f"The number of classes has to be greater than one; got 1 class, {labels.name(0)}."
+        )
+    return labels
+
+
+def read_targets(y: Any, n_rows: int) -> Array:
+    y = np.ascontiguousarray(_read_column(y, n_rows), np.float64)
+    if not np.isfinite(y).all():
+        raise ValueError(f"Input y contains NaN or infinity in row {np.isfinite(y).argmin()}.")
+    return y
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.asarray(sample_weight)
+    if weights.dtype.kind == "c":
+        raise ValueError("Complex data not supported in sample_weight.")
+    if weights.shape not in ((), (n_rows,)):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} samples.")
+    weights = np.full(n_rows, weights.astype(np.float64, copy=False))
+    sound = (weights >= 0) & (weights < np.inf)
+    if not sound.all():
+        row = sound.argmin()
+        raise ValueError(
+            f"sample_weight must not be negative, NaN or infinite; row {row} has {weights[row]}."
+        )
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero.")
+    return weights
+
+
+def read_seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return int(random_state or 0)
+
+
+def as_public_sparse(matrix: Any) -> Rows:
+    """CSR of the kind that scikit-learn is configured to return."""
+    wants_arrays = get_config().get("sparse_interface") == "sparray"
+    return (sparse.csr_array if wants_arrays else sparse.csr_matrix)(matrix)
+
+
+def _read_column(y: Any, n_rows: int) -> Array:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if type(y) is not np.ndarray or y.ndim != 1 or y.dtype.kind == "c":
+        y = column_or_1d(y, warn=True)
+    if len(y) != n_rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: [{n_rows}, {len(y)}]"
+        )
+    return y
+
+
+def _count_labels(y: Array) -> Labels | None:
+    """The labels without sorting, if they are small whole numbers."""
+    if y.dtype.kind not in "biuf" or len(y) == 0:
+        return None
+    least, most = float(y.min()), float(y.max())
+    if not -_COUNTED_RANGE <= least <= most <= _COUNTED_RANGE:
+        return None
+    places = y.astype(np.int64)
+    if y.dtype.kind == "f" and (places != y).any():
+        return None
+    places -= int(least)
+    seen = np.bincount(places) > 0
+    classes = (seen.nonzero()[0] + int(least)).astype(y.dtype)
+    return Labels(classes, places if seen.all() else (seen.cumsum() - 1).take(places))

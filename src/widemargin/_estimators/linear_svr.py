@@ -1,0 +1,78 @@
+"""The linear regressor."""
+
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from sklearn.base import RegressorMixin
+
+from widemargin._core import Array, Control
+from widemargin._estimators.inputs import read_rows, read_targets, read_weights
+from widemargin._estimators.linear import LinearEstimator
+from widemargin._estimators.parameters import POSITIVE, Parameter, one_of, public
+from widemargin._training.linear.regression import fit_regression
+
+_LOSSES = {"epsilon_insensitive": "hinge", "squared_epsilon_insensitive": "squared_hinge"}
+
+
+@public
+class LinearSVR(RegressorMixin, LinearEstimator):
+    """Linear support vector regression.
+
+    Minimises norm(w)^2 / 2 + C sum(max(0, abs(y - f(x)) - epsilon)), or with each term squared.
+    """
+
+    _parameters: ClassVar[dict[str, Parameter]] = LinearEstimator._parameters | {
+        "C": Parameter(POSITIVE, "The weight of the loss against norm(w)^2 / 2."),
+        "loss": Parameter(one_of(*_LOSSES), "The error beyond epsilon, or its square."),
+    }
+
+    def __init__(
+        self,
+        *,
+        epsilon: float = 0.0,
+        tol: float = 1e-4,
+        C: float = 1.0,
+        loss: str = "epsilon_insensitive",
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1.0,
+        dual: bool | str = "auto",
+        verbose: int = 0,
+        random_state: Any = None,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        penalize_intercept: bool = False,
+        keep_duals: bool = False,
+    ) -> None:
+        self.epsilon = epsilon
+        self.tol = tol
+        self.C = C
+        self.loss = loss
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.dual = dual
+        self.verbose = verbose
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.penalize_intercept = penalize_intercept
+        self.keep_duals = keep_duals
+
+    def predict(self, X: Any) -> Array:
+        """X @ coef_ + intercept_."""
+        return self._fitted_model().decide(read_rows(self, X, reset=False), self.n_jobs)[:, 0]
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
+        X = read_rows(self, X, reset=True)
+        targets = read_targets(y, X.shape[0])
+        weights = read_weights(sample_weight, X.shape[0])
+        settings = replace(self._settings(_LOSSES[self.loss], self.dual), epsilon=self.epsilon)
+        data = self._prepare(X, weights, settings, control)
+        start = self._start(1, X.shape[1])
+        fit = fit_regression(data, targets, weights, float(self.C), settings, control, start)
+        concerns = self._keep_fit(fit)
+        self.coef_ = self.coef_[0]
+        return concerns

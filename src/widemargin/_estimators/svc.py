@@ -1,0 +1,215 @@
+"""Kernel classifiers."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from widemargin._core import Array, Control
+from widemargin._estimators.classifier import (
+    CLASSIFIER_ATTRIBUTES,
+    MarginClassifier,
+    class_concerns,
+    margins,
+)
+from widemargin._estimators.inputs import read_labels, read_weights
+from widemargin._estimators.kernel import KernelChoice, KernelEstimator
+from widemargin._estimators.parameters import BOOLEAN, Parameter, one_of, public
+from widemargin._model import Classifier
+from widemargin._model.rows import count_rows
+from widemargin._training.kernel.formulations import HardMargin, NuMargin, Separation, SoftMargin
+from widemargin._training.kernel.pairs import check_class_count, check_margins, fit_pairs, pair_name
+
+
+class KernelClassifier(MarginClassifier, KernelEstimator):
+    _parameters: ClassVar[dict[str, Parameter]] = KernelEstimator._parameters | {
+        "decision_function_shape": Parameter(
+            one_of("ovr", "ovo"), "A decision value for each class, or for each pair of classes."
+        ),
+        "break_ties": Parameter(BOOLEAN, "Settle tied votes by confidence, not by class order."),
+    }
+    _attributes: ClassVar[dict[str, str]] = {
+        **CLASSIFIER_ATTRIBUTES,
+        "class_weight_": "The factor of each class.",
+        "probA_, probB_": "The sigmoid of each pair, with LIBSVM's signs.",
+        **KernelEstimator._attributes,
+    }
+
+    class_weight: Mapping[Any, float] | str | None
+    decision_function_shape: str
+    break_ties: bool
+
+    def decision_function(self, X: Any) -> Array:
+        """Decision values: one for two classes, and otherwise by ``decision_function_shape``."""
+        by_class = self.decision_function_shape == "ovr"
+        return self._classifier().decision_function(self._read(X), self.n_jobs, by_class)
+
+    def predict(self, X: Any) -> Array:
+        """The class that wins the most pairs."""
+        classifier = self._classifier()
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        return classifier.predict(self._read(X), self.n_jobs, self.break_ties)
+
+    @property
+    def probA_(self) -> Array:
+        sigmoids = self._classifier().sigmoids
+        return np.empty(0) if sigmoids is None else -sigmoids[0]
+
+    @property
+    def probB_(self) -> Array:
+        sigmoids = self._classifier().sigmoids
+        sign = 1.0 if len(self.classes_) == 2 else -1.0
+        return np.empty(0) if sigmoids is None else sign * sigmoids[1]
+
+    @abstractmethod
+    def _formulation(self) -> Separation: ...
+
+    def _classifier(self) -> Classifier:
+        return Classifier(self._fitted_model(), self.classes_, True, self._present, self._sigmoids)
+
+    def _read(self, X: Any) -> Any:
+        return KernelEstimator._read(self, X)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
+        X = self._read_training(X)
+        labels = read_labels(y, count_rows(X))
+        check_class_count(len(labels.classes))
+        sample_weight = read_weights(sample_weight, len(labels.codes))
+        self.class_weight_ = labels.class_weights(self.class_weight, sample_weight)
+        weights = sample_weight * self.class_weight_[labels.codes]
+        formulation = self._formulation()
+        formulation.check_classes(labels, weights)
+        previous = self._model if self.warm_start else None
+        if previous is not None and len(previous.n_support) != len(labels.classes):
+            previous = None
+
+        calibration = self._keep_classes(labels, sample_weight, self.class_weight_)
+        weightings = weights[np.newaxis] if calibration is None else calibration.weightings(weights)
+        space = self._space(X, sample_weight, formulation.anchored, control)
+        fits = fit_pairs(
+            space, labels, weightings, formulation, self._settings(), control, previous
+        )
+        check_margins(fits[0], labels, formulation)
+        if calibration is not None:
+            models = [fit.model for fit in fits]
+            self._sigmoids = calibration.pair_sigmoids(models, space.X, control.threads)
+
+        records = fits[0].records
+        self._keep_model(fits[0].model, X)
+        self.n_iter_ = records["iterations"].copy()
+        self.margin_ = margins(np.where(records["flat"], 0.0, records["norm2"]))
+        concerns = self._keep_certificate(records, isinstance(formulation, HardMargin))
+        return concerns + class_concerns(records, partial(pair_name, labels), calibration)
+
+
+@public
+class SVC(KernelClassifier):
+    """Support vector classification, one class against another.
+
+    Minimises norm(w)^2 / 2 + C sum(max(0, 1 - y f(x))). ``C=np.inf`` is the hard margin: it
+    separates the classes, or raises ValueError if their convex hulls touch.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: KernelChoice = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Mapping[Any, float] | str | None = None,
+        verbose: int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        precision: str = "auto",
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.precision = precision
+
+    def _formulation(self) -> Separation:
+        return HardMargin() if math.isinf(self.C) else SoftMargin(float(self.C))
+
+
+@public
+class NuSVC(KernelClassifier):
+    """Support vector classification with the fraction of margin errors, nu, in place of C.
+
+    Raises ValueError if nu is too large for the classes' sizes, or too small for their overlap.
+    """
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: KernelChoice = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Mapping[Any, float] | str | None = None,
+        verbose: int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        precision: str = "auto",
+    ) -> None:
+        self.nu = nu
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.precision = precision
+
+    def _formulation(self) -> Separation:
+        return NuMargin(float(self.nu))
