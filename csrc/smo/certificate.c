@@ -57,7 +57,7 @@ static double rescaled_primal(wm_smo *smo, double intercept) {
     return primal;
 }
 
-void wm_certify(wm_smo *smo) {
+void wm_smo_certify(wm_smo *smo) {
     wm_smo_report *report = &smo->problem->report;
     report->intercepts[0] = best_intercept(smo, 0);
     report->intercepts[1] = smo->n_groups == 2 ? best_intercept(smo, 1) : report->intercepts[0];

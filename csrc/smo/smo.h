@@ -162,6 +162,6 @@ double wm_fine_error(const wm_smo *smo);
 
 /* certificate.c */
 /* Fills in the report's intercepts and objectives. Needs a survey with no row shrunk. */
-void wm_certify(wm_smo *smo);
+void wm_smo_certify(wm_smo *smo);
 
 #endif

@@ -163,5 +163,5 @@ void wm_smo_run(wm_smo *smo, double deadline) {
     if (wm_stopped(smo->worker)) return;
     problem->report.float64 = smo->float64;
     problem->report.rounding = smo->float64 ? wm_fine_error(smo) : smo->coarse_error;
-    wm_certify(smo);
+    wm_smo_certify(smo);
 }
