@@ -89,7 +89,7 @@ static bool run_round(newton *state) {
         fit->report->newton_steps++;
         const double descent = wm_dot(system->gradient, system->direction, fit->size);
         if (!(descent < 0 && isfinite(descent))) break;
-        const double step = wm_search_line(fit, &state->rule, system->direction, descent);
+        const double step = wm_search_line(fit, &state->rule, state->anchored, system->direction, descent);
         if (step == 0) break;
         wm_add(fit->w, step, system->direction, fit->size);
         if (!advance(state, 0, step) || !wm_may_go_on(fit)) return false;

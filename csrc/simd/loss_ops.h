@@ -17,12 +17,13 @@ WM_INLINE v_range share_range(bool two_sided, vec target, double cap) {
 WM_INLINE void respond(const wm_loss_shape shape, const wm_loss_rows rows,
                        const wm_response response, const bool logistic, double *line) {
     const vec zero = v_set(0), one = v_set(1);
-    vec first = zero, second = zero;
-    for (int64_t i = 0; i < rows.n; i += LANES) {
+    const vec anchored = v_set(response.pull > 0 ? -1 : 0);
+ vec first = zero, second = zero;
+ for (int64_t i = 0; i < rows.n; i += LANES) {
         const vec change = v_load(rows.change + i), cost = v_load(rows.cost + i);
         const vec margin = v_fma(change, v_set(response.step), v_load(rows.margin + i));
-        const vec target = v_load(rows.target + i);
-        vec share, curve;
+        const vec target = v_load(rows.target + i), anchor = v_load(rows.anchor + i);
+ vec share, curve;
         if (logistic) {
             const vec odds = power_of_two_f64(v_mul(v_abs(margin), v_set(-LOG2_E)));
             const vec larger = v_div(one, v_add(one, odds)), smaller = v_mul(odds, larger);
@@ -31,14 +32,14 @@ WM_INLINE void respond(const wm_loss_shape shape, const wm_loss_rows rows,
             curve = v_mul(cost, v_mul(smaller, larger));
         } else {
             const vec miss =
-                v_fma(v_load(rows.anchor + i), v_set(response.pull), v_sub(target, margin));
+                v_fma(anchor, v_set(response.pull), v_sub(target, margin));
             const vec wish = v_mul(v_shrink(miss, shape.epsilon), v_set(response.slope));
             const v_range range = share_range(shape.two_sided, target, shape.cap);
             share = v_clip(wish, range.low, range.high);
             const vec size = v_abs(share);
             curve = v_where_less(zero, size, v_where_less(size, v_set(shape.cap), cost));
         }
-        first = v_fma(v_mul(share, cost), change, first);
+        first = v_fma(v_fma(anchor, anchored, share), v_mul(cost, change), first);
         second = v_fma(v_mul(curve, change), change, second);
         if (response.commit) {
             v_store(rows.margin + i, margin);

@@ -144,7 +144,8 @@ typedef struct {
     double violators;
 } wm_loss_sums;
 
-/* Adds the sums of alpha * change and of curve * change^2 to line[2]. */
+/* Adds the sums of cost * (share - anchor) * change and of curve * change^2 to line[2]. With no
+ * pull, the anchor counts as zero. */
 typedef void wm_respond(const wm_loss_shape *shape, const wm_loss_rows *rows,
                         const wm_response *response, double *line);
 /* Adds the rows' terms to the sums. */
