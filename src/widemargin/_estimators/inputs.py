@@ -33,7 +33,7 @@ def as_rows(X: Any, n_jobs: int | None, estimator: Any = None) -> Rows:
             input_name="X",
         )
         if not sparse.issparse(X):
-            return np.require(X, requirements="CAE")
+            return np.require(X, None, ("C", "A", "E"))
     if X.ndim != 2 or 0 in X.shape:
         check_array(X, accept_sparse=True, estimator=estimator, input_name="X")  # says which
     return checked_csr(X, n_jobs)

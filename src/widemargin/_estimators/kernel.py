@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite
 
 from widemargin._core import Array, Control, Rows
 from widemargin._estimators.base import Estimator
@@ -111,6 +111,7 @@ class KernelEstimator(Estimator):
             if sparse.issparse(X):
                 raise TypeError("Sparse precomputed kernels are not supported.")
             if X.shape[0] != X.shape[1]:
+                assert_all_finite(X, input_name="X")  # scikit-learn reports this first
                 raise ValueError(
                     "Precomputed matrix must be a square matrix. "
                     f"Input is a {X.shape[0]}x{X.shape[1]} matrix."

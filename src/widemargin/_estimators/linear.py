@@ -22,7 +22,7 @@ _NO_LIMIT = 2**62
 LINEAR_PARAMETERS = {
     "dual": Parameter(
         one_of("auto") | BOOLEAN,
-        'True is dual coordinate descent, False is Newton\'s method, and "auto" uses either or both.',
+        'True is dual coordinate descent, False is Newton\'s method, and "auto" chooses.',
     ),
     "tol": Parameter(POSITIVE, "The relative duality gap to stop at."),
     "max_iter": Parameter(

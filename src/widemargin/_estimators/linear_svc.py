@@ -19,7 +19,7 @@ from widemargin._estimators.classifier import (
 from widemargin._estimators.inputs import as_public_sparse, read_labels, read_rows, read_weights
 from widemargin._estimators.linear import LinearEstimator
 from widemargin._estimators.parameters import Parameter, one_of, public
-from widemargin._model import Classifier
+from widemargin._model import Classifier, LinearModel
 from widemargin._training.linear.classification import check_class_count, fit_classes, problem_name
 from widemargin._training.linear.tasks import LinearSettings, LinearStart
 
@@ -154,7 +154,7 @@ class LinearSVC(MarginClassifier, LinearEstimator):
 
         calibration = self._keep_classes(labels, weights, class_weights)
         weightings = [weights] if calibration is None else list(calibration.weightings(weights))
-        models = []
+        models: list[LinearModel] = []
         for own, share in zip(weightings, control.split([1] * len(weightings)), strict=True):
             fit = fit_classes(
                 data, labels, own, class_weights, float(self.C), settings, share, start

@@ -29,6 +29,7 @@ class Classifier:
             values = self.function.decide(X, n_jobs)[:, 0]
             # A tie goes where LIBSVM sends it, or LIBLINEAR.
             return self.classes.take(values >= 0.0 if self.one_vs_one else values > 0.0)
+        choose: Callable[[Array], Array]
         if not self.one_vs_one:
             choose = _largest
         else:

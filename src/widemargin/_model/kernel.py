@@ -30,7 +30,9 @@ class Kernel:
         """A block of a callable kernel, as the core reads it."""
         assert self.function is not None
         block = self.function(left, right)
-        block = np.require(block.toarray() if sparse.issparse(block) else block, np.float64, "CAE")
+        block = np.require(
+            block.toarray() if sparse.issparse(block) else block, np.float64, ("C", "A", "E")
+        )
         expected = (count_rows(left), count_rows(right))
         if block.shape != expected:
             raise ValueError(

@@ -35,9 +35,9 @@ def checked_csr(X: Any, n_jobs: int | None) -> Rows:
         raise ValueError("The sparse matrix is corrupt: data, indices and indptr differ in length.")
     narrow = X.indices.dtype == X.indptr.dtype == np.int32
     index_type = np.int32 if narrow else np.int64
-    X.data = np.require(X.data, X.dtype if X.dtype in FLOATS else np.float64, "CA")
-    X.indices = np.require(X.indices, index_type, "CA")
-    X.indptr = np.require(X.indptr, index_type, "CA")
+    X.data = np.require(X.data, X.dtype if X.dtype in FLOATS else np.float64, ("C", "A"))
+    X.indices = np.require(X.indices, index_type, ("C", "A"))
+    X.indptr = np.require(X.indptr, index_type, ("C", "A"))
     if Matrix(X).check_csr(Control(thread_count(n_jobs))):
         X = X.copy()
         X.sum_duplicates()

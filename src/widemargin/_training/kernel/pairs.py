@@ -79,7 +79,8 @@ def fit_pairs(
         found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
     )
     fits = []
-    for variant, own_records in enumerate(records.T):
+    for variant in range(len(weightings)):
+        own_records = records[:, variant]
         own = columns if len(weightings) == 1 else [part[variants == variant] for part in columns]
         fits.append(KernelFit(space.model(*layout.arrange(*own), own_records), own_records))
     return fits
@@ -92,7 +93,7 @@ class _Layout:
         self.codes, self.weightings = labels.codes, weightings
         self.n_classes = len(labels.classes)
         self.positive, self.negative = class_pairs(self.n_classes)
-        used = weightings.any(axis=0).nonzero()[0]
+        used = np.flatnonzero(weightings.any(axis=0))
         codes = self.codes[used]
         self.by_class = used[codes.astype(np.int16).argsort(kind="stable")]  # a radix sort
         self.counts = np.bincount(codes, minlength=self.n_classes)

@@ -22,7 +22,7 @@ def fit_single(
 ) -> list[KernelFit]:
     """A model for each weighting, started as in `fit_pairs`."""
     n_models = len(weightings)
-    used = weightings.any(axis=0).nonzero()[0]
+    used = np.flatnonzero(weightings.any(axis=0))
     rows = np.concatenate([used] * n_models)
     batch = Batch(
         offsets=np.arange(n_models + 1) * len(used),

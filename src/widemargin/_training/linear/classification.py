@@ -92,7 +92,8 @@ def _fit_against_rest(
 
     # Alphas are dense while they are solved for, so only a few problems hold them at a time.
     dense_duals = settings.keep_duals or (start is not None and start.duals is not None)
-    step = 1 if C == math.inf else 4 * control.threads if dense_duals else len(outputs)
+    hard = math.isinf(C)
+    step = 1 if hard else 4 * control.threads if dense_duals else len(outputs)
     rounds = [outputs[first : first + step] for first in range(0, len(outputs), step)]
     kept = []
     for chosen, share in zip(rounds, control.split([len(part) for part in rounds]), strict=True):
@@ -103,16 +104,16 @@ def _fit_against_rest(
             own = coef[output : output + 1]
             warm = start is not None
             tasks.append(Task(codes, weights, output + binary, costs, own, duals, warm, warm_duals))
-        if C < math.inf:
+        if not hard:
             records[chosen] = solve_tasks(data, settings, tasks, share)
         else:
             records[chosen] = solve_hard_margin(data, settings, tasks[0], share)
             if records["outcome"][chosen[0]] == Outcome.COLLAPSED:
                 raise inseparable(problem_name(labels, chosen[0]))
         if settings.keep_duals:
-            kept += [sparse.csr_array(np.transpose(task.duals)) for task in tasks]  # type: ignore[arg-type]
+            kept += [task.sparse_duals() for task in tasks]
 
-    if settings.free_intercept and not settings.l1 and C < math.inf:
+    if settings.free_intercept and not settings.l1 and not hard:
         inside = C * (totals * class_weights)[positives]
         outside = C * rest_weight * (totals[0] if binary else totals.sum() - totals[positives])
         _flatten(data, settings.loss, coef, records, outputs, inside, outside)
@@ -145,8 +146,8 @@ def _fit_jointly(
 
     result = LinearStart(as_model(data, settings, coef))
     _sink_absent(result.model, present)
-    if settings.keep_duals and duals is not None:
-        result = replace(result, duals=_with_absent(sparse.csr_array(duals.T), present))
+    if settings.keep_duals:
+        result = replace(result, duals=_with_absent(task.sparse_duals(), present))
     if binary:
         result = _combine_outputs(result, np.array([[-1.0, 1.0]]))
     return LinearFit(result.model, records, result.duals)

@@ -25,14 +25,14 @@ def solve_hard_margin(
     used = task.weights > 0
     signs = np.where(task.labels == task.positive, 1.0, -1.0) * used
     penalised_bias = 0.0 if settings.free_intercept else settings.bias
-    radius = math.sqrt(data.norms[used].max() + penalised_bias**2)
+    radius = math.sqrt(max(data.norms[used].max() + penalised_bias**2, 1e-200))
     alphas = np.zeros((len(signs), 1))
     soft = Task(task.labels, 1.0 * used, task.positive, (0, 0), np.zeros_like(task.coef), alphas)
     inner = replace(settings, loss="squared_hinge", tol=max(settings.tol**2, 1e-13))
 
     record = np.zeros(1, RECORD)
     record["outcome"], record["float64"] = Outcome.STALLED, True
-    primal, dual, C = math.inf, 0.0, 1 / max(radius**2, 1e-200)
+    primal, dual, C = math.inf, 0.0, radius**-2
     for _ in range(_ROUNDS):
         C *= _GROWTH
         soft.C = C, C
@@ -51,7 +51,7 @@ def solve_hard_margin(
                 task.duals[:] = scale * alphas
         if primal < math.inf and primal - dual <= settings.tol * primal:
             record["outcome"] = Outcome.CONVERGED
-        elif primal == math.inf and 2 <= dual * (TOUCHING * radius) ** 2 or dual == math.inf:
+        elif primal == math.inf and math.sqrt(2) <= math.sqrt(dual) * TOUCHING * radius:
             record["outcome"] = Outcome.COLLAPSED
         elif solved["outcome"][0] in (Outcome.OUT_OF_ITERATIONS, Outcome.OUT_OF_TIME):
             record["outcome"] = solved["outcome"]

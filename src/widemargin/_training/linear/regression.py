@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from scipy import sparse
-
 from widemargin._core import Array, Control
 from widemargin._training.data import TrainingRows
 from widemargin._training.linear.tasks import (
@@ -38,5 +36,5 @@ def fit_regression(
     task = Task(targets - center, weights, 0.0, (C, C), coef, duals, start is not None, warm_duals)
     records = solve_tasks(data, settings, [task], control)
     coef[0, -1] += center
-    kept = sparse.csr_array(duals.T) if settings.keep_duals and duals is not None else None
+    kept = task.sparse_duals() if settings.keep_duals else None
     return LinearFit(as_model(data, settings, coef), records, kept)

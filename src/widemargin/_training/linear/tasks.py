@@ -41,6 +41,10 @@ class Task:
     warm: bool = False
     warm_duals: bool = False
 
+    def sparse_duals(self) -> Rows:
+        assert self.duals is not None
+        return sparse.csr_array(self.duals.T)
+
 
 @dataclass(frozen=True, eq=False)
 class LinearFit:
@@ -104,7 +108,7 @@ def solve_tasks(
     reports = solve_linear(data.matrix, data.norms, settings, tasks, control)
     late = np.flatnonzero(reports["outcome"] == Outcome.OUT_OF_TIME)
     if 0 < len(late) < len(tasks) and control.seconds_left() > 0:  # others left some of theirs
-        spent, resumed = reports[late], [tasks[index] for index in late]
+        spent, resumed = reports[late], [tasks[index] for index in late.tolist()]
         for task in resumed:
             task.warm, task.warm_duals = True, task.duals is not None
         used = int((spent["epochs"] + spent["newton_steps"]).max())
