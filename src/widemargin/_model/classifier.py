@@ -1,5 +1,6 @@
 """From decision values to classes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
