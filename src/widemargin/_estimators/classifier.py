@@ -1,7 +1,7 @@
 """What linear and kernel classifiers share: probabilities and the geometry of the margin."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ def _offers_probabilities(estimator: "MarginClassifier") -> bool:
 
 
 class MarginClassifier(ClassifierMixin):
+    class_weight: Mapping[Any, float] | str | None
     probability: bool | str
     random_state: Any
     n_jobs: int | None
@@ -90,17 +91,16 @@ class MarginClassifier(ClassifierMixin):
     def _has_probabilities(self) -> bool:
         return self._calibrates()
 
-    def _keep_classes(
-        self, labels: Labels, weights: Array, class_weights: Array
-    ) -> Calibration | None:
-        """Record the classes, and plan the folds if probabilities are wanted."""
-        self.classes_ = labels.classes
-        self._present = labels.totals(weights) * class_weights > 0
-        self._sigmoids = None
+    def _keep_classes(self, labels: Labels, weights: Array) -> tuple[Array, Calibration | None]:
+        """Record the classes. Returns their weights, and the folds if probabilities are wanted."""
+        totals = labels.totals(weights)
+        class_weights = labels.class_weights(self.class_weight, totals)
+        self.classes_, self._sigmoids = labels.classes, None
+        self._present = totals * class_weights > 0
         if not self._calibrates():
-            return None
+            return class_weights, None
         weights = weights * self._present[labels.codes]
-        return Calibration(labels, weights, read_seed(self.random_state))
+        return class_weights, Calibration(labels, weights, read_seed(self.random_state))
 
 
 def class_concerns(

@@ -146,13 +146,12 @@ class LinearSVC(MarginClassifier, LinearEstimator):
         labels = read_labels(y, X.shape[0])
         check_class_count(labels)
         weights = read_weights(sample_weight, X.shape[0])
-        class_weights = labels.class_weights(self.class_weight, weights)
+        class_weights, calibration = self._keep_classes(labels, weights)
         settings = self._problem_settings()
         data = self._prepare(X, weights, settings, control)
         n_outputs = len(labels.classes) if len(labels.classes) > 2 else 1
         start = self._start(n_outputs, X.shape[1])
 
-        calibration = self._keep_classes(labels, weights, class_weights)
         weightings = [weights] if calibration is None else list(calibration.weightings(weights))
         models: list[LinearModel] = []
         for own, share in zip(weightings, control.split([1] * len(weightings)), strict=True):

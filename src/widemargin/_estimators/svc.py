@@ -38,7 +38,6 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
         **KernelEstimator._attributes,
     }
 
-    class_weight: Mapping[Any, float] | str | None
     decision_function_shape: str
     break_ties: bool
 
@@ -79,7 +78,7 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
         labels = read_labels(y, count_rows(X))
         check_class_count(len(labels.classes))
         sample_weight = read_weights(sample_weight, len(labels.codes))
-        self.class_weight_ = labels.class_weights(self.class_weight, sample_weight)
+        self.class_weight_, calibration = self._keep_classes(labels, sample_weight)
         weights = sample_weight * self.class_weight_[labels.codes]
         formulation = self._formulation()
         formulation.check_classes(labels, weights)
@@ -87,7 +86,6 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
         if previous is not None and len(previous.n_support) != len(labels.classes):
             previous = None
 
-        calibration = self._keep_classes(labels, sample_weight, self.class_weight_)
         weightings = weights[np.newaxis] if calibration is None else calibration.weightings(weights)
         space = self._space(X, sample_weight, formulation.anchored, control)
         fits = fit_pairs(

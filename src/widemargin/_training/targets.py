@@ -23,9 +23,8 @@ class Labels:
     def name(self, code: int) -> str:
         return repr(self.classes[code : code + 1].tolist()[0])
 
-    def class_weights(self, choice: Mapping[Any, float] | str | None, weights: Array) -> Array:
-        """A factor for each class. Raises ValueError unless two classes are left with weight."""
-        totals = self.totals(weights)
+    def class_weights(self, choice: Mapping[Any, float] | str | None, totals: Array) -> Array:
+        """A factor for each class's total weight. Raises ValueError unless two are left."""
         factors = np.ones(len(totals))
         if isinstance(choice, str):
             even_share = totals.sum() / np.count_nonzero(totals)
