@@ -1,5 +1,7 @@
 #include "linear/block.h"
 
+#include "linear/crammer_singer.h"
+
 enum { PER_ROW_ARRAYS = 8, PER_OUTPUT_ARRAYS = 8 };
 
 int64_t wm_block_doubles(int64_t n_rows, int64_t n_outputs) {
@@ -82,10 +84,14 @@ static void pad(const wm_loss_rows *rows, int64_t n, int64_t k) {
 
 static void take_warm_shares(const wm_block *block) {
     const wm_loss_rows *all = &block->all;
-    for (int64_t i = 0; i < block->counts->all; i++) {
-        const double share = block->problem->duals[block->all_index[i]] / all->cost[i];
-        all->share[i] = wm_clip_share(&block->loss.shape, all->target[i], share);
-    }
+    const int64_t k = block->settings->n_outputs;
+for (int64_t i = 0; i < block->counts->all; i++) {
+const double *alphas = block->problem->duals + block->all_index[i] * k;
+double *shares = all->share + i * k;
+for (int64_t c = 0; c < k; c++) shares[c] = alphas[c] / all->cost[i];
+if (k > 1) wm_clip_class_shares(all->target[i], shares, k);
+else *shares = wm_clip_share(&block->loss.shape, all->target[i], *shares);
+}
 }
 
 static void start(const wm_block *block, wm_totals *totals) {
@@ -167,7 +173,9 @@ static int64_t screen(const wm_block *block, double band) {
     int64_t n = 0, *origin = block->origin;
     for (int64_t i = 0, end = block->counts->all; i < end; i++) {
         origin[n] = i;
-        n += !(wm_slack(&shape, all->target[i], all->margin[i], all->share[i]) > band);
+        const double *margin = all->margin + i * k, *share = all->share + i * k;
+const double slack = k > 1 ? wm_class_slack(all->target[i], margin, share, k) : wm_slack(&shape, all->target[i], *margin, *share);
+n += !(slack > band);
     }
     for (int64_t i = 0; i < n; i++) {
         block->copy_index[i] = block->all_index[origin[i]];

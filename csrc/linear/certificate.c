@@ -54,8 +54,9 @@ bool wm_certify(wm_fit *fit, bool thorough) {
     if (!rows_agree && !thorough) return false;
 
     pass.request = (wm_request){WM_ADJUST | WM_ASSESS | WM_COMBINE, .scales = {1, 1}};
-    if (settings->free_intercept) {
-        balance(sums->alphas, pass.request.scales);
+    if (settings->free_intercept && settings->n_outputs > 1) {
+ wm_balance_classes(fit->block);
+ } else if (settings->free_intercept) { balance(sums->alphas, pass.request.scales);
         pass.request.shift = wm_best_shift(fit);
         fit->w[fit->n_cols] += pass.request.shift;
     }

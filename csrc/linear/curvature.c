@@ -2,6 +2,7 @@
 #include "linear/curvature.h"
 
 #include "linear/block.h"
+#include "linear/crammer_singer.h"
 #include "matrix/cholesky.h"
 
 #define PANEL_ROWS 128
@@ -101,6 +102,52 @@ static void add_to_hessian(void *context, int64_t begin, int64_t end, double *sc
     }
 }
 
+/* Adds weight * x x' to the square at `corner`. `dense` is x, written out with its bias. */
+static void add_square(const wm_block *block, const wm_row *row, const double *dense, double weight, double *corner) {
+    const wm_matrix *X = block->X;
+    const int64_t d = X->n_cols, stride = wm_square_stride(wm_block_size(block));
+    for (int64_t j = 0; j <= d; j++, corner += stride) {
+        if (dense[j] == 0) continue;
+        wm_ops_of(X)->add_to(row, X->center, weight * dense[j], corner);
+        corner[d] += weight * dense[j] * dense[d];
+    }
+}
+
+/* Crammer-Singer: a row adds a square for each pair of classes that curve, now or as held. */
+static void add_to_class_hessian(void *context, int64_t begin, int64_t end, double *scalars, double *matrix, wm_worker *worker) {
+    (void)scalars;
+    const wm_block *block = ((wm_pass_context *)context)->block;
+    const wm_matrix *X = block->X;
+    const int64_t k = block->settings->n_outputs, order = X->n_cols + 1;
+    const int64_t stride = wm_square_stride(k * order);
+    double *dense = wm_scratch(worker, WM_SCRATCH_BLOCK, order * 8);
+    int64_t *classes = wm_scratch(worker, WM_SCRATCH_ROWS, k * 8);
+    for (int64_t i = begin; dense && classes && i < end; i++) {
+        const wm_row row = wm_row_of(X, wm_live_index(block)[block->picked[i]]);
+        wm_ops_of(X)->densify(&row, X->n_cols, X->center, true, dense);
+        dense[X->n_cols] = block->settings->bias;
+        const double *curve = block->all.curve + block->picked[i] * k;
+        double *held = block->held + block->picked[i] * k;
+        int64_t n = 0, n_curved = 0, n_held = 0;
+        for (int64_t c = 0; c < k; c++) {
+            classes[n] = c;
+            n += curve[c] + held[c] > 0;
+            n_curved += curve[c] > 0;
+            n_held += held[c] > 0;
+        }
+        for (int64_t first = 0; first < n; first++) {
+            for (int64_t second = first; second < n; second++) {
+                const int64_t a = classes[first], b = classes[second];
+                double weight = 0;
+                if (curve[b] > 0) weight += curve[a] * ((a == b) - 1 / (double)n_curved);
+                if (held[b] > 0) weight -= held[a] * ((a == b) - 1 / (double)n_held);
+                if (weight != 0) add_square(block, &row, dense, weight, matrix + (a * stride + b) * order);
+            }
+        }
+        WM_COPY(held, curve, k);
+    }
+}
+
 static void add_to_diagonal(void *context, int64_t begin, int64_t end, double *scalars,
                             double *vector, wm_worker *worker) {
     (void)scalars, (void)worker;
@@ -132,17 +179,23 @@ static void add_to_product(void *context, int64_t begin, int64_t end, double *sc
         int64_t list[ROWS];
         list_picked(block, begin, begin + n, list);
         wm_block_multiply(block, list, n, pass->input, changes);
-        for (int64_t i = 0; i < n; i++) changes[i] *= block->all.curve[block->picked[begin + i]];
+        for (int64_t i = 0; i < n; i++) {
+const double *curve = block->all.curve + block->picked[begin + i] * k;
+if (k > 1) wm_bend_classes(curve, changes + i * k, k);
+else changes[i] *= *curve;
+}
         wm_block_combine(block, list, n, changes, vector);
     }
 }
 
 static void pick(const wm_block *block, bool stale_only) {
     const double *curve = block->all.curve, *held = block->held;
-    int64_t n = 0, *picked = block->picked;
+    const int64_t k = block->settings->n_outputs;
+int64_t n = 0, *picked = block->picked;
     for (int64_t i = 0, end = block->counts->live; i < end; i++) {
-        picked[n] = i;
-        n += wm_is_stale(curve[i], stale_only ? held[i] : 0);
+        bool wanted = false;
+for (int64_t at = i * k; at < (i + 1) * k; at++) wanted |= wm_is_stale(curve[at], stale_only ? held[at] : 0);
+picked[n] = i; n += wanted;
     }
     block->counts->picked = n;
 }
@@ -155,7 +208,7 @@ void wm_block_answer_curvature(const wm_block *block, wm_pass *pass) {
     if (stages & (WM_HESSIAN | WM_DIAGONAL)) pick(block, stages & WM_HESSIAN);
     const int64_t n = block->counts->picked;
     if (stages & WM_HESSIAN) {
-        wm_block_sum(block, pass, n, hessian_cycles(block->X), add_to_hessian, pass->matrix,
+        wm_block_sum(block, pass, n, k > 1 ? 3 * wm_paired_cycles(wm_mean_row_length(block->X)) : hessian_cycles(block->X), k > 1 ? add_to_class_hessian : add_to_hessian, pass->matrix,
                      size * wm_square_stride(size));
     }
     if (stages & WM_DIAGONAL) wm_block_sum(block, pass, n, cycles, add_to_diagonal, pass->vector, size);

@@ -8,4 +8,7 @@
 WM_INLINE double wm_tiled_cycles(double n_cols) { return 20 + n_cols * (2 + n_cols / 14); }
 WM_INLINE double wm_scattered_cycles(double length) { return 20 + length * (6 + length * 0.7); }
 
+/* The same for each class that curves in a row of Crammer-Singer. */
+WM_INLINE double wm_paired_cycles(double length) { return 20 + length * (20 + length / 2); }
+
 #endif

@@ -41,10 +41,11 @@ static void describe_rows(wm_sweep *sweep) {
             memo = wm_fclip(log(fabs(share) / (1 - fabs(share))), -LARGEST_LOGIT, LARGEST_LOGIT);
         }
         sweep->visits[i] = (wm_visit){wm_row_of(block->X, row), rows->target[i], rows->cost[i], share, stiffness, memo};
-        sweep->awake[i] = i;
-    }
-    sweep->n_awake = block->counts->all;
+        }
+if (sweep->shares) WM_COPY(sweep->shares, rows->share, block->counts->all * block->settings->n_outputs);
 }
+
+static void wake(wm_sweep *sweep) { (sweep->shares ? wm_wake_classes : wm_wake_rows)(sweep); }
 
 /* Makes w the model of the shares. Shares that are worse than none are dropped. */
 static bool start(descent *state) {
@@ -71,8 +72,7 @@ static bool start(descent *state) {
         sweep->intercepts[c] = settings->bias * fit->w[j];
         if (settings->free_intercept) sweep->bases[c] = fit->w[j] - sweep->rho * fit->v[j];
     }
-    describe_rows(sweep);
-    return true;
+    describe_rows(sweep); wake(sweep); return true;
 }
 
 static void run_sweep(descent *state) {
@@ -82,9 +82,10 @@ static void run_sweep(descent *state) {
     const int64_t stretch = 1 + (int64_t)(CYCLES_PER_POLL / wm_epoch_cycles(fit) * fit->n_rows);
     wm_shuffle(&state->random, sweep->awake, n);
     sweep->mismatch = sweep->violation2 = sweep->gain = sweep->moves = sweep->worst_violation = 0;
-    int64_t kept = 0;
+    sweep->visited = 0;
+int64_t kept = 0;
     for (int64_t at = 0; at < n && !wm_stopped(fit->worker); at += stretch) {
-        kept = wm_sweep_rows(sweep, at, wm_min(at + stretch, n), kept);
+        kept = (sweep->shares ? wm_sweep_classes : wm_sweep_rows)(sweep, at, wm_min(at + stretch, n), kept);
     }
     sweep->n_awake = kept;
     sweep->band = T(11, 3) * sqrt(sweep->violation2 / wm_fmax(sweep->moves, 1));
@@ -97,7 +98,7 @@ static void run_sweep(descent *state) {
     }
     state->estimate = sweep->mismatch / wm_fmax(wm_fmin(fit->scale, state->dual), DBL_MIN);
     /* However few rows are awake, a sweep counts for something. */
-    state->visits += wm_fmax((double)n, fit->n_rows / 1000);
+    state->visits += wm_fmax(sweep->visited, fit->n_rows / 1000);
     fit->report->epochs = (int64_t)ceil(state->visits / fit->n_rows);
     TRACE("  sweep %ld moves %g estimate %.3g worst %.3g band %.3g b %.5g dual %.8g\n", n, sweep->moves, state->estimate, sweep->worst_violation, sweep->band, sweep->intercepts[0], state->dual);
 }
@@ -108,20 +109,15 @@ static bool check(descent *state, bool thorough) {
     wm_fit *fit = sweep->fit;
     const wm_loss_rows *rows = &fit->block->all;
     const int64_t n = fit->block->counts->all;
-    for (int64_t i = 0; i < n; i++) rows->share[i] = sweep->visits[i].share;
+    if (sweep->shares) WM_COPY(rows->share, sweep->shares, n * fit->settings->n_outputs);
+else for (int64_t i = 0; i < n; i++) rows->share[i] = sweep->visits[i].share;
     for (int64_t c = 0; fit->settings->bias != 0 && c < fit->settings->n_outputs; c++) {
         fit->w[c * (fit->n_cols + 1) + fit->n_cols] = sweep->intercepts[c] / fit->settings->bias;
     }
     if (wm_certify(fit, thorough) || thorough) return true;
     state->checked = (milestone){state->visits, state->estimate};
     if (fit->error < 0.9 * state->best.error) state->best = (milestone){state->visits, fit->error};
-    if (fit->loss.logistic) return false;
-    sweep->n_awake = 0;
-    for (int64_t i = 0; i < n; i++) {
-        const double slack = wm_slack(&fit->loss.shape, rows->target[i], rows->margin[i], sweep->visits[i].share);
-        sweep->awake[sweep->n_awake] = i;
-        sweep->n_awake += !(slack > sweep->band);
-    }
+    wake(sweep);
     TRACE("check error %.3g awake %ld scale %.8g\n", fit->error, sweep->n_awake, fit->scale);
     return false;
 }
@@ -186,7 +182,12 @@ bool wm_descend(wm_fit *fit, double rival_cycles) {
                      .checked = none,
                      .best = none,
                      .paced = none};
-    const bool ended = !wm_allocated(fit->worker, &arena) || !start(&state) || solve(&state, rival_cycles);
+    if (k > 1) {
+state.sweep.shares = WM_NEW(&arena, double, n * k);
+state.sweep.classes = WM_NEW(&arena, int32_t, n * (k + 1));
+state.sweep.work = WM_NEW(&arena, double, 2 * k);
+}
+const bool ended = !wm_allocated(fit->worker, &arena) || !start(&state) || solve(&state, rival_cycles);
     wm_arena_free(&arena);
     return ended;
 }

@@ -48,8 +48,12 @@ bool wm_certify(wm_fit *fit, bool thorough);
 /* The change of a free intercept that minimises the loss at the rows' present margins. */
 double wm_best_shift(wm_fit *fit);
 
+/* Scales down the shares of Crammer-Singer until they suit free intercepts. */
+void wm_balance_classes(const wm_block *block);
+
 /* The solvers. Each starts from w, and from the rows' margins and shares, and ends certified. */
 void wm_newton(wm_fit *fit);
+void wm_proximal_newton(wm_fit *fit);
 /* Gives up, returning false, once finishing looks dearer than `rival_cycles`. */
 bool wm_descend(wm_fit *fit, double rival_cycles);
 /* Roughly the CPU cycles that each would take: for the whole fit, and for one epoch. */

@@ -73,8 +73,8 @@ static double shift_for_smooth_loss(wm_fit *fit, double shift) {
 }
 
 double wm_best_shift(wm_fit *fit) {
-    /* On a cluster, Newton's own intercept stands: the gap vouches for it. */
-    if (!fit->block) return 0;
+    /* Here the solver's own intercepts stand, and the gap vouches for them. */
+ if (!fit->block || fit->settings->n_outputs > 1) return 0;
     if (isinf(fit->loss.slope)) return shift_for_hinge(fit);
     /* A median is exact for constant targets, where a mean would leave rounding error as loss. */
     const bool from_median = fit->settings->regression && fit->w[fit->n_cols] == 0;

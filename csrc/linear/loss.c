@@ -1,5 +1,7 @@
 #include "linear/loss.h"
 
+#include "linear/crammer_singer.h"
+
 /* Both in units of the targets' spread; the first also of sqrt(tol). */
 #define VIOLATION_ALLOWED 10
 #define EXCESS_COUNTED 10
@@ -45,8 +47,10 @@ wm_linear_loss wm_loss_of(const wm_linear_settings *settings) {
         loss.respond = wm_simd->losses->respond_logistic;
         loss.assess = assess_logistic;
         loss.logistic = true;
-        loss.slope = 1;
-    }
+        loss.slope = 1; } else if (settings->loss == WM_CRAMMER_SINGER) {
+ loss.respond = wm_respond_classes;
+ loss.assess = wm_assess_classes;
+}
     return loss;
 }
 

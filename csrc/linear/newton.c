@@ -90,10 +90,7 @@ static bool run_round(newton *state) {
         const double descent = wm_dot(system->gradient, system->direction, fit->size);
         if (!(descent < 0 && isfinite(descent))) break;
         const double step = wm_search_line(fit, &state->rule, state->anchored, system->direction, descent);
-        if (step == 0) break;
-        wm_add(fit->w, step, system->direction, fit->size);
-        if (!advance(state, 0, step) || !wm_may_go_on(fit)) return false;
-        if (state->error <= state->goal) break;
+        if (step > 0) wm_add(fit->w, step, system->direction, fit->size); if (!advance(state, 0, step) || !wm_may_go_on(fit)) return false; if (step == 0 || state->error <= state->goal) break;
         if (!state->anchored) {
             wm_report_progress(fit->worker, 1, sqrt(state->error / fit->scale), sqrt(fit->settings->tol));
         }

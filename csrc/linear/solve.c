@@ -12,7 +12,7 @@
  * abs(X'alpha) <= 1 in place of the first term.
  *
  * descent.c solves the dual (Hsieh et al., 2008), newton.c the primal (Keerthi and DeCoste, 2005),
- * and certificate.c decides when either is done.
+ * proximal.c the L1 primal, and certificate.c decides when either is done.
  */
 #include "linear/fit.h"
 #include "linear/tune.h"
@@ -70,7 +70,7 @@ static void solve(wm_fit *fit, bool warm, bool warm_duals) {
         if (wm_descend(fit, newton)) return;
         report->method = WM_EITHER;
     }
-    wm_newton(fit);
+    (settings->l1 ? wm_proximal_newton : wm_newton)(fit);
 }
 
 static wm_fit fit_of(const wm_linear_settings *settings, wm_linear_problem *problem, int64_t n_cols,

@@ -80,6 +80,17 @@ int64_t wm_sweep_rows(wm_sweep *sweep, int64_t begin, int64_t end, int64_t kept)
     sweep->violation2 += violation2;
     sweep->gain += gain;
     sweep->moves += (double)moves;
-    sweep->worst_violation = worst;
-    return kept;
+    sweep->worst_violation = worst; sweep->visited += (double)(end - begin); return kept; }
+
+void wm_wake_rows(wm_sweep *sweep) {
+    const wm_block *block = sweep->fit->block;
+    const wm_loss_rows rows = block->all;
+    const wm_loss_shape shape = block->loss.shape;
+    const double band = block->loss.logistic ? INFINITY : sweep->band;
+    int64_t n = 0, *awake = sweep->awake;
+    for (int64_t i = 0, end = block->counts->all; i < end; i++) {
+        awake[n] = i;
+        n += !(wm_slack(&shape, rows.target[i], rows.margin[i], sweep->visits[i].share) > band);
+    }
+    sweep->n_awake = n;
 }

@@ -23,10 +23,20 @@ typedef struct {
     /* Sums over the last sweep, each row as it was met: */
     double mismatch, violation2, gain, moves;
     double worst_violation;
+double visited; /* a row counts for the fraction of its classes that were awake */
+/* Crammer-Singer only: */
+double *shares;   /* [rows][k] */
+int32_t *classes; /* [rows][k + 1]: how many are awake, then which */
+double *work;     /* [2][k] */
 } wm_sweep;
 
 /* Visits awake[begin .. end - 1], and moves those that stay awake to awake[kept ..]. Returns the
  * new `kept`. */
 int64_t wm_sweep_rows(wm_sweep *sweep, int64_t begin, int64_t end, int64_t kept);
+
+int64_t wm_sweep_classes(wm_sweep *sweep, int64_t begin, int64_t end, int64_t kept);
+/* Lists as awake whatever is within the band, by the block's margins. */
+void wm_wake_rows(wm_sweep *sweep);
+void wm_wake_classes(wm_sweep *sweep);
 
 #endif

@@ -13,7 +13,8 @@
 #define DIAGONAL_WEIGHT 0.01
 
 double wm_hessian_cycles(const wm_fit *fit, double rows) {
-    const double tiled = wm_tiled_cycles((double)fit->n_cols);
+    if (fit->settings->n_outputs > 1) return rows * wm_paired_cycles(fit->row_length);
+ const double tiled = wm_tiled_cycles((double)fit->n_cols);
     return rows * (fit->sparse ? wm_fmin(tiled, wm_scattered_cycles(fit->row_length)) : tiled);
 }
 
@@ -45,14 +46,15 @@ bool wm_ask_with_hessian(wm_system *system, wm_pass *pass) {
     return wm_ask(system->fit, pass);
 }
 
+bool wm_update_hessian(wm_system *system) {
+    system->forgotten |= system->stale > 0 && system->stale >= system->curved;
+    return (!system->forgotten && system->stale == 0) || wm_ask_with_hessian(system, &(wm_pass){0});
+}
+
 static bool solve_by_factor(wm_system *system) {
     const int64_t size = system->fit->size, stride = wm_square_stride(size);
-    system->forgotten |= system->stale > 0 && system->stale >= system->curved;
     for (double floor = 1e-15; floor < 10; floor *= 1e3) {
-        if ((system->forgotten || system->stale > 0) &&
-            !wm_ask_with_hessian(system, &(wm_pass){0})) {
-            return false;
-        }
+        if (!wm_update_hessian(system)) return false;
         for (int64_t i = 0; i < size; i++) {
             double *row = system->factor + i * stride;
             const int64_t first = wm_max(i - 32, 0); /* the factorisation writes below its diagonal */
@@ -123,7 +125,7 @@ static bool solve_by_iteration(wm_system *system, double enough, double most_pro
 bool wm_solve_system(wm_system *system, double enough) {
     const wm_fit *fit = system->fit;
     if (system->hessian) return solve_by_factor(system);
-    const double product = 1.5 * system->curved * wm_fit_row_cycles(fit) + 4 * (double)fit->size;
+    const double product = 1.5 * system->curved * wm_fit_row_cycles(fit) / (fit->settings->n_outputs > 1 ? 3 : 1) + 4 * (double)fit->size;
     const double matrix = wm_hessian_cycles(fit, system->curved) + wm_factor_cycles(fit);
     const double products = (matrix - system->iterated_cycles) / product;
     /* On a cluster the round trips cost more than any matrix. */

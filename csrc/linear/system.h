@@ -20,10 +20,12 @@ typedef struct {
     double iterated_cycles;
 } wm_system;
 
-/* Both return false if the call has been stopped. */
+/* These return false if the call has been stopped. */
 bool wm_hold_hessian(wm_system *system);
 /* Makes the pass, and with it brings the Hessian up to date. */
 bool wm_ask_with_hessian(wm_system *system, wm_pass *pass);
+/* The same alone, if it is needed. */
+bool wm_update_hessian(wm_system *system);
 /* Sets the direction: exactly, or to a residual whose squared norm is `enough`. */
 bool wm_solve_system(wm_system *system, double enough);
 /* Roughly the CPU cycles to build the Hessian from this many rows, and to factor it. */
