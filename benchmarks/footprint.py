@@ -1,0 +1,52 @@
+"""The time and peak memory of one fit, in a process that holds little but its input. Linux only."""
+
+import re
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import joblib
+import numpy as np
+from scipy import sparse
+
+from .cases import Case
+from .data import Data
+from .peers import US, estimator
+from .results import Row
+from .timing import best_time, isolated
+
+
+def footprint(case: Case, data: Data) -> Row:
+    """Memory freed while preparing data would be reused unseen, hence the file and the process."""
+    with tempfile.TemporaryDirectory() as folder:
+        joblib.dump(data, Path(folder, "data"))
+        return isolated(partial(_fit, case, Path(folder, "data")))
+
+
+def _fit(case: Case, path: Path) -> Row:
+    X, y = joblib.load(path)
+    model = estimator(US, case)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before, start = _resident("VmRSS"), time.perf_counter()
+    model.fit(X, y)
+    seconds, memory = time.perf_counter() - start, _resident("VmHWM") - before
+    if seconds < 2:
+        seconds = min(seconds, best_time(partial(model.fit, X, y), budget=1)[0])
+    return {
+        "rows": X.shape[0],
+        "features": X.shape[1],
+        "input": _size(X),
+        "memory": memory,
+        "seconds": seconds,
+        "converged": bool(np.all(model.converged_)),
+        "vectors": len(getattr(model, "support_", ())),
+    }
+
+
+def _size(X: np.ndarray | sparse.csr_matrix) -> int:
+    return sum(map(_size, (X.data, X.indices, X.indptr))) if sparse.issparse(X) else X.nbytes
+
+
+def _resident(field: str) -> int:
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
