@@ -1,35 +1,50 @@
 """Races widemargin against its peers. With no section named: all of them, then the page."""
 
 import argparse
-import datetime
-import json
 import os
-import platform
-import subprocess
 import sys
 import time
-from importlib import import_module, metadata
+import traceback
 from pathlib import Path
 
-from . import growth, race_kernel, race_linear, race_small, threads
+from . import (
+    growth,
+    race_kernel,
+    race_linear,
+    race_nystroem,
+    race_search,
+    race_small,
+    record,
+    threads,
+)
+from .modes import SKIP_SLOW, TRIAL, is_on
 from .page import tables_text, targets_text, write_page
-from .peers import DISTRIBUTIONS, SKIP_SLOW, US, installed
-from .results import Row, Rows, Table
+from .results import Row, Table
 from .timing import THREADS, isolated
 
 ROOT = Path(__file__).parent.parent
 SECTIONS = {
     "kernel": race_kernel.KERNEL,
+    "fashion": race_kernel.FASHION,
     "linear": race_linear.LINEAR,
     "multiclass": race_linear.MULTICLASS,
     "formulations": race_linear.FORMULATIONS,
-    "fashion": race_kernel.FASHION,
+    "search": race_search.SEARCH,
+    "nystroem": race_nystroem.NYSTROEM,
     "small": race_small.SMALL,
     "threads": threads.THREADS,
     "memory": growth.MEMORY,
     "growth": growth.GROWTH,
     "large": growth.LARGE,
+    "heavy": growth.HEAVY,
 }
+CAVEATS = {
+    SKIP_SLOW: "This race used `--skip-slow`, which runs only the peers known to lead a case, or "
+    "nearly (`benchmarks/leaders.py`). In the kernel tables, a dash marks a peer left out. In the "
+    "slow linear cases, it keeps the leading solvers, and skips tolerances known to be too loose.",
+    TRIAL: "**This was a trial on a fraction of the rows: its figures mean nothing.**",
+}
+Chosen = list[tuple[str, str]]  # section and case
 
 
 def main() -> None:
@@ -38,9 +53,11 @@ def main() -> None:
     add("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; or page")
     add("-k", action="append", metavar="TEXT", help="only cases with this in their name")
     add("--data", type=Path, metavar="FOLDER", help="data sets to use in place of downloads")
-    add("--skip-slow", action="store_true", help="no LIBSVM or scikit-learn where oneDAL leads")
-    add("--results", type=Path, default=ROOT / ".benchmarks/race", metavar="FOLDER")
-    add("--page", type=Path, default=ROOT / "docs/performance.md", metavar="FILE")
+    add("--resume", action="store_true", help="skip the cases that already have results")
+    add("--skip-slow", action="store_true", help="leave out peers known to trail by far")
+    add("--trial", action="store_true", help="check that it all runs, on a fraction of the rows")
+    add("--results", type=Path, metavar="FILE", help="default: .benchmarks/race.json")
+    add("--page", type=Path, metavar="FILE", help="default: docs/performance.md")
     options = parser.parse_intermixed_args()
     names = options.sections or [*SECTIONS, "page"]
     if unknown := set(names) - {*SECTIONS, "page"}:
@@ -55,84 +72,71 @@ def main() -> None:
     ]
     if options.k and not chosen:
         parser.error("no case matches -k")
+    results = options.results or ROOT / f".benchmarks/{'trial' if options.trial else 'race'}.json"
+    page = results.with_suffix(".md") if options.trial else ROOT / "docs/performance.md"
 
-    _level_the_field(options.data, options.skip_slow)
-    if chosen:
-        _race(chosen, options.results, options.skip_slow)
+    _level_the_field(options)
+    failed = _race(chosen, results, options.resume) if chosen else []
     if "page" in names:
-        _publish(options.results, options.page)
+        _publish(record.read(results), options.page or page)
+    if failed:
+        sys.exit("Failed: " + "; ".join(f"{name}: {case}" for name, case in failed))
 
 
-def _level_the_field(data: Path | None, skip_slow: bool) -> None:
+def _level_the_field(options: argparse.Namespace) -> None:
     """Each case runs in a process of its own, which inherits these CPUs and variables."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(variable, None)
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(THREADS)
-    os.environ[SKIP_SLOW] = "1" if skip_slow else ""
-    if data:
-        os.environ["WIDEMARGIN_DATA"] = str(data)
+    os.environ[SKIP_SLOW], os.environ[TRIAL] = "1" * options.skip_slow, "1" * options.trial
+    if options.data:
+        os.environ["WIDEMARGIN_DATA"] = str(options.data)
 
 
-def _race(chosen: list[tuple[str, str]], folder: Path, skip_slow: bool) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    run = {"settings": _settings(), "skip_slow": skip_slow}
-    measured: dict[str, Rows] = {}
+def _race(chosen: Chosen, results: Path, resume: bool) -> Chosen:
+    """Saves after each case, and returns those that failed, which lose any earlier result."""
+    saved, failed = record.read(results), []
+    run: Row = {"settings": record.settings(), "modes": list(filter(is_on, CAVEATS))}
     for name, case in chosen:
-        start = time.perf_counter()
-        row = isolated(SECTIONS[name].cases[case])
-        measured.setdefault(name, {})[case] = row
-        partial = folder / f"{name}.partial"
-        partial.write_text(json.dumps(_saved(folder, name) | {case: run | {"row": row}}, indent=1))
-        partial.replace(folder / f"{name}.json")
-        print(f"{name}: {case} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
-    tables = [table for name, rows in measured.items() for table in SECTIONS[name].report(rows)]
+        runs, start = saved.setdefault(name, {}), time.perf_counter()
+        if resume and case in runs:
+            continue
+        runs.pop(case, None)
+        try:
+            row = isolated(SECTIONS[name].cases[case])
+        except Exception:
+            traceback.print_exc()
+            failed.append((name, case))
+        else:
+            runs[case] = run | {"row": row, "took": time.perf_counter() - start}
+            print(f"{name}: {case} took {runs[case]['took']:.0f} s", file=sys.stderr)
+        record.write(results, saved)
+    tables = _tables(saved, chosen)
     print(tables_text(tables), targets_text(tables), sep="\n\n")
+    return failed
 
 
-def _saved(folder: Path, name: str) -> Rows:
-    path = folder / f"{name}.json"
-    runs = json.loads(path.read_text()) if path.exists() else {}
-    return {case: runs[case] for case in SECTIONS[name].cases if case in runs}
-
-
-def _publish(folder: Path, page: Path) -> None:
-    tables: list[Table] = []
-    runs: list[Row] = []
-    caveats = []
+def _tables(saved: record.Record, chosen: Chosen) -> list[Table]:
+    tables = []
     for name, section in SECTIONS.items():
-        saved = _saved(folder, name)
-        runs += saved.values()
-        if saved:
-            tables += section.report({case: run["row"] for case, run in saved.items()})
-        if missing := len(section.cases) - len(saved):
-            caveats.append(f"**Not run:** {missing} of the {len(section.cases)} `{name}` cases.")
+        runs = saved.get(name, {})
+        if rows := {case: runs[case]["row"] for n, case in chosen if n == name and case in runs}:
+            tables += section.report(rows)
+    return tables
+
+
+def _publish(saved: record.Record, page: Path) -> None:
+    everything = [(name, case) for name, section in SECTIONS.items() for case in section.cases]
+    runs = [saved[name][case] for name, case in everything if case in saved.get(name, {})]
     if not runs:
-        sys.exit(f"No results in {folder}: run a section first.")
-    if any(run["skip_slow"] for run in _saved(folder, "kernel").values()):
-        caveats.append(
-            "This race used `--skip-slow`: a dash under LIBSVM or scikit-learn marks a kernel case "
-            "that they were left out of, because oneDAL usually leads them there by far."
-        )
-    write_page(page, tables, [run["settings"] for run in runs], caveats)
+        sys.exit("There are no results yet: run a section first.")
+    caveats = [text for mode, text in CAVEATS.items() if any(mode in run["modes"] for run in runs)]
+    for name, section in SECTIONS.items():
+        if missing := section.cases.keys() - saved.get(name, {}).keys():
+            caveats.append(f"**Not run:** {len(missing)} of {len(section.cases)} `{name}` cases.")
+    write_page(page, _tables(saved, everything), [run["settings"] for run in runs], caveats)
     print(f"Wrote {page}", file=sys.stderr)
-
-
-def _settings() -> dict[str, str]:
-    git = ["git", "-C", str(ROOT), "describe", "--always", "--dirty"]
-    commit = subprocess.run(git, capture_output=True, text=True, check=False).stdout.strip()
-    cpu = import_module("cpuinfo").get_cpu_info()
-    return {
-        "Date": datetime.date.today().isoformat(),
-        "CPU": f"{cpu['brand_raw']}, {len(os.sched_getaffinity(0))} threads",
-        "Instruction set": isa_name(),
-        "System": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
-        US: f"{import_module(US).__version__} {commit}",
-        "NumPy": metadata.version("numpy"),
-    } | {
-        library: metadata.version(distribution) if installed(library) else "**not installed**"
-        for library, distribution in DISTRIBUTIONS.items()
-    }
 
 
 if __name__ == "__main__":

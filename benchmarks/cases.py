@@ -32,6 +32,7 @@ class Case:
     params: dict[str, Any]
     recorded: float | None = None
     variant: str = ""
+    recorded_free: float | None = None  # for a linear model, `recorded` has the intercept penalised
 
     @property
     def name(self) -> str:
@@ -41,6 +42,11 @@ class Case:
     def settings(self) -> str:
         numbers = {key: value for key, value in self.params.items() if not isinstance(value, str)}
         return ", ".join(f"{key} {value:g}" for key, value in numbers.items())
+
+    @property
+    def penalized(self) -> bool:
+        """Whether the peers penalise a linear intercept: all do but L2 logistic regression."""
+        return self.params.get("loss") != "logistic" or self.params.get("penalty") == "l1"
 
     def load(self) -> Data:
         source, *steps = self.recipe.split()
@@ -66,18 +72,17 @@ KERNEL = [
     Case("shuttle standard", "OneClassSVM", {"nu": 0.05, "gamma": 0.1}, 373270.6),
 ]
 
-# The recorded optima, for hinge and squared hinge, are those of the penalised intercept.
 LINEAR = [
-    Case(recipe, "LinearSVC", {"C": C, "loss": loss}, optimum, loss)
-    for recipe, C, optima in [
-        ("wordnet nouns", 1, (16766.116, 12518.694)),
-        ("a9a", 1, (11433.700, 13742.373)),
-        ("fashion pixels tops", 0.1, (1427.5785, 1739.0139)),
-        ("shuttle standard class1", 1, (4007.2610, 5887.6427)),
-        ("spam", 1, (680.00584, 910.50597)),
-        ("cod-rna", 1, (10669.979, 14123.609)),
+    Case(recipe, "LinearSVC", {"C": C, "loss": loss}, penalized, loss, free)
+    for recipe, C, *optima in [
+        ("wordnet nouns", 1, (16766.116, 16766.078), (12518.694, 12518.670)),
+        ("a9a", 1, (11433.700, 11433.387), (13742.373, 13742.303)),
+        ("fashion pixels tops", 0.1, (1427.5785, 1427.1512), (1739.0139, 1738.8898)),
+        ("shuttle standard class1", 1, (4007.2610, 4006.1007), (5887.6427, 5887.3998)),
+        ("spam", 1, (680.00584, 679.49777), (910.50597, 910.35582)),
+        ("cod-rna", 1, (10669.979, 10640.237), (14123.609, 14110.509)),
     ]
-    for loss, optimum in zip(("hinge", "squared_hinge"), optima, strict=True)
+    for loss, (penalized, free) in zip(("hinge", "squared_hinge"), optima, strict=True)
 ]
 
 MULTICLASS = [Case("sector", "LinearSVC", {}), Case("wordnet", "LinearSVC", {})]
@@ -99,6 +104,21 @@ FORMULATIONS = [
         variant="LinearSVR squared",
     ),
     Case(HOUSING, "NuSVR", {"C": 10, "gamma": 0.25, "nu": 0.5}),
+    Case("ijcnn1", "LinearSVC", {"C": 1, "loss": "logistic"}, variant="logistic"),
+    Case(
+        "ijcnn1", "LinearSVC", {"C": 1, "loss": "logistic", "penalty": "l1"}, variant="L1 logistic"
+    ),
+]
+
+# Dense and sparse, in both precisions, with one problem and with many.
+MEMORY = [
+    *(
+        case
+        for case in KERNEL
+        if case.recipe.startswith(("ijcnn1", "letter", "fashion 15k", "word"))
+    ),
+    *(case for case in LINEAR if case.recipe.startswith(("wordnet", "fashion"))),
+    Case("fashion pixels tops float32", "LinearSVC", {"C": 0.1}),
 ]
 
 FASHION = Case("fashion", "SVC", {"C": 10, "gamma": 1 / 784})

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .cases import Case
 from .data import Matrix
 from .objectives import ACCURACY, relative_error
-from .results import Row, duration
+from .results import Row, Target, duration
 from .timing import best_time
+
+ACCURACY_MARGIN = 0.001  # test accuracies this near count as the same
 
 
 def timed_fit(
@@ -39,8 +40,16 @@ def cell(fit: Row) -> str:
     return text if fit.get("converged", True) else text + " (not converged)"
 
 
-def optimum_cell(case: Case, optimum: float) -> str:
+def recorded_target(work: str, pairs: list[tuple[Row, float | None]]) -> Target:
+    """Our fits against optima that were found without widemargin."""
+    errors = [abs(relative_error(fit["objective"], known)) for fit, known in pairs if known]
+    worst = float(np.max(errors))
+    met = worst <= ACCURACY and sound(*(fit for fit, _ in pairs))
+    return Target(work, f"within {ACCURACY:.0e}, with no warning", f"{worst:.1e} at worst", met)
+
+
+def optimum_cell(recorded: float | None, optimum: float) -> str:
     """The run's optimum, and the recorded one if they disagree, as on another copy of the data."""
-    if case.recorded is None or abs(relative_error(optimum, case.recorded)) <= ACCURACY:
+    if recorded is None or abs(relative_error(optimum, recorded)) <= ACCURACY:
         return f"{optimum:.7g}"
-    return f"{optimum:.7g} (**recorded: {case.recorded}**)"
+    return f"{optimum:.7g} (**recorded: {recorded}**)"

@@ -66,7 +66,8 @@ def main() -> None:
 
     verdicts = {name: judge(base[name], row) for name, row in head.items() if name in base}
     lines = [[name, *cells] for name, (cells, _) in verdicts.items()]
-    lines += [[name, "", duration(head[name]["seconds"]), "", "", "new"] for name in head if name not in base]
+    new = [name for name in head if name not in base]
+    lines += [[name, "", duration(head[name]["seconds"]), "", "", "new"] for name in new]
     print(markdown(["Benchmark", "Base", "Head", "Time ratio", "Changed work", "Verdict"], lines))
     sys.exit(any(regressed for _, regressed in verdicts.values()))
 

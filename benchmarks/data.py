@@ -21,11 +21,14 @@ import numpy as np
 from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from .modes import TRIAL, is_on, scaled
+
 Matrix = Any  # a NumPy array or a SciPy CSR matrix
 Data = tuple[Matrix, np.ndarray]
 
 CACHE = Path(os.environ.get("WIDEMARGIN_CACHE", "~/.cache/widemargin")).expanduser()
 LIBSVM = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/"
+IJCNN1_TEST = LIBSVM + "binary/ijcnn1.t.bz2"
 SPAMBASE = "https://archive.ics.uci.edu/ml/machine-learning-databases/spambase/spambase.data"
 HOUSING = "https://ndownloader.figshare.com/files/5976036"
 FASHION = "https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion/"
@@ -68,14 +71,23 @@ SOURCES = {
 
 
 def load(name: str) -> Data:
-    """The training part of a set in SOURCES, or `fashion.t` for that set's test part."""
+    """The training part of a set in SOURCES, or the test parts `fashion.t` and `ijcnn1.t`."""
     cached = CACHE / "parsed" / f"{name}.joblib"
     if not cached.exists():
         cached.parent.mkdir(parents=True, exist_ok=True)
         partial = cached.with_suffix(f".{os.getpid()}")
         joblib.dump(_parse(name), partial)
         partial.replace(cached)
-    return joblib.load(cached)
+    X, y = joblib.load(cached)
+    if is_on(TRIAL):
+        sample = np.random.default_rng(0).permutation(len(y))[: scaled(len(y))]
+        return X[sample], y[sample]
+    return X, y
+
+
+def svmlight_text(name: str) -> bytes:
+    """The uncompressed file of a set that is published in LIBSVM's format."""
+    return _local(name) or _download(IJCNN1_TEST if name == "ijcnn1.t" else SOURCES[name].home)
 
 
 def _parse(name: str) -> Data:
@@ -86,11 +98,11 @@ def _parse(name: str) -> Data:
     if name == "cal_housing":
         text = _local(name + ".csv") or _member(_download(HOUSING), "cal_housing.data")
         return _table(text)
-    source, local = SOURCES[name], _local(name)
-    if name == "spam" and not local:
+    source = SOURCES[name.removesuffix(".t")]
+    if name == "spam" and not _local(name):
         return _table(_download(SPAMBASE))
     X, y = load_svmlight_file(
-        io.BytesIO(local or _download(source.home)), n_features=source.features, zero_based=False
+        io.BytesIO(svmlight_text(name)), n_features=source.features, zero_based=False
     )
     X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)  # for the peers
     return (X if source.sparse else X.toarray()), y

@@ -17,29 +17,31 @@ from .results import Row
 from .timing import best_time, isolated
 
 
-def footprint(case: Case, data: Data) -> Row:
+def footprint(case: Case, data: Data, repeat: bool = True) -> Row:
     """Memory freed while preparing data would be reused unseen, hence the file and the process."""
     with tempfile.TemporaryDirectory() as folder:
         joblib.dump(data, Path(folder, "data"))
-        return isolated(partial(_fit, case, Path(folder, "data")))
+        return isolated(partial(_fit, case, Path(folder, "data"), repeat))
 
 
-def _fit(case: Case, path: Path) -> Row:
+def _fit(case: Case, path: Path, repeat: bool) -> Row:
     X, y = joblib.load(path)
     model = estimator(US, case)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, start = _resident("VmRSS"), time.perf_counter()
     model.fit(X, y)
-    seconds, memory = time.perf_counter() - start, _resident("VmHWM") - before
-    if seconds < 2:
-        seconds = min(seconds, best_time(partial(model.fit, X, y), budget=1)[0])
+    seconds, peak = time.perf_counter() - start, _resident("VmHWM")
+    if repeat and seconds < 1:
+        seconds = min(seconds, best_time(partial(model.fit, X, y))[0])
     return {
         "rows": X.shape[0],
         "features": X.shape[1],
         "input": _size(X),
-        "memory": memory,
+        "memory": peak - before,
+        "peak": peak,
         "seconds": seconds,
         "converged": bool(np.all(model.converged_)),
+        "gap": float(np.max(model.duality_gap_)),
         "vectors": len(getattr(model, "support_", ())),
     }
 

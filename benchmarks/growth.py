@@ -9,6 +9,7 @@ from .cases import Case
 from .checks import cell, sound
 from .data import Data
 from .footprint import footprint
+from .modes import scaled
 from .results import Row, Rows, Section, Table, Target, times
 
 MB = 2**20
@@ -38,7 +39,7 @@ def _memory_target(work: str, rows: Rows) -> Target:
 
 
 def memory(case: Case) -> Row:
-    return footprint(case, case.load())
+    return footprint(case, case.load(), repeat=False)
 
 
 def _report_memory(rows: Rows) -> list[Table]:
@@ -58,6 +59,7 @@ def _report_memory(rows: Rows) -> list[Table]:
 
 def linear_growth(make: Callable[[int, int], Data], rows: int, features: int, loss: str) -> Row:
     case = Case("synthetic", "LinearSVC", {"loss": loss})
+    rows = scaled(rows)
     return {
         "base": footprint(case, make(rows, features)),
         "rows": footprint(case, make(10 * rows, features)),
@@ -70,11 +72,11 @@ def _report_growth(rows: Rows) -> list[Table]:
     for name, row in rows.items():
         base = row["base"]
         for fit in row.values():
-                slower.append(fit["seconds"] / base["seconds"])
-                larger.append(fit["memory"] / max(base["memory"], 1))
-                shape = f"{fit['rows']:,} x {fit['features']:,}"
-                growth = [times(slower[-1]), *_megabytes(fit["memory"]), times(larger[-1])]
-                lines.append([name, shape, cell(fit), *growth])
+            slower.append(fit["seconds"] / base["seconds"])
+            larger.append(fit["memory"] / max(base["memory"], 1))
+            shape = f"{fit['rows']:,} x {fit['features']:,}"
+            growth = [times(slower[-1]), *_megabytes(fit["memory"]), times(larger[-1])]
+            lines.append([name, shape, cell(fit), *growth])
     converged = sound(*(fit for row in rows.values() for fit in row.values()))
     return [
         Table(
@@ -101,7 +103,8 @@ def _report_growth(rows: Rows) -> list[Table]:
 
 def kernel_growth(largest: int) -> Row:
     case = Case("synthetic", "SVC", {"C": 10, "gamma": 0.5})
-    return {"fits": [footprint(case, synthetic.curved(largest >> k, 10)) for k in range(6, -1, -1)]}
+    sizes = [scaled(largest) >> halvings for halvings in range(5, -1, -1)]
+    return {"fits": [footprint(case, synthetic.curved(rows, 10)) for rows in sizes]}
 
 
 def _report_kernel_growth(rows: Rows) -> list[Table]:
@@ -136,9 +139,43 @@ def _report_kernel_growth(rows: Rows) -> list[Table]:
     ]
 
 
-MEMORY = Section(
-    {case.name: partial(memory, case) for case in cases.KERNEL + cases.LINEAR[:6]}, _report_memory
+def million_rows() -> Row:
+    case = Case("synthetic", "NystroemSVC", {"n_components": 1000})
+    return footprint(case, synthetic.curved(scaled(1_000_000), 10), repeat=False)
+
+
+def _report_heavy(rows: Rows) -> list[Table]:
+    targets = []
+    if fit := rows.get(MILLION):
+        peak, met = f"{fit['peak'] / 1e9:.2f} GB", fit["peak"] < 6e9 and sound(fit)
+        targets.append(Target(f"{MILLION}: peak memory", "under 6 GB", peak, met))
+    if fit := rows.get(KERNEL_LOGISTIC):
+        targets.append(Target(KERNEL_LOGISTIC, "converges", f"gap {fit['gap']:.1e}", sound(fit)))
+    return [
+        Table(
+            "Where the Gram matrix would not fit",
+            "Other parameters are the defaults. The million rows are seeded data of 10 features. "
+            "The peak is that of the whole process.",
+            ["Fit", "Time", "Gap", "Peak memory"],
+            [
+                [name, cell(fit), f"{fit['gap']:.1e}", *_megabytes(fit["peak"])]
+                for name, fit in rows.items()
+            ],
+            targets,
+        )
+    ]
+
+
+MILLION = "`NystroemSVC` on a million rows with 1,000 components"
+KERNEL_LOGISTIC = "`KernelLogisticRegression` on ijcnn1"
+HEAVY = Section(
+    {
+        MILLION: million_rows,
+        KERNEL_LOGISTIC: partial(memory, Case("ijcnn1", "KernelLogisticRegression", {})),
+    },
+    _report_heavy,
 )
+MEMORY = Section({case.name: partial(memory, case) for case in cases.MEMORY}, _report_memory)
 GROWTH = Section(
     {
         f"{storage}, {loss}": partial(linear_growth, make, 100_000, features, loss)

@@ -10,7 +10,7 @@ from .cases import Case
 from .data import Matrix
 
 ACCURACY = 1e-4  # how near the optimum a fit must come for its time to count
-CHUNK = 1000
+CHUNK = 500
 
 
 def relative_error(value: float, optimum: float) -> float:
@@ -28,10 +28,13 @@ def kernel_objective(case: Case, model: Any, X: Matrix, y: np.ndarray) -> float:
         coef = coef * (case.params["nu"] * len(y) / abs(coef).sum())
 
     vectors, value = X[support].astype(float), 0.0
-    for start in range(0, len(support), CHUNK):
+    if sparse.issparse(vectors) and X.shape[1] <= CHUNK:
+        vectors = vectors.toarray()
+    for start in range(0, len(support), CHUNK):  # by symmetry, the blocks from the diagonal on
         rows = slice(start, start + CHUNK)
-        kernel = rbf_kernel(vectors[rows], vectors, gamma=case.params["gamma"])
-        value += np.vdot(coef[rows], kernel @ coef) / 2
+        kernel = rbf_kernel(vectors[rows], vectors[start:], gamma=case.params["gamma"])
+        kernel[:, :CHUNK] /= 2
+        value += np.vdot(coef[rows], kernel @ coef[start:])
     if case.estimator == "SVC":
         value -= abs(coef).sum()
     if case.estimator in ("SVR", "NuSVR"):
@@ -60,7 +63,9 @@ def linear_objective(
     weights = np.append(coef, model.intercept_) if penalized else coef.ravel()
     penalty = abs(weights).sum() if case.params.get("penalty") == "l1" else weights @ weights / 2
 
-    if case.estimator == "LinearSVR":
+    if case.params.get("loss") == "logistic":
+        losses, squared = np.logaddexp(0, np.where(y == y.max(), -1, 1) * scores[:, 0]), False
+    elif case.estimator == "LinearSVR":
         losses = np.maximum(abs(scores[:, 0] - y) - case.params["epsilon"], 0)
         squared = case.params.get("loss") == "squared_epsilon_insensitive"
     elif case.params.get("multi_class") == "crammer_singer":

@@ -51,7 +51,9 @@ def write_page(path: Path, tables: list[Table], settings: list[Row], caveats: li
 
 def _draw(panels: list[Table], path: Path) -> None:
     heights = [len(panel.speedups) + 1 for panel in panels]
-    figure = Figure(figsize=(8, 0.7 + 0.22 * sum(heights) + 0.3 * len(panels)), layout="constrained")
+    figure = Figure(
+        figsize=(8, 0.7 + 0.22 * sum(heights) + 0.3 * len(panels)), layout="constrained"
+    )
     grid = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=heights)
     for axes, panel in zip(grid[:, 0], panels, strict=True):
         ratios = list(panel.speedups.values())

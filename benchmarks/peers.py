@@ -1,16 +1,18 @@
 """The contenders behind one interface. What a peer's own format needs is made off the clock."""
 
 import importlib
-import importlib.util
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from importlib import metadata
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 
 from .cases import Case
 from .data import Matrix
@@ -30,6 +32,7 @@ MODULES = {
     LIBSVM: "libsvm.svm",
     LIBLINEAR: "liblinear.liblinear",
 }
+METHODS = {False: "primal", True: "dual"}
 DISTRIBUTIONS = {
     SKLEARN: "scikit-learn",
     ONEDAL: "scikit-learn-intelex",
@@ -39,7 +42,17 @@ DISTRIBUTIONS = {
 
 
 def installed(library: str) -> bool:
-    return importlib.util.find_spec(MODULES[library].partition(".")[0]) is not None
+    """By distribution, for the single-core LIBLINEAR has the same module name."""
+    return any(metadata.distributions(name=DISTRIBUTIONS[library]))
+
+
+def entered(library: str, case: Case) -> bool:
+    """Whether a peer is installed and has the formulation."""
+    return installed(library) and not (library == ONEDAL and case.estimator == "OneClassSVM")
+
+
+def ours(name: str) -> Any:
+    return getattr(importlib.import_module(US), name)
 
 
 def estimator(library: str, case: Case, **settings: Any) -> Any:
@@ -90,15 +103,13 @@ class LibsvmContender:
         )
 
     def predict(self) -> np.ndarray:
-        return np.array([self.api.libsvm.svm_predict(self.model, row) for row in self.rows.x[: self.rows.l]])
+        rows = self.rows.x[: self.rows.l]
+        return np.array([self.api.libsvm.svm_predict(self.model, row) for row in rows])
 
 
 def kernel_contender(
     library: str, case: Case, X: Matrix, y: np.ndarray, rows: Matrix
-) -> KernelContender | LibsvmContender | None:
-    """None where the library lacks the formulation."""
-    if library == ONEDAL and case.estimator == "OneClassSVM":
-        return None
+) -> KernelContender | LibsvmContender:
     if library == LIBSVM:
         return LibsvmContender(case, X, y, rows)
     return KernelContender(library, case, X, y, rows)
@@ -109,35 +120,41 @@ class LinearSolver:
     """`fit(tol, max_iter)` gives a model, and whether the iteration limit stopped this solver."""
 
     library: str
-    dual: bool
+    method: str
     fit: Callable[[float, int], tuple[Any, bool]]
 
     @property
     def name(self) -> str:
-        return f"{self.library} {'dual' if self.dual else 'primal'}"
+        return f"{self.library} {self.method}"
 
 
 def linear_solvers(library: str, case: Case, X: Matrix, y: np.ndarray) -> list[LinearSolver]:
     """Each of the library's solvers for the case."""
-    if case.params.get("penalty") == "l1":
-        duals = [False]
-    else:
-        duals = [False, True] if "squared" in case.params.get("loss", "") else [True]
+    l1 = case.params.get("penalty") == "l1"
+    if case.params.get("loss") == "logistic":
+        logistic = partial(LogisticRegression, C=case.params["C"], l1_ratio=int(l1))
+        methods = ["liblinear"] if l1 else ["newton-cholesky", "lbfgs", "newton-cg"]
+        return [_sklearn_solver(partial(logistic, solver=name), name, X, y) for name in methods]
+    squared = "squared" in case.params.get("loss", "")
+    duals = [False] if l1 else [False, True] if squared else [True]
     if library == SKLEARN:
-        return [_sklearn_solver(case, X, y, dual) for dual in duals]
+        make = partial(estimator, SKLEARN, case)
+        return [_sklearn_solver(partial(make, dual=dual), METHODS[dual], X, y) for dual in duals]
     api = importlib.import_module(MODULES[LIBLINEAR])
     problem = api.problem(y, sparse.csr_matrix(X), bias=1)
     return [_liblinear_solver(api, case, problem, dual) for dual in duals]
 
 
-def _sklearn_solver(case: Case, X: Matrix, y: np.ndarray, dual: bool) -> LinearSolver:
+def _sklearn_solver(
+    make: Callable[..., Any], method: str, X: Matrix, y: np.ndarray
+) -> LinearSolver:
     def fit(tol: float, max_iter: int) -> tuple[Any, bool]:
-        model = estimator(SKLEARN, case, dual=dual, tol=tol, max_iter=max_iter, random_state=0)
+        model = make(tol=tol, max_iter=max_iter, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model.fit(X, y)
-        return model, model.n_iter_ >= max_iter
+        return model, np.max(model.n_iter_) >= max_iter
 
-    return LinearSolver(SKLEARN, dual, fit)
+    return LinearSolver(SKLEARN, method, fit)
 
 
 def _liblinear_solver(api: Any, case: Case, problem: Any, dual: bool) -> LinearSolver:
@@ -156,4 +173,4 @@ def _liblinear_solver(api: Any, case: Case, problem: Any, dual: bool) -> LinearS
         fitted = SimpleNamespace(coef_=weights[:-1], intercept_=weights[-1:])
         return fitted, b"reaching max number of iterations" in b"".join(log)
 
-    return LinearSolver(LIBLINEAR, dual, fit)
+    return LinearSolver(LIBLINEAR, METHODS[dual], fit)

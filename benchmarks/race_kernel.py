@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from . import cases, data
+from . import cases, data, leaders
 from .cases import Case
-from .checks import cell, judge, optimum_cell, sound, timed_fit
+from .checks import ACCURACY_MARGIN, cell, judge, optimum_cell, recorded_target, sound, timed_fit
 from .objectives import kernel_objective
 from .peers import LIBSVM, ONEDAL, SKLEARN, US, entered, estimator, kernel_contender
 from .results import Row, Rows, Section, Table, duration, speed_target, speedup
@@ -32,17 +32,16 @@ def race(case: Case, peers: tuple[str, ...] = PEERS) -> Row:
     X, y = case.load()
     fits = {US: our_fit(case)}
     ours = fits[US].pop("predictions")
-    for library in peers:
-        if entered(library, case):
-            contender = kernel_contender(library, case, X, y, X[:PREDICTED_ROWS])
-            seconds, model = best_time(contender.fit)
-            predict, theirs = best_time(contender.predict)
-            fits[library] = {
-                "seconds": seconds,
-                "objective": kernel_objective(case, model, X, y),
-                "predict": predict,
-                "agreement": float(np.isclose(ours, theirs, rtol=0, atol=0.01).mean()),
-            }
+    for library in leaders.kernel_peers(case, [peer for peer in peers if entered(peer, case)]):
+        contender = kernel_contender(library, case, X, y, X[:PREDICTED_ROWS])
+        seconds, model = best_time(contender.fit)
+        predict, theirs = best_time(contender.predict)
+        fits[library] = {
+            "seconds": seconds,
+            "objective": kernel_objective(case, model, X, y),
+            "predict": predict,
+            "agreement": float(np.isclose(ours, theirs, rtol=0, atol=0.01).mean()),
+        }
     if case in cases.KERNEL and platform.machine() in ("x86_64", "AMD64"):
         fits["avx2"] = isolated(partial(our_fit, case), WIDEMARGIN_ISA="avx2")
         del fits["avx2"]["predictions"]
@@ -63,6 +62,7 @@ def _fit_table(rows: Rows) -> Table:
     ratios, avx2 = _speedups(rows, "seconds"), _speedups(rows, "seconds", "avx2")
     all_sound = sound(*(row["fits"][US] for row in rows.values()))
     avx2_sound = sound(*(rows[name]["fits"]["avx2"] for name in avx2))
+    recorded = [(row["fits"][US], CASES[name].recorded) for name, row in rows.items()]
     svc = [ratio for name, ratio in ratios.items() if CASES[name].estimator == "SVC"]
     return Table(
         "Kernel fit",
@@ -72,7 +72,7 @@ def _fit_table(rows: Rows) -> Table:
         "our AVX2 code and leaves the peers as they are.",
         ["Case", "Parameters", "Optimum", US, *PEERS, "Speed-up", "With AVX2"],
         [
-            [name, CASES[name].settings, optimum_cell(CASES[name], row["optimum"])]
+            [name, CASES[name].settings, optimum_cell(CASES[name].recorded, row["optimum"])]
             + [cell(row["fits"][who]) if who in row["fits"] else "-" for who in (US, *PEERS)]
             + [speedup(ratios[name]), speedup(avx2[name]) if name in avx2 else "-"]
             for name, row in rows.items()
@@ -81,6 +81,7 @@ def _fit_table(rows: Rows) -> Table:
             speed_target("Kernel fit", ratios.values(), mean=15, least=3, sound=all_sound),
             speed_target("Kernel fit, `SVC` alone", svc, mean=5, least=1, sound=all_sound),
             speed_target("Kernel fit, forced to AVX2", avx2.values(), mean=8, sound=avx2_sound),
+            recorded_target("Kernel objectives against the recorded optima", recorded),
         ],
         ratios,
     )
@@ -123,7 +124,9 @@ def race_fashion() -> Row:
 def _report_fashion(rows: Rows) -> list[Table]:
     fits = rows["fashion"]["fits"]
     ours, peers = fits[US], [fits[ONEDAL]] if ONEDAL in fits else []
-    same = sound(ours) and all(ours["accuracy"] >= peer["accuracy"] - 0.001 for peer in peers)
+    same = sound(ours) and all(
+        ours["accuracy"] >= peer["accuracy"] - ACCURACY_MARGIN for peer in peers
+    )
     targets = [
         speed_target(work, [peer[clock] / ours[clock] for peer in peers], mean=goal, sound=same)
         for work, clock, goal in [

@@ -6,9 +6,9 @@ from statistics import geometric_mean
 
 import numpy as np
 
-from . import cases, race_kernel
+from . import cases, leaders, race_kernel
 from .cases import Case
-from .checks import cell, judge, optimum_cell, sound, timed_fit
+from .checks import cell, judge, optimum_cell, recorded_target, sound, timed_fit
 from .ladder import LAST_LIMIT, Attempt, climb_all
 from .objectives import linear_objective, relative_error
 from .peers import LIBLINEAR, SKLEARN, US, entered, estimator, linear_solvers
@@ -23,21 +23,22 @@ def race(case: Case) -> Row:
     """Our defaults against each peer's best setting. A tight solve of ours gives the optimum."""
     X, y = case.load()
     binary = case in cases.LINEAR
-    penalized = partial(estimator, US, case, penalize_intercept=True)
-    objective = partial(linear_objective, case, X=X, y=y)
-    optimum = objective(penalized(**CERTIFIED).fit(X, y))
+    model = partial(estimator, US, case, penalize_intercept=case.penalized)
+    objective = partial(linear_objective, case, X=X, y=y, penalized=case.penalized)
+    optimum = objective(model(**CERTIFIED).fit(X, y))
 
     libraries = [lib for lib in (LIBLINEAR, SKLEARN) if entered(lib, case)] if binary else [SKLEARN]
     attempts = climb_all(
         [solver for library in libraries for solver in linear_solvers(library, case, X, y)],
-        lambda model: relative_error(objective(model), optimum),
+        lambda fitted: relative_error(objective(fitted), optimum),
+        leaders.linear_starts(case),
     )
     optimum *= 1 + min(0, *(attempt.error for attempt in attempts))  # in case a peer did better
 
-    fits = {US: judge(timed_fit(penalized(), X, y, objective), optimum)}
+    fits = {US: judge(timed_fit(model(), X, y, objective), optimum)}
     if binary and _fastest(attempts, dual=True):
-        model = penalized(dual=True, max_iter=LAST_LIMIT)
-        fits["dual"] = judge(timed_fit(model, X, y, objective), optimum)
+        descent = model(dual=True, max_iter=LAST_LIMIT)
+        fits["dual"] = judge(timed_fit(descent, X, y, objective), optimum)
     if binary:
         free = partial(objective, penalized=False)
         free_optimum = free(estimator(US, case, **CERTIFIED).fit(X, y))
@@ -52,7 +53,7 @@ def race_nu_svr(case: Case) -> Row:
 
 
 def _fastest(attempts: list[Attempt], dual: bool = False) -> Attempt | None:
-    arrived = [a for a in attempts if a.arrived and (a.dual and not a.limited or not dual)]
+    arrived = [a for a in attempts if a.arrived and ((a.dual and not a.limited) or not dual)]
     return min(arrived, key=lambda attempt: attempt.seconds, default=None)
 
 
@@ -70,7 +71,8 @@ def _compare(rows: Rows, ours: str) -> tuple[list[list[str]], dict[str, float], 
         else:
             peer = min(attempts, key=lambda attempt: attempt.error)
             clock, outcome = cell(asdict(peer)), "no peer arrives"
-        optimum, solver = optimum_cell(case, row["optimum"]), f"{peer.solver}, tol {peer.tol:.0e}"
+        optimum = optimum_cell(case.recorded, row["optimum"])
+        solver = f"{peer.solver}, tol {peer.tol:.0e}"
         lines.append([name, case.settings, optimum, cell(fit), clock, solver, outcome])
     return lines, ratios, sound(*(row["fits"][ours] for row in rows.values()))
 
@@ -82,6 +84,8 @@ def _report_binary(rows: Rows) -> list[Table]:
     lines, ratios, all_sound = _compare(rows, US)
     dual_lines, dual_ratios, dual_sound = _compare(rows, "dual")
     free = [row["fits"]["free"] for row in rows.values()]
+    recorded = [(row["fits"][US], CASES[name].recorded) for name, row in rows.items()]
+    recorded += [(row["fits"]["free"], CASES[name].recorded_free) for name, row in rows.items()]
     cost = geometric_mean(
         row["fits"]["free"]["seconds"] / row["fits"][US]["seconds"] for row in rows.values()
     )
@@ -99,10 +103,11 @@ def _report_binary(rows: Rows) -> list[Table]:
                 speed_target("Linear fit", ratios.values(), mean=4, least=1, sound=all_sound),
                 Target(
                     "Time of the free intercept over the penalised",
-                    "1x, give or take a tenth",
+                    "1x at most",
                     times(cost),
-                    cost <= 1.1 and sound(*free),
+                    cost <= 1 and sound(*free),
                 ),
+                recorded_target("Linear objectives against the recorded optima", recorded),
             ],
             ratios,
         ),
@@ -119,11 +124,12 @@ def _report_binary(rows: Rows) -> list[Table]:
 
 def _report_formulations(rows: Rows) -> list[Table]:
     lines, ratios, all_sound = _compare(rows, US)
-    work = "L1, Crammer-Singer, `LinearSVR`, `NuSVR` against scikit-learn"
+    work = "L1, Crammer-Singer, `LinearSVR`, `NuSVR` and logistic against scikit-learn"
     return [
         Table(
             "Further formulations",
-            "Against scikit-learn at an equal objective, by the methods of the tables above.",
+            "Against scikit-learn at an equal objective, by the methods of the tables above. "
+            "The logistic peer is `LogisticRegression`; with the L2 penalty, the intercept is free.",
             HEADER,
             lines,
             [speed_target(work, ratios.values(), least=1, sound=all_sound)],
@@ -133,7 +139,7 @@ def _report_formulations(rows: Rows) -> list[Table]:
 
 def race_multiclass(case: Case) -> Row:
     X, y = case.load()
-    ours, theirs = estimator(US, case), estimator(SKLEARN, case)
+    ours, theirs = estimator(US, case), estimator(SKLEARN, case, random_state=0)
     return {
         US: timed_fit(ours, X, y),
         SKLEARN: best_time(lambda: theirs.fit(X, y))[0],

@@ -32,7 +32,7 @@ def measure(case: Case) -> Row:
 
     def one_and_two() -> list[float]:
         fits = (partial(estimator(US, case, n_jobs=threads).fit, X, y) for threads in (1, 2))
-        return [best_time(fit, budget=1)[0] for fit in fits]
+        return [best_time(fit, budget=0.5)[0] for fit in fits]
 
     idle = one_and_two()
     with busy_core():

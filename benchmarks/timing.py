@@ -8,13 +8,18 @@ from multiprocessing import get_context
 from typing import TypeVar
 from unittest.mock import patch
 
+from .modes import TRIAL, is_on
+
 T = TypeVar("T")
 THREADS = 2
 
 
-def best_time(work: Callable[[], T], budget: float = 2.0) -> tuple[float, T]:
+def best_time(work: Callable[[], T], budget: float = 1.0) -> tuple[float, T]:
     """The best of as many runs as start within `budget` seconds (1 to 20), and the last result."""
-    time.sleep(0.1)  # the last library's idle threads spin for a while
+    if is_on(TRIAL):
+        budget = 0
+    else:
+        time.sleep(0.1)  # the last library's idle threads spin for a while
     times: list[float] = []
     while not times or (sum(times) < budget and len(times) < 20):
         start = time.perf_counter()
