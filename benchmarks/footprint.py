@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .cases import Case
-from .data import Data
+from .data import Data, Matrix
 from .peers import US, estimator
 from .results import Row
 from .timing import best_time, isolated
@@ -46,7 +46,7 @@ def _fit(case: Case, path: Path, repeat: bool) -> Row:
     }
 
 
-def _size(X: np.ndarray | sparse.csr_matrix) -> int:
+def _size(X: Matrix) -> int:
     return sum(map(_size, (X.data, X.indices, X.indptr))) if sparse.issparse(X) else X.nbytes
 
 

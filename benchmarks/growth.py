@@ -121,9 +121,14 @@ def _report_kernel_growth(rows: Rows) -> list[Table]:
             "where their float32 kernel values outgrow the cache.",
             ["Rows", "Vectors", "Values / cache", "Time", "Time a pair", "Memory", "Allowance"],
             [
-                [name, f"{fit['vectors']:,}", times(4 * fit["rows"] * fit["vectors"] / CACHE)]
-                + [cell(fit), f"{costs[name] * 1e9:.2f} ns"]
-                + _megabytes(fit["memory"], _allowance(fit))
+                [
+                    name,
+                    f"{fit['vectors']:,}",
+                    times(4 * fit["rows"] * fit["vectors"] / CACHE),
+                    cell(fit),
+                    f"{costs[name] * 1000000000.0:.2f} ns",
+                    *_megabytes(fit["memory"], _allowance(fit)),
+                ]
                 for name, fit in fits.items()
             ],
             [

@@ -29,7 +29,9 @@ class Attempt:
         return self.error <= ACCURACY
 
 
-def climb(solver: LinearSolver, error_of: Callable[[Any], float], rival: float, start: float) -> Attempt:
+def climb(
+    solver: LinearSolver, error_of: Callable[[Any], float], rival: float, start: float
+) -> Attempt:
     """Tightens `tol` until the solver arrives, runs out, or is slower than `rival` seconds."""
     max_iter = FIRST_LIMIT
     for tol in (tol for tol in TOLERANCES if tol <= start):

@@ -129,7 +129,7 @@ def _report_formulations(rows: Rows) -> list[Table]:
         Table(
             "Further formulations",
             "Against scikit-learn at an equal objective, by the methods of the tables above. "
-            "The logistic peer is `LogisticRegression`; with the L2 penalty, the intercept is free.",
+            "The logistic peer is `LogisticRegression`; under L2, the intercept is free.",
             HEADER,
             lines,
             [speed_target(work, ratios.values(), least=1, sound=all_sound)],
@@ -159,8 +159,14 @@ def _report_multiclass(rows: Rows) -> list[Table]:
             "we use the second thread. Agreement is between predictions of the training rows.",
             ["Case", "Classes", US, SKLEARN, "Speed-up", "Agreement"],
             [
-                [name, str(row["classes"]), cell(row[US]), duration(row[SKLEARN])]
-                + [speedup(ratios[name]), f"{row['agreement']:.2%}"]
+                [
+                    name,
+                    str(row["classes"]),
+                    cell(row[US]),
+                    duration(row[SKLEARN]),
+                    speedup(ratios[name]),
+                    f"{row['agreement']:.2%}",
+                ]
                 for name, row in rows.items()
             ],
             [speed_target(work, ratios.values(), least=6, sound=all_sound)],
