@@ -11,6 +11,7 @@ from widemargin._core.control import Control
 from widemargin._core.types import Array, Rows
 from widemargin._model import Kernel
 from widemargin._training.kernel.batch import Batch, Dual
+from widemargin._training.kernel.solve import SmoSettings
 from widemargin._training.linear.tasks import LinearSettings, Task
 
 SMO_REPORT: np.dtype[Any]
@@ -71,11 +72,8 @@ class Source:
         batch: Batch,
         dual: Dual,
         chosen: Array,
+        limits: SmoSettings,
         control: Control | None,
-        *,
-        shrinking: bool,
-        max_iter: int,
-        cache_bytes: float,
     ) -> Array:
         """Run SMO on the chosen tasks, in `dual.solution`. Returns an SMO_REPORT for each."""
 

@@ -284,11 +284,12 @@ cdef class Source:
         self.check(call, status)
         return values
 
-    def solve(self, batch, dual, chosen, control, *, shrinking, max_iter, cache_bytes):
+    def solve(self, batch, dual, chosen, limits, control):
         cdef Call call = Call(control)
         cdef c.wm_smo_settings settings = c.wm_smo_settings(
             tol=dual.tol, epsilon=dual.epsilon, width=dual.width, two_sums=dual.two_sums,
-            rescale=dual.rescale, shrinking=shrinking, max_iter=max_iter, cache_bytes=cache_bytes)
+            rescale=dual.rescale, shrinking=limits.shrinking, max_iter=limits.max_iter,
+            cache_bytes=limits.cache_bytes)
         cdef int64_t n_tasks = len(batch), n_chosen = len(chosen), i, task, first
         cdef const int64_t *order = integers(chosen, n_chosen)
         cdef const int64_t *offsets = integers(batch.offsets, n_tasks + 1)

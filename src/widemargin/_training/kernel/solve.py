@@ -1,15 +1,14 @@
 """Solving a batch."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from widemargin._core import SMO_REPORT, Array, Control, Outcome
+from widemargin._core import Array, Control, Outcome
 from widemargin._model import KernelModel
-from widemargin._training.kernel.batch import Batch
+from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.formulations import Formulation
-from widemargin._training.kernel.shortcut import solve_as_linear, suits_linear_solver
+from widemargin._training.kernel.linear_start import linear_guess, suited_tasks
 from widemargin._training.kernel.space import FeatureSpace
 
 
@@ -37,34 +36,18 @@ def solve_batch(
 ) -> tuple[Array, Array]:
     """The coefficient of each entry, and a RECORD for each task."""
     dual = formulation.pose(batch, space, settings.tol, guess)
-    run = partial(
-        space.source.solve,
-        dual=dual,
-        control=control,
-        shrinking=settings.shrinking,
-        max_iter=settings.max_iter,
-        cache_bytes=settings.cache_bytes,
-    )
-    linear_reports = None
-    if settings.max_iter < 0 and suits_linear_solver(space, batch, dual):
-        reports = np.zeros(len(batch), SMO_REPORT)
-        linear_reports = solve_as_linear(space, batch, dual, reports, control)
-        pending = np.flatnonzero(reports["outcome"] == Outcome.STALLED)
-    else:
-        reports = run(batch, chosen=np.arange(len(batch)))
-        pending = _worth_resuming(reports, len(batch), settings, control)
+    suited, linear_records = suited_tasks(space, batch, dual), None
+    if len(suited) and settings.max_iter < 0 and space.rows is not None:
+        shares = control.split([1, 1])
+        guess, linear_records = linear_guess(space.rows, batch, dual, suited, next(shares))
+        batch, control = replace(batch, start_scales=None), next(shares)
+        dual = formulation.pose(batch, space, settings.tol, guess)
 
-    while len(pending):
-        spent = reports[pending]
-        reports[pending] = run(replace(batch, start_scales=None), chosen=pending)
-        for count in ("iterations", "kernel_values"):
-            reports[count][pending] += spent[count]
-        pending = _worth_resuming(reports, len(pending), settings, control)
-
+    reports = _run_smo(space, batch, dual, settings, control)
     coef, records = formulation.read(batch, space, dual, reports)
-    if linear_reports is not None:
-        for count in ("epochs", "newton_steps"):
-            records[count] = linear_reports[count]
+    if linear_records is not None:
+        for count in ("iterations", "epochs", "newton_steps"):
+            records[count] += linear_records[count]
     if not space.convex:
         records["gap"] = np.nan
     elif not space.kernel.reads_features:  # the sample may have missed what the solver met
@@ -72,8 +55,21 @@ def solve_batch(
     return coef, records
 
 
-def _worth_resuming(reports: Array, n_run: int, settings: SmoSettings, control: Control) -> Array:
-    """The tasks that outran their share of the time, if the others left some of theirs."""
-    late = np.flatnonzero(reports["outcome"] == Outcome.OUT_OF_TIME)
-    resume = len(late) < n_run and settings.max_iter < 0 and control.seconds_left() > 0
-    return late if resume else late[:0]
+def _run_smo(
+    space: FeatureSpace, batch: Batch, dual: Dual, settings: SmoSettings, control: Control
+) -> Array:
+    """Run every task, then resume those that outran their share of the time, if any is left."""
+    chosen = np.arange(len(batch))
+    reports = space.source.solve(batch, dual, chosen, settings, control)
+    while True:
+        late = np.flatnonzero(reports["outcome"] == Outcome.OUT_OF_TIME)
+        if len(late) in (0, len(chosen)) or control.seconds_left() == 0:
+            return reports
+        chosen, spent, rest = late, reports[late], settings
+        if settings.max_iter >= 0:
+            used = int(spent["iterations"].max())
+            rest = replace(settings, max_iter=max(settings.max_iter - used, 0))
+        batch = replace(batch, start_scales=None)
+        reports[chosen] = space.source.solve(batch, dual, chosen, rest, control)
+        for count in ("iterations", "kernel_values"):
+            reports[count][chosen] += spent[count]

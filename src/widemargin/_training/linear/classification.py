@@ -17,6 +17,7 @@ from widemargin._training.linear.tasks import (
     LinearStart,
     Task,
     as_model,
+    in_rounds,
     solve_tasks,
     start_coef,
     start_duals,
@@ -94,9 +95,8 @@ def _fit_against_rest(
     dense_duals = settings.keep_duals or (start is not None and start.duals is not None)
     hard = math.isinf(C)
     step = 1 if hard else 4 * control.threads if dense_duals else len(outputs)
-    rounds = [outputs[first : first + step] for first in range(0, len(outputs), step)]
     kept = []
-    for chosen, share in zip(rounds, control.split([len(part) for part in rounds]), strict=True):
+    for chosen, share in in_rounds(outputs, step, control):
         tasks = []
         for output in chosen.tolist():
             costs = C * rest_weight, C * class_weights[output + binary]

@@ -1,6 +1,6 @@
 """The linear solver's problems, which csrc/linear/solve.c states, and their results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -99,6 +99,12 @@ def as_model(data: TrainingRows, settings: LinearSettings, coef: Array) -> Linea
             "the magnitude of the data, the weights or C is too extreme."
         )
     return model
+
+
+def in_rounds(problems: Array, size: int, control: Control) -> Iterator[tuple[Array, Control]]:
+    """The problems a few at a time, each round with its share of the time."""
+    rounds = [problems[first : first + size] for first in range(0, len(problems), size)]
+    return zip(rounds, control.split([len(chosen) for chosen in rounds]), strict=True)
 
 
 def solve_tasks(

@@ -1,0 +1,75 @@
+"""Starts for large problems with a linear kernel, from the linear solver.
+
+It needs no kernel values, and copes with unscaled features. SMO still has the last word, so `tol`
+and the certificate mean what they always do.
+"""
+
+import numpy as np
+
+from widemargin._core import Array, Control, Method
+from widemargin._training.certificate import RECORD
+from widemargin._training.data import FEW_ROWS, TrainingRows, dot
+from widemargin._training.kernel.batch import Batch, Dual
+from widemargin._training.kernel.space import FeatureSpace
+from widemargin._training.linear.tasks import LinearSettings, Task, in_rounds, solve_tasks
+
+# The relative gap that leaves SMO little to do, as a multiple of its KKT tolerance.
+_GAP_PER_TOL = 0.05
+_MAX_ITER = 1000
+# A linear task passes over all rows of the matrix, each at the cost of this many kernel values.
+_ROW_COST = 200
+
+
+def suited_tasks(space: FeatureSpace, batch: Batch, dual: Dual) -> Array:
+    """The large tasks, if the kernel is linear and the loss a hinge or tube with a finite C."""
+    has_linear_twin = dual.rescale or (dual.width == 2 and not dual.two_sums)
+    if not (space.kernel.name == "linear" and has_linear_twin and np.isfinite(dual.bounds).all()):
+        return np.empty(0, np.int64)
+    return np.flatnonzero(batch.sizes() > max(FEW_ROWS, (_ROW_COST * space.X.shape[0]) ** 0.5))
+
+
+def linear_guess(
+    data: TrainingRows, batch: Batch, dual: Dual, suited: Array, control: Control
+) -> tuple[Array, Array]:
+    """A coefficient for each entry, no worse than its start, and a RECORD for each task."""
+    settings = LinearSettings(
+        loss="hinge",
+        tol=max(_GAP_PER_TOL * dual.tol / dual.target_spread, 1e-10),
+        max_iter=_MAX_ITER,
+        method=Method.EITHER,
+        regression=dual.width == 2,
+        epsilon=dual.epsilon,
+        target_spread=dual.target_spread,
+    )
+    records, coef = np.zeros(len(batch), RECORD), dual.coefficients().copy()
+    room = np.abs(dual.bounds) if dual.width == 1 else dual.bounds[:, 0]
+    for chosen, share in in_rounds(suited, 4 * control.threads, control):
+        spans = [batch.entries(task) for task in chosen]
+        tasks = [
+            _as_task(data, batch.rows[span], dual.targets[span], room[span], coef[span])
+            for span in spans
+        ]
+        to_beat = [_dual_value(data, task, dual.epsilon, share) for task in tasks]
+        records[chosen] = solve_tasks(data, settings, tasks, share)
+        for span, task, gain in zip(spans, tasks, records["bound"][chosen] - to_beat, strict=True):
+            if gain > 0 and task.duals is not None:
+                coef[span] = task.duals[batch.rows[span], 0]
+    return coef, records
+
+
+def _as_task(data: TrainingRows, rows: Array, targets: Array, room: Array, start: Array) -> Task:
+    columns = np.zeros((3, len(data.norms)))
+    columns[0, rows], columns[1, rows], columns[2, rows] = targets, room, start
+    labels, weights, duals = columns
+    coef = np.zeros((1, data.X.shape[1] + 1))
+    return Task(
+        labels, weights, 1.0, (1.0, 1.0), coef, duals[:, np.newaxis], warm_duals=bool(start.any())
+    )
+
+
+def _dual_value(data: TrainingRows, task: Task, epsilon: float, control: Control) -> float:
+    if task.duals is None or not task.warm_duals:
+        return 0.0
+    alphas = task.duals[:, 0]
+    w = data.matrix.combine_rows(alphas, control)
+    return dot(task.labels, alphas) - epsilon * np.abs(alphas).sum() - dot(w, w) / 2
