@@ -1,17 +1,16 @@
 """The oracle accepts scikit-learn's tight solutions and rejects wrong ones."""
 
 import numpy as np
+import oracle
 import pytest
+from datasets import sample, some_weights
 from numpy.testing import assert_allclose
+from oracle.kernel import gram
 from scipy.optimize import minimize
 from sklearn import svm
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import pairwise_kernels
-
-import oracle
-from datasets import sample, some_weights
-from oracle.kernel import gram
 
 # LIBSVM caches kernel values in float32, which limits how close it gets.
 LIBSVM_GAP = 1e-5

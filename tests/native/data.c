@@ -4,11 +4,6 @@ static void *kept[256];
 static int n_kept;
 static uint64_t state;
 
-void fail(const char *file, int line, const char *condition) {
-    fprintf(stderr, "%s:%d: failed: %s\n", file, line, condition);
-    abort();
-}
-
 void *keep(int64_t count, size_t size) {
     CHECK(n_kept < 256);
     void *block = calloc((size_t)count, size);

@@ -27,8 +27,17 @@ typedef struct {
 static const shape SHAPES[] = {{31, 1}, {67, 17}, {131, 1201}, {1103, 5}};
 enum { N_SHAPES = sizeof SHAPES / sizeof *SHAPES };
 
+static char running[200];
+
+void fail(const char *file, int line, const char *condition) {
+    fprintf(stderr, "\n%s:%d: %s failed in %s\n", file, line, condition, running);
+    abort();
+}
+
 static wm_status run_once(const suite *tests, int variant, shape size, storage form,
                           const wm_control *control) {
+    snprintf(running, sizeof running, "%s variant %d, %d x %d, storage %d, %s, %d threads",
+             tests->name, variant, (int)size.n, (int)size.d, form, wm_isa_name(), control->threads);
     const dataset data = make_data(size.n, size.d, form);
     const wm_status status = tests->run(&data, variant, control);
     release();

@@ -37,7 +37,8 @@ def assert_optimal(model, X, y, sample_weight=None, *, gap=None):
     """The model is as good as its `tol` promises, and says so truthfully.
 
     A linear `tol` bounds the gap itself. A kernel `tol` bounds the KKT violation, with as much
-    again for rounding; the gap follows to within a factor that grows with C.
+    again for rounding; the gap follows to within a factor that grows with C. A linear kernel may
+    instead have gone to the linear solver, and must then show a gap well below `tol`.
     """
     certificates = assert_report_is_true(model, X, y, sample_weight)
     assert model.converged_.all()
@@ -45,7 +46,8 @@ def assert_optimal(model, X, y, sample_weight=None, *, gap=None):
         gap = model.tol if is_linear(model) else 10 * model.tol
     for certificate in certificates:
         assert -NOISE <= certificate.gap <= gap + NOISE
-        assert certificate.violation <= 2 * model.tol + NOISE
+        by_gap = getattr(model, "kernel", "") == "linear" and certificate.gap <= model.tol / 10
+        assert by_gap or certificate.violation <= 2 * model.tol + NOISE
     if is_linear(model):
         assert (model.duality_gap_ <= model.tol).all()
     return certificates
@@ -66,10 +68,15 @@ def assert_report_is_true(model, X, y, sample_weight=None):
         assert gap >= 0
         if not is_linear(model):
             claimed_dual = objective - gap * abs(objective)
-            assert claimed_dual <= certificate.dual + NOISE * (size + 1)
+            assert claimed_dual <= certificate.dual + (NOISE + kernel_bias(model)) * (size + 1)
             assert gap <= certificate.gap + 10 * rounding + unknown
     assert_predictions_match(model, X, certificates, rounding)
     return certificates
+
+
+def kernel_bias(model):
+    """Float32 kernel values may all lean the same way, by less than their last place."""
+    return 0 if getattr(model, "precision", "") == "float64" else min(model.tol, 2.0**-23)
 
 
 def assert_predictions_match(model, X, certificates, rounding):

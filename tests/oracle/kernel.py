@@ -94,12 +94,14 @@ def classification(model, signs, weights, c, f, norm2):
     """min norm2 / 2 + C sum(weights max(0, 1 - y f))"""
     bounds, margins = box(model.C, weights), signs * f
     assert_signs_and_bounds(c, signs, bounds)
+    dual = signs @ c - norm2 / 2
     if np.isinf(model.C):
         primal = hard_margin_primal(norm2, margins[weights > 0])
+        dual = (signs @ c) ** 2 / (2 * norm2)  # without bounds, any multiple of c is feasible
     else:
         primal = best_rescaled_primal(norm2, margins, bounds)
     worst = violation(signs * c, bounds, 1 - margins)
-    return Certificate(primal, signs @ c - norm2 / 2, f, worst)
+    return Certificate(primal, dual, f, worst)
 
 
 def nu_classification(model, signs, weights, c, f, norm2):

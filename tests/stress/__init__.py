@@ -1,0 +1,1 @@
+"""Long runs. Each module's `run(size)` asserts, and returns its figures as text."""

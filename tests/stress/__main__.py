@@ -1,0 +1,20 @@
+import argparse
+import warnings
+from importlib import import_module
+
+FULL_SIZES = {
+    "random_problems": 10_000,
+    "flat_memory": 4000,
+    "concurrency": 16,
+    "limits": 2,
+    "huge_fit": 2**31 + 2**24,
+}
+
+parser = argparse.ArgumentParser(prog="python -m stress", description="Run the long tests.")
+parser.add_argument("name", nargs="?", choices=FULL_SIZES, help="one of them (default: all)")
+parser.add_argument("sizes", nargs="*", type=int, help="the arguments of its run()")
+arguments = parser.parse_args()
+warnings.simplefilter("error")
+for name in [arguments.name] if arguments.name else FULL_SIZES:
+    figures = import_module(f"stress.{name}").run(*arguments.sizes or [FULL_SIZES[name]])
+    print(f"{name}: {figures}", flush=True)

@@ -1,0 +1,51 @@
+"""The manual's snippets run, and its links lead somewhere.
+
+A page's `python` blocks, and the `widemargin` commands of its `sh` blocks, run in order in one
+empty folder.
+"""
+
+import re
+import shlex
+import sys
+
+import pytest
+from helpers import ROOT, run_python
+
+PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def program(page):
+    steps = []
+    for language, text in BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            steps.append(text)
+            continue
+        for line in text.replace("\\\n", " ").splitlines():
+            if line.startswith("widemargin "):
+                command = f"{shlex.quote(sys.executable)} -m {line}"
+                steps.append(
+                    f"import subprocess; subprocess.run({command!r}, shell=True, check=True)"
+                )
+    return "\n".join(steps)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the commands are for a POSIX shell")
+@pytest.mark.parametrize("page", list(filter(program, PAGES)), ids=lambda page: page.name)
+def test_snippets_run(page, tmp_path):
+    run_python(program(page), cwd=tmp_path, MPLBACKEND="agg")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = BLOCK.sub("", page.read_text("utf-8"))
+    for target in re.findall(r"\]\((?!\w+:)([^)#]+)", prose):
+        assert (page.parent / target).exists()
+
+
+def test_the_quickstart_matches_scikit_learns_accuracy():
+    printed = run_python((ROOT / "examples" / "quickstart.py").read_text("utf-8")).stdout
+    rows = [line.split() for line in printed.splitlines()[-4:]]
+    for ours, theirs in (rows[:2], rows[2:]):
+        assert float(ours[2]) == pytest.approx(float(theirs[2]), abs=0.01)
+        assert float(ours[3]) < 0.01

@@ -1,0 +1,185 @@
+"""The oracle's verdict on kernel fits, down every path that the solver can take."""
+
+import numpy as np
+import oracle
+import pytest
+from datasets import DENSE_AND_CSR, STORAGE, sample, some_weights, sparse_sample
+from helpers import (
+    KERNEL_CLASSIFIERS,
+    KERNEL_MODELS,
+    assert_same_outputs,
+    each_model,
+    each_storage,
+    variant,
+)
+from numpy.testing import assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
+
+from widemargin import SVC, SVR
+
+KERNELS = {
+    "linear": {"kernel": "linear"},
+    "poly": {"kernel": "poly", "degree": 3, "coef0": 1.0},
+    "rbf": {"kernel": "rbf"},
+}
+each_kernel = pytest.mark.parametrize("kernel", KERNELS.values(), ids=KERNELS)
+# Enough rows for float32 kernel values, shrinking and several working sets.
+LARGE = 1531
+
+
+def fit_optimally(model, X, y, weights=None, **settings):
+    # A nu above the share of noisy rows keeps the optimum away from w = 0.
+    model = variant(model, **{"nu": 0.6} | settings).fit(X, y, sample_weight=weights)
+    oracle.assert_optimal(model, X, y, weights)
+    return model
+
+
+@each_model(KERNEL_MODELS)
+@each_kernel
+@each_storage(STORAGE)
+def test_small(model, kernel, store):
+    X, y = sample(model, n=70, d=5, density=0.7, noise=0.3)
+    fit_optimally(model, store(X + 0.5 * (X != 0)), y, some_weights(70), tol=1e-6, **kernel)
+
+
+@each_model(KERNEL_MODELS)
+@each_kernel
+@each_storage(DENSE_AND_CSR)
+def test_large(model, kernel, store):
+    X, y = sample(model, n=LARGE, d=11, density=0.8, noise=0.3)
+    fit_optimally(model, store(X + 0.5 * (X != 0)), y, some_weights(LARGE), **kernel)
+
+
+@each_model(KERNEL_MODELS)
+@each_storage(STORAGE)
+def test_instruction_sets(model, store, isa):
+    X, y = sample(model, n=1100, d=19, density=0.5)
+    fit_optimally(model, store(X), y)
+
+
+@each_kernel
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.parametrize("d", [1, 7, 16, 33, 300])
+def test_every_remainder_of_a_vector(kernel, precision, d, isa):
+    X, y = sample(SVC(), n=200 + d, d=d)
+    fit_optimally(SVC(C=0.1), X, y, precision=precision, **kernel)
+
+
+@each_model([SVC(), SVR()])
+@each_kernel
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_wide_sparse_rows(model, kernel, precision, isa):
+    X, y = sparse_sample(model, n=1100, d=1000, per_row=8)
+    fit_optimally(model, X, y, precision=precision, gamma=0.5, **kernel)
+
+
+@each_model(KERNEL_MODELS)
+@pytest.mark.parametrize("shrinking", [True, False])
+@pytest.mark.parametrize("cache_size", [1e-3, 0.5, 4096])
+def test_caches_and_shrinking(model, shrinking, cache_size):
+    X, y = sample(model, n=2500, d=6, noise=0.2)
+    fit_optimally(model, X, y, C=10, nu=0.2, shrinking=shrinking, cache_size=cache_size)
+
+
+@each_model(KERNEL_CLASSIFIERS)
+@each_storage(DENSE_AND_CSR)
+@pytest.mark.parametrize(("n", "n_classes"), [(90, 3), (400, 9), (3000, 4)])
+def test_many_classes(model, store, n, n_classes):
+    X, y = sample(model, n=n, d=6, n_classes=n_classes, noise=0.2)
+    fit_optimally(model, store(X), y, some_weights(n), class_weight={0: 1.5}, cache_size=2)
+
+
+@each_model(KERNEL_MODELS)
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_any_thread_count_gives_the_same_bits(model, n_classes):
+    X, y = sample(model, n=2400, d=30, n_classes=n_classes)
+    serial = fit_optimally(model, X, y, n_jobs=1)
+    for n_jobs in (2, 5):
+        threaded = variant(serial, n_jobs=n_jobs).fit(X, y)
+        assert_array_equal(threaded.dual_coef_, serial.dual_coef_)
+        assert_array_equal(oracle.outputs(threaded, X), oracle.outputs(serial, X))
+
+
+@each_model(KERNEL_MODELS)
+def test_a_tolerance_beyond_float32(model):
+    X, y = sample(model, n=LARGE)
+    fit_optimally(model, X, y, tol=1e-9)
+    with pytest.warns(ConvergenceWarning, match="float64"):
+        coarse = variant(model, tol=1e-9, precision="float32").fit(X, y)
+    assert not coarse.converged_.any()
+
+
+@each_model([SVC(), SVR()])
+@pytest.mark.parametrize("C", [1e-4, 1e3])
+def test_extreme_c(model, C):
+    X, y = sample(model, n=1100, d=3)
+    fit_optimally(model, X, y, C=C)
+
+
+@each_model(KERNEL_MODELS)
+@pytest.mark.parametrize("n", [80, LARGE])
+def test_sigmoid_is_stationary_and_claims_no_gap(model, n):
+    X, y = sample(model, n=n)
+    model = variant(model, kernel="sigmoid", gamma=0.05, coef0=-0.5, nu=0.7).fit(X, y)
+    certificates = oracle.certify(model, X, y)
+    assert certificates[0].violation <= 2 * model.tol
+    assert np.isnan(model.duality_gap_).all()
+    oracle.assert_predictions_match(model, X, certificates, model.tol)
+
+
+@each_model(KERNEL_MODELS)
+@pytest.mark.parametrize("n", [80, LARGE])
+def test_an_early_stop_is_reported_truthfully(model, n):
+    X, y = sample(model, n=n)
+    with pytest.warns(ConvergenceWarning, match="gap"):
+        model = variant(model, max_iter=n // 8, tol=1e-6).fit(X, y)
+    assert not model.converged_.any()
+    assert np.all(model.n_iter_ <= n // 8)
+    [certificate] = oracle.certify(model, X, y)
+    if certificate.exact:
+        oracle.assert_report_is_true(model, X, y)
+    assert model.duality_gap_[0] > 1e-5
+
+
+@each_model(KERNEL_MODELS)
+@pytest.mark.parametrize("n", [120, LARGE])
+def test_warm_start(model, n):
+    X, y = sample(model, n=n, n_classes=3, noise=0.3)
+    model = fit_optimally(model, X, y, warm_start=True)
+    cold_iterations = np.sum(model.n_iter_)
+    assert np.sum(model.fit(X, y).n_iter_) <= cold_iterations / 4
+    for settings in ({"C": 5, "nu": 0.7}, {"C": 0.1, "nu": 0.5, "gamma": 1.0}):
+        model.set_params(**variant(model, **settings).get_params())
+        oracle.assert_optimal(model.fit(X, y), X, y)
+    for other in (sample(model, n=n, n_classes=3, seed=1), sample(model, n=50, d=6)):
+        oracle.assert_optimal(model.fit(*other), *other)
+
+
+@each_model([SVC(kernel="linear"), SVR(kernel="linear")])
+@each_storage(DENSE_AND_CSR)
+def test_the_linear_kernel_on_many_rows(model, store):
+    X, y = sample(model, n=12_000, d=8, n_classes=3)
+    model = variant(model, C=0.1).fit(store(X), y)
+    assert model.converged_.all()
+    w = oracle.dense(model.coef_)
+    if len(w) == 1:
+        np.testing.assert_allclose(w, oracle.dense(model.dual_coef_) @ X[model.support_], atol=1e-6)
+    assert all(0 <= found.gap < 1e-3 for found in oracle.certify(model, X, y))
+
+
+@each_model(KERNEL_MODELS)
+@each_storage(DENSE_AND_CSR)
+def test_a_prediction_does_not_depend_on_its_batch(model, store, isa):
+    X, y = sample(model, n=1100, d=9, n_classes=3)
+    X = store(X)
+    model = variant(model).fit(X, y)
+    together = oracle.outputs(model, X)
+    for rows in (slice(0, 1), slice(7, 8), slice(3, 20), slice(1001, 1100)):
+        assert_array_equal(oracle.outputs(model, X[rows]), together[rows])
+
+
+@each_model(KERNEL_MODELS)
+def test_float32_stays_near_float64(model):
+    X, y = sample(model, n=LARGE, d=10)
+    coarse, fine = (variant(model, precision=name).fit(X, y) for name in ("float32", "float64"))
+    assert_same_outputs(coarse, fine, X, 1e-2)

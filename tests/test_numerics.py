@@ -1,0 +1,242 @@
+"""Offsets, magnitudes and degenerate problems, where other libraries hang or err in silence."""
+
+import numpy as np
+import oracle
+import pytest
+from datasets import DENSE_AND_CSR, column, noisy, sample
+from helpers import (
+    ALL_MODELS,
+    KERNEL_CLASSIFIERS,
+    KERNEL_MODELS,
+    LINEAR_MODELS,
+    LINEAR_REGRESSORS,
+    assert_same_outputs,
+    convergence_warnings,
+    each_model,
+    each_storage,
+    tight,
+    variant,
+)
+from numpy.testing import assert_allclose, assert_array_equal
+from oracle import outputs
+from sklearn.base import is_classifier
+from sklearn.exceptions import ConvergenceWarning
+
+from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+
+
+@each_model(KERNEL_MODELS)
+def test_an_ill_conditioned_polynomial_ends(model):
+    X, y = column(*range(3, 25, 3)), np.arange(8) % 2
+    model = variant(model, kernel="poly", degree=4, gamma=1, C=100)
+    with convergence_warnings() as caught:
+        try:
+            model.fit(X, y)
+        except ValueError as error:
+            assert isinstance(model, NuSVC) and "nu" in str(error)
+            return
+    assert model.converged_.all() != bool(caught)
+    assert np.sum(model.n_iter_) < 20_000_000  # about a second's worth
+    assert np.isfinite(outputs(model, X)).all()
+
+
+@each_model([SVC(kernel="linear"), NuSVC(kernel="linear"), LinearSVC(loss="hinge", tol=1e-8)])
+@each_storage(DENSE_AND_CSR)
+def test_an_offset_leaves_the_weights(model, store):
+    X = store(column(0, 1, 3, 4) + 1e5)
+    model = variant(model).fit(X, [0, 0, 1, 1])
+    assert_allclose(oracle.dense(model.coef_), [[1]], rtol=1e-3)
+    assert_allclose(model.decision_function(X), [-2, -1, 1, 2], atol=1e-2)
+
+
+@each_model(KERNEL_MODELS)
+@each_storage(DENSE_AND_CSR)
+@pytest.mark.parametrize("n", [200, 1500])
+def test_an_offset_leaves_rbf_predictions(model, store, n):
+    X, y = noisy(model, n)
+    near = variant(model, nu=0.6, tol=1e-4).fit(X, y)
+    far = variant(near).fit(store(X + 1e8), y)
+    expected = outputs(near, X)
+    for form in DENSE_AND_CSR.values():
+        assert_allclose(outputs(far, form(X + 1e8)), expected, atol=2e-3 * np.abs(expected).max())
+
+
+@each_model(KERNEL_MODELS)
+def test_clusters_too_far_apart_for_float32(model):
+    X, y = noisy(model, 1500)
+    X[::2] += 3e3
+    oracle.assert_optimal(variant(model, gamma=0.5, nu=0.6).fit(X, y), X, y)
+
+
+@each_model(ALL_MODELS + [variant(model, kernel="linear") for model in KERNEL_MODELS])
+@pytest.mark.parametrize(
+    ("X", "y"),
+    [(column(-1e120, 1, 1e120), [0, 0, 1]), (column(0, 0, 0, 1e-200), [0, 0, 1, 1])],
+    ids=["huge", "tiny"],
+)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_extreme_magnitudes_end(model, X, y):
+    try:
+        model = variant(model).fit(X, y)
+    except ValueError as error:
+        assert "magnitude" in str(error) or (isinstance(model, NuSVC) and "nu" in str(error))
+    else:
+        assert np.isfinite(outputs(model, X)).all()
+
+
+@each_model([*LINEAR_REGRESSORS, SVR(kernel="linear"), NuSVR(kernel="linear")])
+def test_a_large_intercept_is_not_shrunk(model):
+    X = column(*range(10)) - 4.5
+    assert_allclose(variant(model).fit(X, 1000 + X[:, 0]).intercept_, 1000, atol=0.15)
+
+
+@each_model(
+    [LinearSVR(dual=dual, max_iter=10_000) for dual in ("auto", True, False)]
+    + [SVR(kernel="linear"), SVR(), NuSVR()]
+)
+def test_one_wild_target(model):
+    X, y = noisy(model, 2000)
+    clean = variant(model).fit(X, y).score(X, y)
+    wild = variant(model).fit(X, np.r_[1e8, y[1:]]).score(X, y)
+    assert wild == pytest.approx(clean, abs=2e-3)
+
+
+@each_model([SVR(), NuSVR(), LinearSVR(epsilon=0.1)])
+@pytest.mark.parametrize("factor", [1e-4, 1e6])
+def test_scaling_targets_scales_the_model(model, factor):
+    X, y = noisy(model, 200)
+    scaled = variant(model, C=factor, epsilon=0.1 * factor).fit(X, factor * y)
+    assert_allclose(scaled.predict(X) / factor, variant(model).fit(X, y).predict(X), atol=1e-2)
+
+
+def test_nu_too_small_for_any_margin():
+    with pytest.raises(ValueError, match=r"(?i)(raise|larger|increase) nu"):
+        NuSVC(kernel="linear", nu=0.05).fit(*noisy(NuSVC(), 200))
+
+
+@each_model([SVC(kernel="linear"), LinearSVC(loss="hinge"), LinearSVC()])
+def test_an_optimum_of_no_weights(model):
+    X, y = column(-1, 1, -1, 1, 0), [0, 0, 1, 1, 1]
+    with pytest.warns(UserWarning, match="constant"):
+        model = variant(model).fit(X, y)
+    assert np.isinf(model.margin_).all()
+    assert_array_equal(model.predict(X), 1)
+
+
+@each_model(KERNEL_MODELS)
+@each_storage(DENSE_AND_CSR)
+@pytest.mark.parametrize("n", [80, 1200])
+def test_predicting_enormous_rows(model, store, n):
+    X, y = sample(model, n=n)
+    rows = X[:5].copy()
+    rows[3] = 3e38
+    rbf = variant(model).fit(store(X), y)
+    assert_allclose(outputs(rbf, store(rows))[3], rbf.intercept_[0])
+    assert_allclose(outputs(rbf, store(rows.astype(np.float32)))[3], rbf.intercept_[0])
+
+    poly = variant(model, kernel="poly", coef0=1, nu=0.7).fit(store(X), y)
+    kernel = oracle.kernel.gram(rows[3:4], X[poly.support_], "poly", poly.gamma_, 3, 1)
+    expected = kernel[0] @ oracle.dense(poly.dual_coef_)[0]
+    assert_allclose(outputs(poly, store(rows))[3], expected, rtol=1e-6)
+    rows[3] = 1e200
+    with pytest.raises(ValueError, match="row 3"):
+        poly.predict(store(rows))
+
+
+@each_model([LinearSVC(), LinearSVR()])
+def test_a_linear_prediction_that_overflows(model):
+    X, y = sample(model)
+    model = variant(model).fit(X, y)
+    model.coef_ = np.full_like(model.coef_, 10)
+    X[3] = 1e308
+    with pytest.raises(ValueError, match="row 3"):
+        model.predict(X)
+
+
+@each_model(LINEAR_MODELS)
+def test_unscaled_columns_converge_from_any_seed(model):
+    X, y = noisy(model, 200)
+    X = X * [1, 100, 1000]
+    fits = [variant(model, random_state=seed).fit(X, y) for seed in range(4)]
+    for fit in fits:
+        assert fit.converged_.all()
+        assert_allclose(fit.objective_, fits[0].objective_, rtol=model.tol)
+        assert_same_outputs(fit, fits[0], X, 0.02)
+
+
+def test_crammer_singer_keeps_to_max_iter():
+    model = LinearSVC(multi_class="crammer_singer", max_iter=2)
+    with pytest.warns(ConvergenceWarning):
+        assert model.fit(*sample(model, n=200, n_classes=3)).n_iter_ <= 2
+
+
+def test_an_infeasible_nu_names_the_pair_and_the_limit():
+    X, _ = sample(NuSVC(), n=20)
+    y = np.where(np.arange(20) < 2, "rare", "common")
+
+    def no_work(A, B):
+        raise AssertionError("the kernel was evaluated")
+
+    with pytest.raises(ValueError, match=r"(?s)(?=.*rare)(?=.*common)(?=.*0\.2)"):
+        NuSVC(nu=0.5, kernel=no_work).fit(X, y)
+    at_the_limit = NuSVC(nu=0.2).fit(X, y)
+    assert np.isfinite(at_the_limit.decision_function(X)).all()
+    oracle.assert_optimal(at_the_limit, X, y)
+
+
+@pytest.mark.parametrize("nu", [1e-6, 0.01, 0.1, 0.5])
+@pytest.mark.parametrize("n", [200, 1500])
+def test_at_most_nu_of_the_rows_are_outliers(nu, n):
+    X, _ = noisy(OneClassSVM(), n)
+    assert (OneClassSVM(nu=nu).fit_predict(X) == -1).sum() <= nu * n
+
+
+@each_model([OneClassSVM(nu=1), NuSVR(nu=1), NuSVC(nu=1)])
+def test_nu_of_one(model):
+    X, y = sample(model)
+    assert np.isfinite(outputs(variant(model).fit(X, y), X)).all()
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
+def test_identical_rows_are_inliers(kernel):
+    assert_array_equal(OneClassSVM(kernel=kernel).fit_predict(np.full((5, 2), 0.3)), 1)
+
+
+@each_model([SVR(epsilon=1), SVR(epsilon=1, kernel="linear"), LinearSVR(epsilon=1)])
+@each_storage(DENSE_AND_CSR)
+def test_a_tube_that_holds_every_target(model, store):
+    X, y = store(sample(model, n=9)[0]), np.linspace(0.1, 0.3, 9)
+    model = variant(model, keep_duals=True).fit(X, y)
+    assert_allclose(model.predict(X), 0.2)
+    assert model.support_.shape == (0,)
+    assert model.dual_coef_.shape == (1, 0)
+    assert model.converged_.all()
+    assert_array_equal(model.duality_gap_, 0)
+    if not oracle.is_linear(model):
+        assert model.support_vectors_.shape == (0, 4)
+    if getattr(model, "kernel", "linear") == "linear":
+        assert_array_equal(oracle.dense(model.coef_).ravel(), np.zeros(4))
+
+
+@each_model(ALL_MODELS)
+def test_duplicate_rows_with_opposite_targets(model):
+    X, y = sample(model, n=30, n_classes=3)
+    X, y = np.tile(X, (3, 1)), np.r_[y, y, y[::-1]]
+    model = variant(model, keep_duals=True, nu=0.8).fit(X, y)
+    oracle.assert_optimal(model, X, y)
+
+
+@each_model([model for model in ALL_MODELS if not is_classifier(model)])
+def test_constant_targets_and_a_single_row(model):
+    X, _ = sample(model)
+    for rows in (X, X[:1]):
+        fitted = variant(model).fit(rows, np.full(len(rows), 7.0))
+        if not isinstance(model, OneClassSVM):
+            assert_allclose(fitted.predict(X), 7, atol=1e-6)
+
+
+@each_model(KERNEL_CLASSIFIERS)
+@pytest.mark.parametrize("gamma", [1e-6, 1e6])
+def test_extreme_gamma(model, gamma):
+    X, y = sample(model)
+    oracle.assert_optimal(tight(model, gamma=gamma, nu=0.8, tol=1e-6).fit(X, y), X, y)
