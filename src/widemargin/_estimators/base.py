@@ -49,6 +49,8 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
             if self.verbose:
                 with show_progress(type(self).__name__) as control.progress:
                     concerns = self._fit(X, y, sample_weight, control)
+                    if self.converged_.all():
+                        control.progress(1.0)
             else:
                 concerns = self._fit(X, y, sample_weight, control)
         except BaseException:

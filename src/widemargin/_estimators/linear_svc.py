@@ -19,7 +19,8 @@ from widemargin._estimators.classifier import (
 from widemargin._estimators.inputs import as_public_sparse, read_labels, read_rows, read_weights
 from widemargin._estimators.linear import LinearEstimator
 from widemargin._estimators.parameters import Parameter, one_of, public
-from widemargin._model import Classifier, LinearModel
+from widemargin._model import Classifier
+from widemargin._training.calibration import N_FOLDS
 from widemargin._training.linear.classification import check_class_count, fit_classes, problem_name
 from widemargin._training.linear.tasks import LinearSettings, LinearStart
 
@@ -152,17 +153,16 @@ class LinearSVC(MarginClassifier, LinearEstimator):
         n_outputs = len(labels.classes) if len(labels.classes) > 2 else 1
         start = self._start(n_outputs, X.shape[1])
 
-        weightings = [weights] if calibration is None else list(calibration.weightings(weights))
-        models: list[LinearModel] = []
-        for own, share in zip(weightings, control.split([1] * len(weightings)), strict=True):
-            fit = fit_classes(
-                data, labels, own, class_weights, float(self.C), settings, share, start
-            )
-            if not models:
-                full, start = fit, LinearStart(fit.model)
-                settings = replace(settings, keep_duals=False)
-            models.append(fit.model)
+        shares = control.split([1] if calibration is None else [N_FOLDS] + [1] * N_FOLDS)
+        train = partial(fit_classes, data, labels, class_weights=class_weights, C=float(self.C))
+        full = train(weights, settings=settings, control=next(shares), start=start)
         if calibration is not None:
+            settings, start = replace(settings, keep_duals=False), LinearStart(full.model)
+            folds = [
+                train(own, settings=settings, control=share, start=start)
+                for own, share in zip(calibration.weightings(weights), shares, strict=True)
+            ]
+            models = [fit.model for fit in (full, *folds)]
             self._sigmoids = calibration.rest_sigmoids(models, data.X, control.threads)
         elif settings.loss == "logistic":
             self._sigmoids = np.array([np.ones(n_outputs), np.zeros(n_outputs)])

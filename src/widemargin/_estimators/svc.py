@@ -86,18 +86,20 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
         if previous is not None and len(previous.n_support) != len(labels.classes):
             previous = None
 
-        weightings = weights[np.newaxis] if calibration is None else calibration.weightings(weights)
+        shares = control.split([1] if calibration is None else [1, 1])
         space = self._space(X, sample_weight, formulation.anchored, control)
-        fits = fit_pairs(
-            space, labels, weightings, formulation, self._settings(), control, previous
+        train = partial(
+            fit_pairs, space, labels, formulation=formulation, settings=self._settings()
         )
-        check_margins(fits[0], labels, formulation)
+        (fit,) = train(weights[np.newaxis], control=next(shares), previous=previous)
+        check_margins(fit, labels, formulation)
         if calibration is not None:
-            models = [fit.model for fit in fits]
+            folds = train(calibration.weightings(weights), control=next(shares), previous=fit.model)
+            models = [own.model for own in (fit, *folds)]
             self._sigmoids = calibration.pair_sigmoids(models, space.X, control.threads)
 
-        records = fits[0].records
-        self._keep_model(fits[0].model, X)
+        records = fit.records
+        self._keep_model(fit.model, X)
         self.n_iter_ = records["iterations"].copy()
         self.margin_ = margins(np.where(records["flat"], 0.0, records["norm2"]))
         concerns = self._keep_certificate(records, isinstance(formulation, HardMargin))

@@ -36,11 +36,11 @@ class Calibration:
         self.folds[rows] = np.arange(len(rows)) % N_FOLDS
 
     def weightings(self, weights: Array) -> Array:
-        """The weights of the full model, then those of each fold's."""
-        return np.array([weights, *[weights * (self.folds != fold) for fold in range(N_FOLDS)]])
+        """The weights to train each fold's model with."""
+        return weights * (self.folds != np.arange(N_FOLDS)[:, np.newaxis])
 
     def pair_sigmoids(self, models: Sequence[DecisionFunction], X: Any, n_jobs: int) -> Array:
-        """Slopes and offsets for one-vs-one models, which were trained on `weightings`."""
+        """Slopes and offsets for one-vs-one models: the full one, then each fold's."""
         n_classes = len(self.labels.classes)
         used = self.weights > 0
         members = [np.flatnonzero(used & (self.labels.codes == own)) for own in range(n_classes)]
@@ -62,7 +62,7 @@ class Calibration:
         return np.array(sigmoids).T.copy()
 
     def rest_sigmoids(self, models: Sequence[DecisionFunction], X: Any, n_jobs: int) -> Array:
-        """Slopes and offsets for one-vs-rest models, which were trained on `weightings`."""
+        """Slopes and offsets for one-vs-rest models: the full one, then each fold's."""
         n_classes = len(self.labels.classes)
         if n_classes == 2:
             return self.pair_sigmoids(models, X, n_jobs)

@@ -14,17 +14,18 @@ def show_progress(title: str) -> Iterator[Callable[[float], None]]:
     from tqdm import tqdm
 
     layout = "{l_bar}{bar}| of the way to convergence [{elapsed}]"
-    started, next_line = monotonic(), 0.0
+    started, next_line, shown = monotonic(), 0.0, 0.0
     with tqdm(desc=title, total=1.0, bar_format=layout, miniters=0, disable=None) as bar:
 
         def show(fraction: float) -> None:
-            nonlocal next_line
+            nonlocal next_line, shown
             elapsed = monotonic() - started
             if not bar.disable:
                 bar.update(min(fraction, 1.0) - bar.n)
-            elif elapsed >= next_line:
-                next_line = elapsed + _LINE_SECONDS
+            elif elapsed >= next_line or shown < fraction == 1:
+                next_line, shown = elapsed + _LINE_SECONDS, fraction
                 line = f"{title}: {fraction:4.0%} of the way to convergence [{elapsed:.1f} s]"
                 print(line, file=sys.stderr, flush=True)
 
+        show(0.0)
         yield show
