@@ -105,3 +105,12 @@ def integer_labels(classes: Array, format: str) -> Array:
         if isinstance(label, str) or label % 1 or not -INT_MAX - 1 <= label <= INT_MAX:
             raise inexpressible(format, f"the label {label!r}, only 32-bit integers")
     return classes.astype(np.int64)
+
+
+def one_class_intercept(rho: Array) -> Array:
+    """There a decision of exactly 0 is an outlier, and here an inlier, so rho moves by one bit."""
+    return -np.nextafter(rho, np.inf)
+
+
+def one_class_rho(intercept: Array) -> Array:
+    return np.nextafter(-intercept, -np.inf)

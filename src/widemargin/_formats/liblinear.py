@@ -11,6 +11,7 @@ from widemargin._formats.header import (
     Header,
     inexpressible,
     integer_labels,
+    one_class_intercept,
     only_step,
     write_header,
 )
@@ -51,7 +52,7 @@ def read_liblinear(stream: IO[bytes], name: str) -> SavedModel:
 
     model: Any
     if estimator == "OneClassSVM":  # w serves as the only support vector
-        one, intercept = np.ones(1, np.int64), intercept - header.reals("rho")
+        one, intercept = np.ones(1, np.int64), intercept + one_class_intercept(header.reals("rho"))
         model = KernelModel(Kernel("linear"), coef, one - 1, one, np.ones((1, 1)), intercept)
     else:
         scaling = {"intercept_scaling": bias} if bias > 0 else {"fit_intercept": False}

@@ -16,6 +16,8 @@ from widemargin._formats.header import (
     Header,
     inexpressible,
     integer_labels,
+    one_class_intercept,
+    one_class_rho,
     only_step,
     write_header,
 )
@@ -63,7 +65,8 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
     if not classifies and n_classes != 2:
         header.refuse("nr_class", "must be 2 in a model without classes")
     n_pairs = n_classes * (n_classes - 1) // 2
-    intercept = -header.reals("rho", n_pairs)
+    rho = header.reals("rho", n_pairs)
+    intercept = one_class_intercept(rho) if estimator in DETECTORS else -rho
     n_support = header.integers("nr_sv", n_classes) if classifies else np.array([n_vectors])
     if n_support.sum() != n_vectors:
         header.refuse("nr_sv", "does not add up to total_sv")
@@ -115,7 +118,7 @@ def write_libsvm(stream: IO[bytes], saved: SavedModel) -> None:
         **{key: getattr(kernel, key) for key in KERNEL_PARAMETERS.get(kernel.name, ())},
         "nr_class": len(function.dual_coef) + 1,
         "total_sv": n_vectors,
-        "rho": -function.intercept,
+        "rho": one_class_rho(function.intercept) if kind == "one_class" else -function.intercept,
     }
     write_header(stream, opening | entries, "SV")
     if kernel.name == "precomputed":

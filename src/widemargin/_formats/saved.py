@@ -22,6 +22,8 @@ CLASSIFIERS = (
 REGRESSORS = ("SVR", "NuSVR", "LinearSVR", "NystroemSVR")
 DETECTORS = ("OneClassSVM",)
 ESTIMATORS = (*TRANSFORMERS, *CLASSIFIERS, *REGRESSORS, *DETECTORS)
+LINEAR = ("LinearSVC", "LinearSVR", "NearestCentroid")
+ONE_VS_ONE = ("SVC", "NuSVC")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,39 @@
+"""The command line. Each command imports only what it needs, so that predicting starts quickly."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from widemargin._cli.arguments import parse
+from widemargin._cli.messages import tell
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    options = parse(sys.argv[1:] if argv is None else argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+            import_module(f"widemargin._cli.{options.command.replace('-', '_')}").run(options)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        tell("widemargin: interrupted")
+        return 130
+    except BrokenPipeError:  # the reader has enough; Python must not flush again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, OSError, MemoryError) as error:
+        tell(f"widemargin: error: {_cause(error)}")
+        return 1
+    return 0
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return f"out of memory. {error}"
+    return " ".join(line.strip() for line in str(error).splitlines())

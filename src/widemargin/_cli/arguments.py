@@ -1,0 +1,210 @@
+"""The commands and their options."""
+
+import argparse
+import codecs
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import widemargin
+from widemargin._cli.messages import tell
+
+TYPES = {
+    "svc": "SVC",
+    "nu-svc": "NuSVC",
+    "linear-svc": "LinearSVC",
+    "nystroem-svc": "NystroemSVC",
+    "kernel-logistic": "KernelLogisticRegression",
+    "svr": "SVR",
+    "nu-svr": "NuSVR",
+    "linear-svr": "LinearSVR",
+    "nystroem-svr": "NystroemSVR",
+    "one-class": "OneClassSVM",
+}
+_EXAMPLES = {
+    "train": """\
+  widemargin train flowers.csv flowers.model --target species --scale --tune
+  widemargin train reviews.svm.gz reviews.model --type linear-svc -C 0.5
+  widemargin train houses.parquet houses.model --type svr --target price --ignore id --scale""",
+    "predict": """\
+  widemargin predict flowers.model new.csv
+  widemargin predict flowers.model new.csv --probability --output predictions.csv""",
+    "info": "  widemargin info flowers.model",
+    "svm-train": "  widemargin svm-train -c 2 -g 2 train.svm train.model\n"
+    "  widemargin svm-train -s 3 -p 0.05 -v 5 train.svm",
+    "svm-predict": "  widemargin svm-predict test.svm train.model predictions.txt",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        tell(f"{self.prog}: error: {message}. See {self.prog} --help.")
+        raise SystemExit(2)
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter}
+    style["allow_abbrev"] = False  # an option added later would break scripts that abbreviate
+    parser = _Parser(
+        "widemargin",
+        description="Train support vector machines on files, and predict with them.",
+        epilog="examples:\n" + "\n".join(text.splitlines()[0] for text in _EXAMPLES.values()),
+        **style,
+    )
+    parser.add_argument("--version", action="version", version=widemargin.__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, short_help: bool = True) -> argparse.ArgumentParser:
+        epilog = f"examples:\n{_EXAMPLES[name]}"
+        own: argparse.ArgumentParser = commands.add_parser(
+            name, help=summary, description=summary, epilog=epilog, add_help=short_help, **style
+        )
+        if not short_help:
+            own.add_argument("--help", action="help", help="show this help message and exit")
+        return own
+
+    _train(command("train", "Fit a model to a data file, and save it."))
+    _predict(command("predict", "Predict a data file: results to stdout, scores to stderr."))
+    command("info", "Describe a model file.").add_argument("model", metavar="MODEL")
+    _svm_train(command("svm-train", "LIBSVM's svm-train.", short_help=False))
+    _svm_predict(command("svm-predict", "LIBSVM's svm-predict."))
+    return parser.parse_args(_as_libsvm_reads(argv) if "svm-train" in argv[:1] else argv)
+
+
+def _as_libsvm_reads(argv: Sequence[str]) -> list[str]:
+    """There a flag takes the next word even if it starts with a dash, and -w1 holds a label."""
+    result, words = [], iter(argv)
+    for word in words:
+        if word.startswith("-w"):
+            result.append(f"-w={word[2:]}:{next(words, '')}")
+        elif len(word) == 2 and word[0] == "-" and word not in ("-q", "--"):
+            result.append(f"{word}={next(words, '')}")
+        else:
+            result.append(word)
+    return result
+
+
+def _gamma(text: str) -> float | str:
+    return text if text in ("scale", "auto") else float(text)
+
+
+def _label_and_weight(text: str) -> tuple[int, float]:
+    label, weight = text.split(":")
+    return int(label), float(weight)
+
+
+def _encoding(text: str) -> str:
+    try:
+        "".encode(text)
+        return codecs.lookup(text).name
+    except LookupError:
+        raise ValueError(text) from None
+
+
+def _delimiter(text: str) -> str:
+    character = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(character) != 1:
+        raise ValueError(text)
+    return character
+
+
+def _data_options(parser: argparse.ArgumentParser) -> Any:
+    add = parser.add_argument_group("reading DATA").add_argument
+    add("--target", metavar="COLUMN", help="name or number (from 1) of a table's target column")
+    add("--format", choices=["svmlight", "csv", "parquet"], help="csv covers every delimiter")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row holds names")
+    add("--delimiter", type=_delimiter, metavar="CHARACTER", help="or tab, or space")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the other may group thousands")
+    add("--encoding", type=_encoding, default="utf-8", help="of a table (default: utf-8)")
+    add("--zero-based", action=argparse.BooleanOptionalAction, help="whether indices start at 0")
+    return add
+
+
+def _running_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=int, metavar="N", help="threads (default: all)")
+    parser.add_argument("-q", "--quiet", action="store_true", help="no progress, notes or scores")
+
+
+_DATA = "svmlight, CSV, TSV or Parquet; may be .gz, .bz2 or .xz; - for standard input"
+
+
+def _train(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help=_DATA)
+    add("model", metavar="MODEL", help="the file to write")
+    add("--type", choices=TYPES, default="svc", metavar="TYPE", help=f"{', '.join(TYPES)} (default: svc)")
+    add("--scale", action="store_true", help="bring the features to one scale, and store it")
+    add("--tune", action="store_true", help="choose C (or nu) and gamma, unless given, by folds")
+    add("--folds", type=int, default=5, metavar="N", help="for --tune (default: 5)")
+    formats = ["widemargin", "libsvm", "liblinear"]
+    add("--model-format", choices=formats, default=formats[0], help="(default: widemargin)")
+    _running_options(parser)
+
+    add = parser.add_argument_group("the model").add_argument
+    add("--kernel", choices=["linear", "poly", "rbf", "sigmoid"], help="(default: rbf)")
+    add("-C", type=float, help="weight of the loss; inf for a hard margin (default: 1)")
+    add("--gamma", type=_gamma, help="a number, scale or auto (default: scale)")
+    add("--degree", type=int, help="of poly (default: 3)")
+    add("--coef0", type=float, help="of poly and sigmoid (default: 0)")
+    add("--nu", type=float, help="bound on the fraction of margin errors (default: 0.5)")
+    add("--epsilon", type=float, help="half-width of the regression tube")
+    add("--loss", help="of a linear model: hinge, squared_hinge, logistic, ...")
+    add("--penalty", choices=["l1", "l2"], help="of linear-svc (default: l2)")
+    add("--n-components", type=int, metavar="N", help="of a Nystroem model (default: 100)")
+    add("--class-weight", choices=["balanced"], help="give each class the same total weight")
+    add("--probability", action="store_true", default=None, help="calibrate probabilities")
+    add("--tol", type=float, help="where the solver stops")
+    add("--max-iter", type=int, metavar="N", help="limit on the iterations of each problem")
+    add("--max-time", type=float, metavar="SECONDS", help="limit on each fit")
+    add("--cache-size", type=float, metavar="MB", help="for kernel values (default: 200)")
+    add("--seed", type=int, default=0, help="of folds and samples (default: 0)")
+    add = _data_options(parser)
+    add("--ignore", action="append", default=[], metavar="COLUMN", help="leave out; repeatable")
+
+
+def _predict(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a widemargin, LIBSVM or LIBLINEAR model")
+    add("data", metavar="DATA", help=_DATA)
+    add("-o", "--output", metavar="FILE", help="write the predictions here")
+    add("--probability", action="store_true", help="add a header, and a column for each class")
+    _running_options(parser)
+    _data_options(parser)
+
+
+def _svm_train(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="training_set_file")
+    add("model", metavar="model_file", nargs="?", help="(default: the data's name plus .model)")
+    kinds = "0 C-SVC, 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR (default: 0)"
+    add("-s", dest="type", type=int, choices=range(5), default=0, help=kinds)
+    kernels = "0 linear, 1 polynomial, 2 RBF, 3 sigmoid, 4 precomputed (default: 2)"
+    add("-t", dest="kernel", type=int, choices=range(5), default=2, help=kernels)
+    for flag, name, kind, default, meaning in (
+        ("-d", "degree", int, 3, "of the polynomial"),
+        ("-g", "gamma", float, 0, "of the kernel; 0 means 1 / features"),
+        ("-r", "coef0", float, 0, "of the kernel"),
+        ("-c", "C", float, 1, "weight of the loss"),
+        ("-n", "nu", float, 0.5, "of nu-SVC, one-class and nu-SVR"),
+        ("-p", "epsilon", float, 0.1, "half-width of epsilon-SVR's tube"),
+        ("-m", "cache_size", float, 100, "megabytes for kernel values"),
+        ("-e", "tol", float, 0.001, "where the solver stops"),
+    ):
+        add(flag, dest=name, type=kind, default=default, help=f"{meaning} (default: {default})")
+    add("-h", dest="shrinking", type=int, choices=(0, 1), default=1, help="shrink (default: 1)")
+    _libsvm_switches(parser)
+    weights = "written -w<label> <weight>: multiply a class's C"
+    add("-w", dest="weights", type=_label_and_weight, action="append", default=[], help=weights)
+    add("-v", dest="folds", type=int, help="cross-validate, and write no model")
+
+
+def _svm_predict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="test_file")
+    parser.add_argument("model", metavar="model_file")
+    parser.add_argument("output", metavar="output_file")
+    _libsvm_switches(parser)
+
+
+def _libsvm_switches(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-b", dest="probability", type=int, choices=(0, 1), default=0, help="probabilities (default: 0)")
+    add("-q", dest="quiet", action="store_true", help="print no result lines")

@@ -1,0 +1,109 @@
+"""widemargin predict."""
+
+import csv
+import io
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from widemargin._cli.data import prediction_data, require_writable
+from widemargin._cli.labels import as_number, class_numbers, spelled
+from widemargin._cli.messages import listed, tell
+from widemargin._core import Array, Rows
+from widemargin._formats.models import read_model
+from widemargin._formats.predictor import predictor_of
+from widemargin._formats.saved import REGRESSORS, TRANSFORMERS
+from widemargin._formats.streams import excerpt, extension, writing
+
+_CHUNK_ROWS = 1 << 14
+_SPREADSHEETS = {".csv": ",", ".tsv": "\t"}
+
+
+def run(options: Namespace) -> None:
+    say = (lambda line: None) if options.quiet else tell
+    if options.output is not None:
+        require_writable(options.output, options.model, options.data)
+    saved = read_model(options.model)
+    if saved.final.estimator in TRANSFORMERS:
+        raise ValueError(f"{options.model} holds a transformer, which predicts nothing.")
+    if options.probability and not hasattr(predictor_of(saved), "predict_proba"):
+        raise ValueError(f"{options.model} has no probabilities. Train a classifier with --probability.")
+    data, saved = prediction_data(options, saved)
+    for note in data.notes:
+        say(note)
+
+    predictor = predictor_of(saved)
+    predictor.n_jobs = options.jobs
+    predictions = in_chunks(predictor.predict, data.X, options.quiet)
+    # Only in a file that a spreadsheet opens could a label be run as a formula.
+    delimiter = _SPREADSHEETS.get(extension(options.output or ""))
+    cell = spelled if delimiter is None else _inert
+    rows: Iterable[list[Any]] = ([cell(value)] for value in predictions.tolist())
+    if options.probability:
+        shares = in_chunks(predictor.predict_proba, data.X, options.quiet).tolist()
+        rows = [row + share for row, share in zip(rows, shares, strict=True)]
+        rows = [["prediction", *map(cell, predictor.classes_.tolist())], *rows]
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter or ",", lineterminator="\n").writerows(rows)
+    with writing(options.output or sys.stdout.buffer) as stream:
+        stream.write(text.getvalue().encode())
+    sys.stdout.flush()
+
+    if hasattr(predictor, "classes_"):
+        if data.y is not None:
+            say(_accuracy(predictions, data.y, predictor.classes_))
+    elif saved.final.estimator not in REGRESSORS:
+        say(f"Outliers: {_share(np.count_nonzero(predictions < 0), len(predictions))}")
+    elif data.y is not None:
+        say(_errors(predictions, data.y))
+
+
+def in_chunks(method: Callable[[Rows], Array], X: Rows, quiet: bool) -> Array:
+    """method(X), with progress once it has taken a second."""
+    started, parts, bar = monotonic(), [], None
+    try:
+        for first in range(0, X.shape[0], _CHUNK_ROWS):
+            if bar is None and not quiet and monotonic() - started > 1:
+                from tqdm import tqdm
+
+                bar = tqdm(desc="Predicting", total=X.shape[0], initial=first, unit=" rows", mininterval=1)
+            parts.append(method(X[first : first + _CHUNK_ROWS]))
+            if bar is not None:
+                bar.update(len(parts[-1]))
+    except ValueError as error:
+        raise ValueError(f"{error} Rows count from 0, at row {first + 1} of the data.") from None
+    finally:
+        if bar is not None:
+            bar.close()
+    return np.concatenate(parts)
+
+
+def _inert(value: Any) -> str:
+    text = spelled(value)
+    is_formula = len(text) > 1 and text[0] in "=+-@\t\r" and as_number(text) is None
+    return f"'{text}" if is_formula else text
+
+
+def _share(count: int, total: int) -> str:
+    return f"{100 * count / total:.6g}% ({count:,} of {total:,})"
+
+
+def _accuracy(predictions: Array, y: Array, classes: Array) -> str:
+    truth = class_numbers(y, classes)
+    line = f"Accuracy: {_share(np.count_nonzero(classes.searchsorted(predictions) == truth), len(y))}"
+    unknown = [excerpt(spelled(label)) for label in np.unique(y[truth < 0]).tolist()]
+    return f"{line}. The model has no class {listed(unknown, 5)}" if unknown else line
+
+
+def _errors(predictions: Array, y: Array) -> str:
+    with np.errstate(all="ignore"):
+        errors = predictions - y
+        squared = np.mean(errors**2)
+        return (
+            f"Root mean squared error: {np.sqrt(squared):.6g}, mean absolute error: "
+            f"{np.mean(np.abs(errors)):.6g}, R^2: {1 - squared / y.var():.6g}"
+        )

@@ -1,0 +1,137 @@
+"""Fitted estimators and pipelines, to and from saved models."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import preprocessing
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+import widemargin
+from widemargin._estimators.inputs import as_public_sparse
+from widemargin._formats.saved import ESTIMATORS, SCALERS, Layout, SavedModel, Step
+from widemargin._formats.schema import FITTED_NAME
+from widemargin._model import Classifier, KernelModel, LinearModel
+
+# Fitted attributes that only show the model, and are made again from it.
+_SHOWN = {"n_features_in_", "feature_names_in_", "classes_", "coef_", "intercept_"}
+_SHOWN_BY_KERNELS = {"support_", "support_vectors_", "n_support_", "dual_coef_", "gamma_"}
+
+
+def to_saved(estimator: Any) -> SavedModel:
+    parts = list(flatten(estimator))
+    steps = tuple(_to_step(name, part) for name, part in parts)
+    if not steps or steps[-1].estimator in SCALERS:
+        raise ValueError("A saved model must end in one of widemargin's estimators.")
+    first, final = parts[0][1], parts[-1][1]
+    names = getattr(first, "feature_names_in_", None)
+    origin = getattr(final, "_origin", {})
+    layout = Layout(**origin.get("layout", {}))
+    if layout.features is not None and len(layout.features) != steps[0].n_features:
+        layout = Layout()  # it has been fitted again since
+    names = None if names is None else list(map(str, names))
+    return SavedModel(steps, names, layout, laplace_scale=origin.get("laplace_scale"))
+
+
+def from_saved(saved: SavedModel) -> Any:
+    parts = [_from_step(step) for step in saved.steps]
+    if saved.feature_names is not None:
+        parts[0].feature_names_in_ = np.array(saved.feature_names, object)
+    # Kept so that saving it again, perhaps in another format, loses nothing.
+    parts[-1]._origin = {"layout": vars(saved.layout), "laplace_scale": saved.laplace_scale}
+    if len(parts) == 1:
+        return parts[0]
+    return Pipeline([(step.name, part) for step, part in zip(saved.steps, parts, strict=True)])
+
+
+def flatten(estimator: Any, name: str | None = None) -> Iterator[tuple[str | None, Any]]:
+    """The named steps that a prediction goes through, inside any pipelines and searches."""
+    if isinstance(estimator, Pipeline):
+        for own, step in estimator.steps:
+            if step is not None and not isinstance(step, str):  # "passthrough"
+                yield from flatten(step, own if name is None else f"{name}.{own}")
+    elif hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
+        if not hasattr(estimator, "best_estimator_"):
+            raise ValueError(f"This {type(estimator).__name__} must be fitted, with refit=True.")
+        yield from flatten(estimator.best_estimator_, name)
+    else:
+        yield name, estimator
+
+
+def _class_named(name: str) -> Any:
+    return getattr(preprocessing if name in SCALERS else widemargin, name)
+
+
+def _to_step(name: str | None, estimator: Any) -> Step:
+    kind = type(estimator).__name__
+    if kind not in (*SCALERS, *ESTIMATORS) or type(estimator) is not _class_named(kind):
+        where = "" if name is None else f" (the step {name!r})"
+        raise ValueError(
+            f"{type(estimator).__module__}.{kind}{where} cannot be saved. A model file holds "
+            f"widemargin's estimators, and scikit-learn's {', '.join(SCALERS)}."
+        )
+    check_is_fitted(estimator)
+    model = function = None
+    if kind not in SCALERS:
+        model = function = estimator._fitted_model()
+        if hasattr(estimator, "classes_"):
+            model = estimator._classifier()
+            model = replace(model, classes=np.asarray(model.classes))
+        if isinstance(function, KernelModel) and (kernel := function.kernel.function):
+                raise ValueError(
+                    f"The callable kernel {getattr(kernel, '__name__', kernel)!r} cannot be saved: "
+                    'a model file holds no code. Use kernel="precomputed", or pickle the estimator.'
+                )
+    attributes = _own_attributes(vars(estimator), function)
+    if sparse.issparse(getattr(estimator, "support_vectors_", None)):
+        attributes["sparse_fit"] = True
+    parameters = {key: _plain(value) for key, value in estimator.get_params().items()}
+    return Step(kind, int(estimator.n_features_in_), model, parameters, attributes, name)
+
+
+def _own_attributes(state: dict[str, Any], function: Any) -> dict[str, Any]:
+    shown = _SHOWN | _SHOWN_BY_KERNELS if isinstance(function, KernelModel) else _SHOWN
+    return {key: state[key] for key in state if FITTED_NAME.fullmatch(key) and key not in shown}
+
+
+def _plain(parameter: Any) -> Any:
+    if isinstance(parameter, np.random.RandomState):
+        return None  # its state at the fit is gone, and prediction needs none
+    if isinstance(parameter, Mapping):
+        return dict(parameter)
+    return parameter.item() if isinstance(parameter, np.generic) else parameter
+
+
+def _from_step(step: Step) -> Any:
+    cls = _class_named(step.estimator)
+    known = inspect.signature(cls).parameters
+    for key, value in step.parameters.items():
+        # Newer releases of scikit-learn add switches to scalers, and turn them off by default.
+        if key not in known and not (step.estimator in SCALERS and value is False):
+            raise ValueError(f"the installed {step.estimator} has no parameter {key!r}")
+    estimator = cls(**{key: value for key, value in step.parameters.items() if key in known})
+    model, function = step.model, step.function
+    attributes = _own_attributes(step.attributes, function)
+    sparse_fit = attributes.pop("sparse_fit", None)
+    if function is not None:
+        estimator._check_parameters()
+    if isinstance(model, Classifier):
+        estimator.classes_, estimator._present = model.classes, model.present
+        estimator._sigmoids, estimator._order = model.sigmoids, model.order
+    if isinstance(function, LinearModel):
+        attributes["coef_"] = function.coef if isinstance(model, Classifier) else function.coef[0]
+        attributes["intercept_"] = function.intercept
+        if not step.parameters.get("fit_intercept", True) and not function.intercept.any():
+            attributes["intercept_"] = 0.0
+    elif isinstance(function, KernelModel):
+        is_sparse = sparse_fit is True or sparse.issparse(function.vectors)
+        estimator._keep_model(function, (sparse.csr_array if is_sparse else np.empty)((0, 0)))
+        estimator._forget("shape_fit_")
+    for key, value in attributes.items():
+        vars(estimator)[key] = as_public_sparse(value) if sparse.issparse(value) else value
+    estimator.n_features_in_ = step.n_features
+    return estimator
