@@ -1,0 +1,105 @@
+"""The boundary in the plane, and the tube over a line."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+from widemargin._core import Array
+from widemargin.plot._marks import INK, colour, draw_legend, draw_rows, line
+from widemargin.plot._subject import TOLERANCE, Subject, dense
+
+_STEPS = 400
+
+
+def decision_boundary(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
+    """Draw a model's boundary and margins, or a regressor's tube, over the rows of X.
+
+    Support vectors among the rows are ringed, and rows that violate the margin are crossed.
+
+    Parameters
+    ----------
+    model : fitted estimator, or a pipeline or search that ends in one
+    X : array-like of two features; of one for a regressor
+    y : array-like
+        The targets. A one-class model needs none.
+    ax : matplotlib axes, optional
+
+    Returns
+    -------
+    ax
+    """
+    subject = Subject(model, X, y)
+    needed, found = 1 if subject.regresses else 2, subject.X.shape[1]
+    if found != needed:
+        raise ValueError(
+            f"This picture needs {needed} feature(s), but X has {found}."
+            + " feature_space draws any number." * (not subject.regresses)
+        )
+    subject.X = dense(subject.X)
+    subject.decisions(subject.X)  # fail before a figure is made
+    ax = plt.subplots(layout="constrained")[1] if ax is None else ax
+    draw_legend(ax, (_tube if subject.regresses else _regions)(ax, subject), loc="best")
+    names = subject.names or ["$x_1$", "$x_2$"]
+    ax.set(xlabel=names[0], ylabel="$y$" if subject.regresses else names[1])
+    return ax
+
+
+def _axis(values: Array) -> Array:
+    border = 0.1 * np.ptp(values) or 1.0
+    return np.linspace(values.min() - border, values.max() + border, _STEPS)
+
+
+def _regions(ax: Any, subject: Subject) -> list[Any]:
+    X, mesh = subject.X, np.meshgrid(*map(_axis, subject.X.T))
+    grid = np.column_stack([part.ravel() for part in mesh])
+
+    def contour(values: Array, level: float, **style: Any) -> None:
+        if values.min() < level < values.max():
+            ax.contour(*mesh, values.reshape(_STEPS, _STEPS), [level], **style)
+
+    def region(values: Array, code: int) -> None:
+        if values.max() > 0:
+            shades = {"colors": [colour(code)], "alpha": 0.13}
+            ax.contourf(*mesh, values.reshape(_STEPS, _STEPS), [0, values.max()], **shades)
+        contour(values, 0, colors=INK, linewidths=1.2)
+
+    lines, support, violators = [line("boundary")], subject.support(), np.zeros(len(X), bool)
+    if not subject.classifies:
+        region(subject.decisions(grid)[:, 0], 0)
+        violators = subject.decisions(X)[:, 0] < 0
+    else:
+        clearances = subject.clearances(grid)
+        n_classes = clearances.shape[1]
+        predicted = subject.predicted_codes(grid) if n_classes > 2 else None
+        for code, own in enumerate(clearances.T):
+            region(own if predicted is None else (predicted == code) - 0.5, code)
+            if subject.has_margin:
+                contour(own, 1, colors=[colour(code)], linestyles="--", linewidths=1.2)
+        if subject.has_margin:
+            lines.append(line("margins", "--"))
+            reached = subject.clearances(X)[np.arange(len(X)), subject.codes]
+            violators = reached < 1 - TOLERANCE
+            if hasattr(subject.final, "coef_") and not subject.has_support:
+                support = reached < 1 + TOLERANCE  # a linear model keeps no vectors
+    ax.set(xlim=grid[[0, -1], 0], ylim=grid[[0, -1], 1])
+    return draw_rows(ax, subject, X, support, violators) + lines
+
+
+def _tube(ax: Any, subject: Subject) -> list[Any]:
+    X, y, final = subject.X, subject.y.astype(float), subject.final
+    errors = np.abs(y - subject.decisions(X)[:, 0])
+    if hasattr(final, "nu"):  # it found the epsilon that leaves this fraction outside
+        epsilon = float(np.quantile(errors, 1 - final.nu, method="inverted_cdf"))
+    else:
+        epsilon = final.epsilon
+    slack = TOLERANCE * (epsilon or float(y.std()))
+    support = subject.support() if subject.has_support else errors > epsilon - slack
+    grid = _axis(X[:, 0])
+    fit = subject.decisions(grid[:, np.newaxis])[:, 0]
+    band = {"color": colour(1), "alpha": 0.25, "linewidth": 0}
+    tube = ax.fill_between(grid, fit - epsilon, fit + epsilon, label=f"tube, ±{epsilon:.3g}", **band)
+    curve = ax.plot(grid, fit, color=INK, linewidth=1.2, label="prediction")
+    ax.set(xlim=grid[[0, -1]])
+    points = np.column_stack([X, y])
+    return [*draw_rows(ax, subject, points, support, errors > epsilon + slack), *curve, tube]

@@ -1,0 +1,96 @@
+"""Rows in three dimensions of the kernel's feature space."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.patches import Patch
+from scipy import linalg
+
+from widemargin._core import Array, Matrix, Rows, Source
+from widemargin._model import Kernel
+from widemargin.plot._marks import INK, draw_legend, draw_rows, line
+from widemargin.plot._subject import TOLERANCE, Subject
+
+_MOST_ROWS = 1500
+
+
+def feature_space(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
+    """Draw the rows of X in the kernel's feature space, where the boundary is a plane.
+
+    The height is the true distance from that plane. The other two axes are the directions within
+    the plane along which the rows vary most. Of more than 1,500 rows, a sample is drawn.
+
+    Parameters
+    ----------
+    model : fitted two-class or one-class estimator, or a pipeline or search that ends in one
+    X : array-like or sparse matrix, with any number of features
+    y : array-like
+        The labels. A one-class model needs none.
+    ax : matplotlib axes with ``projection="3d"``, optional
+
+    Returns
+    -------
+    ax
+    """
+    subject = Subject(model, X, y)
+    if subject.regresses or len(subject.function.intercept) != 1:
+        raise ValueError("This picture shows one plane, so it needs a model of two classes or one.")
+    if ax is not None and ax.name != "3d":
+        raise ValueError('ax must be made with projection="3d".')
+    if len(subject.codes) > _MOST_ROWS:
+        sample = np.random.default_rng(0).choice(len(subject.codes), _MOST_ROWS, replace=False)
+        subject.X, subject.codes = subject.X[sample], subject.codes[sample]
+    values, inputs = subject.decisions(subject.X)[:, 0], subject.inputs(subject.X)
+    kernel = getattr(subject.function, "kernel", Kernel("linear"))
+    squared_norm = _squared_norm(subject.function, kernel)
+    if not 0 < squared_norm < np.inf:
+        raise ValueError("There is no plane to draw: w is zero, or the kernel is indefinite.")
+    margin = squared_norm**-0.5
+    points = _coordinates(_gram(kernel, inputs), values * margin)
+
+    if ax is None:
+        ax = plt.figure(layout="constrained").add_subplot(projection="3d")
+    ends = (1.1 * np.abs(axis).max() or margin for axis in points.T[:2])
+    u, v = np.meshgrid(*([-end, end] for end in ends))
+    ax.plot_surface(u, v, 0 * u, color="0.5", alpha=0.25, shade=False)
+    entries = [Patch(color="0.5", alpha=0.25, label="separating plane")]
+    violators = values < 0 if not subject.classifies else np.zeros(len(values), bool)
+    if subject.has_margin:
+        violators = values * (2 * subject.codes - 1) < 1 - TOLERANCE
+        around = [0, 1, 3, 2, 0]
+        for height in (-margin, margin):
+            ax.plot(u.flat[around], v.flat[around], height, "--", color=INK, linewidth=0.8)
+        entries.append(line("margins", "--"))
+    entries = draw_rows(ax, subject, points, subject.support(), violators) + entries
+    draw_legend(ax, entries, loc="upper center", ncols=3)
+    ax.set(xlabel="first component", ylabel="second component", zlabel="distance from the plane")
+    ax.locator_params(nbins=4)
+    ax.view_init(elev=12, azim=-55)
+    return ax
+
+
+def _squared_norm(function: Any, kernel: Kernel) -> float:
+    if kernel.function is None or not len(function.support):
+        return float(np.nan_to_num(function.squared_norms()[0]))
+    coef = function.dual_coef[0]
+    return float(coef @ kernel.call(function.vectors, function.vectors) @ coef)
+
+
+def _gram(kernel: Kernel, X: Rows) -> Array:
+    if kernel.function is not None:
+        return kernel.call(X, X)
+    rows = np.arange(X.shape[0])
+    return Source(Matrix(X), kernel, "float64", None).block(rows, rows, None)
+
+
+def _coordinates(gram: Array, heights: Array) -> Array:
+    """Kernel principal components (Schölkopf, Smola and Müller, 1998) of what the heights leave."""
+    level = gram - np.outer(centered := heights - heights.mean(), centered)
+    level -= level.mean(axis=0)
+    level -= level.mean(axis=1, keepdims=True)
+    if len(level) < 2:
+        return np.column_stack([[0.0], [0.0], heights])
+    variances, directions = linalg.eigh(level, subset_by_index=[len(level) - 2, len(level) - 1])
+    variances[variances < 1e-12 * np.abs(gram).max()] = 0  # only rounding error
+    return np.column_stack([(directions * np.sqrt(variances))[:, ::-1], heights])
