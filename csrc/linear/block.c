@@ -85,13 +85,13 @@ static void pad(const wm_loss_rows *rows, int64_t n, int64_t k) {
 static void take_warm_shares(const wm_block *block) {
     const wm_loss_rows *all = &block->all;
     const int64_t k = block->settings->n_outputs;
-for (int64_t i = 0; i < block->counts->all; i++) {
-const double *alphas = block->problem->duals + block->all_index[i] * k;
-double *shares = all->share + i * k;
-for (int64_t c = 0; c < k; c++) shares[c] = alphas[c] / all->cost[i];
-if (k > 1) wm_clip_class_shares(all->target[i], shares, k);
-else *shares = wm_clip_share(&block->loss.shape, all->target[i], *shares);
-}
+    for (int64_t i = 0; i < block->counts->all; i++) {
+        const double *alphas = block->problem->duals + block->all_index[i] * k;
+        double *shares = all->share + i * k;
+        for (int64_t c = 0; c < k; c++) shares[c] = alphas[c] / all->cost[i];
+        if (k > 1) wm_clip_class_shares(all->target[i], shares, k);
+        else *shares = wm_clip_share(&block->loss.shape, all->target[i], *shares);
+    }
 }
 
 static void start(const wm_block *block, wm_totals *totals) {
@@ -174,8 +174,9 @@ static int64_t screen(const wm_block *block, double band) {
     for (int64_t i = 0, end = block->counts->all; i < end; i++) {
         origin[n] = i;
         const double *margin = all->margin + i * k, *share = all->share + i * k;
-const double slack = k > 1 ? wm_class_slack(all->target[i], margin, share, k) : wm_slack(&shape, all->target[i], *margin, *share);
-n += !(slack > band);
+        const double slack = k > 1 ? wm_class_slack(all->target[i], margin, share, k)
+                                   : wm_slack(&shape, all->target[i], *margin, *share);
+        n += !(slack > band);
     }
     for (int64_t i = 0; i < n; i++) {
         block->copy_index[i] = block->all_index[origin[i]];

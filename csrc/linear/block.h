@@ -48,8 +48,8 @@ typedef struct {
     wm_loss_sums sums;                /* WM_ASSESS */
     double live;                      /* WM_ANCHOR */
     double line[WM_MOST_STEPS][2];    /* WM_PROBE */
-    double moved, moved2;  /* WM_ADVANCE: sums of cost * abs(share - anchor), and of its square */
-    double curved, stale;  /* WM_ADVANCE: rows that curve, and rows that the Hessian has wrong */
+    double moved, moved2; /* WM_ADVANCE: sums of cost * abs(share - anchor), and of its square */
+    double curved, stale; /* WM_ADVANCE: rows that curve, and rows that the Hessian has wrong */
 } wm_totals;
 
 #define WM_N_TOTALS ((int64_t)(sizeof(wm_totals) / sizeof(double)))

@@ -48,15 +48,17 @@ bool wm_certify(wm_fit *fit, bool thorough) {
     fit->travel = sqrt(pass.totals.travel2 / (fit->n_rows * (double)settings->n_outputs));
     fit->scale = penalty + sums->capped_loss + DBL_MIN;
     fit->error = sums->mismatch / fit->scale;
+    const double violators = sums->violators;
     const bool rows_agree =
-        sums->violators == 0 && sums->mismatch <= MISMATCH_ALLOWED * settings->tol * fit->scale +
-                                                      rounding_of(fit, sums, penalty + sums->loss);
+        violators == 0 && sums->mismatch <= MISMATCH_ALLOWED * settings->tol * fit->scale +
+                                                rounding_of(fit, sums, penalty + sums->loss);
     if (!rows_agree && !thorough) return false;
 
     pass.request = (wm_request){WM_ADJUST | WM_ASSESS | WM_COMBINE, .scales = {1, 1}};
     if (settings->free_intercept && settings->n_outputs > 1) {
- wm_balance_classes(fit->block);
- } else if (settings->free_intercept) { balance(sums->alphas, pass.request.scales);
+        wm_balance_classes(fit->block);
+    } else if (settings->free_intercept) {
+        balance(sums->alphas, pass.request.scales);
         pass.request.shift = wm_best_shift(fit);
         fit->w[fit->n_cols] += pass.request.shift;
     }
@@ -74,9 +76,10 @@ bool wm_certify(wm_fit *fit, bool thorough) {
     const double excused = wild * (fit->loss.shape.squared ? trimmed * trimmed : trimmed);
     const double gap = primal - fit->report->dual;
     fit->error = wm_fmax(gap / (primal + DBL_MIN), (gap - excused - 2 * rounding) / fit->scale);
-    if (!rows_agree) return false;
+    if (violators > 0) return false;
     if (fit->error <= settings->tol) fit->report->outcome = WM_CONVERGED;
-    else if (gap <= 2 * rounding && rounding > settings->tol * primal) fit->report->outcome = WM_TOO_COARSE;
+    else if (gap <= 2 * rounding && rounding > settings->tol * primal)
+        fit->report->outcome = WM_TOO_COARSE;
     else return false;
     return true;
 }

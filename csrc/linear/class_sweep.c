@@ -18,7 +18,8 @@ static int64_t visit_row(wm_sweep *sweep, int64_t i) {
     double top = -DBL_MAX;
     for (int64_t a = 0; a < n; a++) {
         const int64_t c = classes[a];
-        score[a] = ops->dot(&visit->row, X->center, fit->w + c * stride) + sweep->intercepts[c] + (c != y);
+        score[a] =
+            ops->dot(&visit->row, X->center, fit->w + c * stride) + sweep->intercepts[c] + (c != y);
         top = wm_fmax(score[a], top);
     }
     for (int64_t a = 0; a < n; a++) {

@@ -54,7 +54,7 @@ static void answer(void *context, int64_t task, wm_worker *worker) {
     const lengths n = lengths_of(pass.request.stages, wm_block_size(&e->block));
     wm_arena arena = {0};
     wm_buffer partials = {0};
-    pass.matrix = WM_ZEROS(&arena, double, n.order * wm_square_stride(n.order));
+    pass.matrix = WM_ZEROS(&arena, double, n.order *wm_square_stride(n.order));
     if (!wm_allocated(worker, &arena)) return;
     e->block.worker = worker;
     e->block.partials = &partials;

@@ -27,7 +27,8 @@ static void note_row(const gatherer *g, int64_t i, int64_t place, double scale) 
         for (int64_t slot = 0; slot < g->lasso->n; slot++) {
             const int64_t j = g->chosen[slot];
             if (j == X->n_cols) continue;
-            const double x = wm_real_get(row.values, j, X->float64) - (X->center ? X->center[j] : 0);
+            const double x =
+                wm_real_get(row.values, j, X->float64) - (X->center ? X->center[j] : 0);
             if (x != 0) note(g, slot, place, scale * x);
         }
     }

@@ -54,7 +54,8 @@ void wm_respond_classes(const wm_loss_shape *shape, const wm_loss_rows *rows,
         const double *anchor = rows->anchor + i * k;
         /* The shares are only ever read after a commit, so they serve as working space. */
         double *margin = rows->margin + i * k, *blame = rows->share + i * k;
-        for (int64_t c = 0; c < k; c++) blame[c] = slope * (margin[c] + step * change[c]) - anchor[c];
+        for (int64_t c = 0; c < k; c++)
+            blame[c] = slope * (margin[c] + step * change[c]) - anchor[c];
         blame[y] += 1 - slope;
         const int64_t n_blamed = wm_project_on_simplex(blame, k);
         double first = change[y], total = 0, total2 = 0;

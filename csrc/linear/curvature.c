@@ -103,7 +103,8 @@ static void add_to_hessian(void *context, int64_t begin, int64_t end, double *sc
 }
 
 /* Adds weight * x x' to the square at `corner`. `dense` is x, written out with its bias. */
-static void add_square(const wm_block *block, const wm_row *row, const double *dense, double weight, double *corner) {
+static void add_square(const wm_block *block, const wm_row *row, const double *dense, double weight,
+                       double *corner) {
     const wm_matrix *X = block->X;
     const int64_t d = X->n_cols, stride = wm_square_stride(wm_block_size(block));
     for (int64_t j = 0; j <= d; j++, corner += stride) {
@@ -114,7 +115,8 @@ static void add_square(const wm_block *block, const wm_row *row, const double *d
 }
 
 /* Crammer-Singer: a row adds a square for each pair of classes that curve, now or as held. */
-static void add_to_class_hessian(void *context, int64_t begin, int64_t end, double *scalars, double *matrix, wm_worker *worker) {
+static void add_to_class_hessian(void *context, int64_t begin, int64_t end, double *scalars,
+                                 double *matrix, wm_worker *worker) {
     (void)scalars;
     const wm_block *block = ((wm_pass_context *)context)->block;
     const wm_matrix *X = block->X;
@@ -141,7 +143,8 @@ static void add_to_class_hessian(void *context, int64_t begin, int64_t end, doub
                 double weight = 0;
                 if (curve[b] > 0) weight += curve[a] * ((a == b) - 1 / (double)n_curved);
                 if (held[b] > 0) weight -= held[a] * ((a == b) - 1 / (double)n_held);
-                if (weight != 0) add_square(block, &row, dense, weight, matrix + (a * stride + b) * order);
+                if (weight != 0)
+                    add_square(block, &row, dense, weight, matrix + (a * stride + b) * order);
             }
         }
         WM_COPY(held, curve, k);
@@ -180,10 +183,10 @@ static void add_to_product(void *context, int64_t begin, int64_t end, double *sc
         list_picked(block, begin, begin + n, list);
         wm_block_multiply(block, list, n, pass->input, changes);
         for (int64_t i = 0; i < n; i++) {
-const double *curve = block->all.curve + block->picked[begin + i] * k;
-if (k > 1) wm_bend_classes(curve, changes + i * k, k);
-else changes[i] *= *curve;
-}
+            const double *curve = block->all.curve + block->picked[begin + i] * k;
+            if (k > 1) wm_bend_classes(curve, changes + i * k, k);
+            else changes[i] *= *curve;
+        }
         wm_block_combine(block, list, n, changes, vector);
     }
 }
@@ -191,11 +194,13 @@ else changes[i] *= *curve;
 static void pick(const wm_block *block, bool stale_only) {
     const double *curve = block->all.curve, *held = block->held;
     const int64_t k = block->settings->n_outputs;
-int64_t n = 0, *picked = block->picked;
+    int64_t n = 0, *picked = block->picked;
     for (int64_t i = 0, end = block->counts->live; i < end; i++) {
         bool wanted = false;
-for (int64_t at = i * k; at < (i + 1) * k; at++) wanted |= wm_is_stale(curve[at], stale_only ? held[at] : 0);
-picked[n] = i; n += wanted;
+        for (int64_t at = i * k; at < (i + 1) * k; at++)
+            wanted |= wm_is_stale(curve[at], stale_only ? held[at] : 0);
+        picked[n] = i;
+        n += wanted;
     }
     block->counts->picked = n;
 }
@@ -208,9 +213,14 @@ void wm_block_answer_curvature(const wm_block *block, wm_pass *pass) {
     if (stages & (WM_HESSIAN | WM_DIAGONAL)) pick(block, stages & WM_HESSIAN);
     const int64_t n = block->counts->picked;
     if (stages & WM_HESSIAN) {
-        wm_block_sum(block, pass, n, k > 1 ? 3 * wm_paired_cycles(wm_mean_row_length(block->X)) : hessian_cycles(block->X), k > 1 ? add_to_class_hessian : add_to_hessian, pass->matrix,
+        wm_block_sum(block, pass, n,
+                     k > 1 ? 3 * wm_paired_cycles(wm_mean_row_length(block->X))
+                           : hessian_cycles(block->X),
+                     k > 1 ? add_to_class_hessian : add_to_hessian, pass->matrix,
                      size * wm_square_stride(size));
     }
-    if (stages & WM_DIAGONAL) wm_block_sum(block, pass, n, cycles, add_to_diagonal, pass->vector, size);
-    if (stages & WM_PRODUCT) wm_block_sum(block, pass, n, cycles, add_to_product, pass->vector, size);
+    if (stages & WM_DIAGONAL)
+        wm_block_sum(block, pass, n, cycles, add_to_diagonal, pass->vector, size);
+    if (stages & WM_PRODUCT)
+        wm_block_sum(block, pass, n, cycles, add_to_product, pass->vector, size);
 }

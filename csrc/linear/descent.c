@@ -40,9 +40,11 @@ static void describe_rows(wm_sweep *sweep) {
         if (block->loss.logistic) {
             memo = wm_fclip(log(fabs(share) / (1 - fabs(share))), -LARGEST_LOGIT, LARGEST_LOGIT);
         }
-        sweep->visits[i] = (wm_visit){wm_row_of(block->X, row), rows->target[i], rows->cost[i], share, stiffness, memo};
-        }
-if (sweep->shares) WM_COPY(sweep->shares, rows->share, block->counts->all * block->settings->n_outputs);
+        sweep->visits[i] = (wm_visit){
+            wm_row_of(block->X, row), rows->target[i], rows->cost[i], share, stiffness, memo};
+    }
+    if (sweep->shares)
+        WM_COPY(sweep->shares, rows->share, block->counts->all * block->settings->n_outputs);
 }
 
 static void wake(wm_sweep *sweep) { (sweep->shares ? wm_wake_classes : wm_wake_rows)(sweep); }
@@ -67,12 +69,15 @@ static bool start(descent *state) {
         }
     }
     sweep->rho = settings->bias * settings->bias;
-    if (settings->free_intercept) sweep->rho = fit->norm2 > 0 ? FREE_RHO * fit->norm2 : 1 / fit->cost;
+    if (settings->free_intercept)
+        sweep->rho = fit->norm2 > 0 ? FREE_RHO * fit->norm2 : 1 / fit->cost;
     for (int64_t c = 0, j = d; c < settings->n_outputs; c++, j += d + 1) {
         sweep->intercepts[c] = settings->bias * fit->w[j];
         if (settings->free_intercept) sweep->bases[c] = fit->w[j] - sweep->rho * fit->v[j];
     }
-    describe_rows(sweep); wake(sweep); return true;
+    describe_rows(sweep);
+    wake(sweep);
+    return true;
 }
 
 static void run_sweep(descent *state) {
@@ -83,9 +88,10 @@ static void run_sweep(descent *state) {
     wm_shuffle(&state->random, sweep->awake, n);
     sweep->mismatch = sweep->violation2 = sweep->gain = sweep->moves = sweep->worst_violation = 0;
     sweep->visited = 0;
-int64_t kept = 0;
+    int64_t kept = 0;
     for (int64_t at = 0; at < n && !wm_stopped(fit->worker); at += stretch) {
-        kept = (sweep->shares ? wm_sweep_classes : wm_sweep_rows)(sweep, at, wm_min(at + stretch, n), kept);
+        kept = (sweep->shares ? wm_sweep_classes : wm_sweep_rows)(sweep, at,
+                                                                  wm_min(at + stretch, n), kept);
     }
     sweep->n_awake = kept;
     sweep->band = T(11, 3) * sqrt(sweep->violation2 / wm_fmax(sweep->moves, 1));
@@ -100,7 +106,9 @@ int64_t kept = 0;
     /* However few rows are awake, a sweep counts for something. */
     state->visits += wm_fmax(sweep->visited, fit->n_rows / 1000);
     fit->report->epochs = (int64_t)ceil(state->visits / fit->n_rows);
-    TRACE("  sweep %ld moves %g estimate %.3g worst %.3g band %.3g b %.5g dual %.8g\n", n, sweep->moves, state->estimate, sweep->worst_violation, sweep->band, sweep->intercepts[0], state->dual);
+    TRACE("  sweep %ld moves %g estimate %.3g worst %.3g band %.3g b %.5g dual %.8g\n", n,
+          sweep->moves, state->estimate, sweep->worst_violation, sweep->band, sweep->intercepts[0],
+          state->dual);
 }
 
 /* Certifies the present state, and wakes the rows that are near to moving. */
@@ -110,7 +118,8 @@ static bool check(descent *state, bool thorough) {
     const wm_loss_rows *rows = &fit->block->all;
     const int64_t n = fit->block->counts->all;
     if (sweep->shares) WM_COPY(rows->share, sweep->shares, n * fit->settings->n_outputs);
-else for (int64_t i = 0; i < n; i++) rows->share[i] = sweep->visits[i].share;
+    else
+        for (int64_t i = 0; i < n; i++) rows->share[i] = sweep->visits[i].share;
     for (int64_t c = 0; fit->settings->bias != 0 && c < fit->settings->n_outputs; c++) {
         fit->w[c * (fit->n_cols + 1) + fit->n_cols] = sweep->intercepts[c] / fit->settings->bias;
     }
@@ -127,8 +136,10 @@ static bool check_is_due(const descent *state) {
     const double epochs = (state->visits - state->checked.visits) / fit->n_rows;
     const double tol = fit->settings->tol;
     /* After a check that failed, the estimate must fall further before the next. */
-    const double goal = wm_fmin(T(12, 1.5) * tol, state->checked.error * wm_fclip(tol / fit->error, 0.3, 0.8));
-    if (state->estimate <= goal && state->sweep.worst_violation <= 2 * fit->loss.shape.near) return true;
+    const double goal =
+        wm_fmin(T(12, 1.5) * tol, state->checked.error * wm_fclip(tol / fit->error, 0.3, 0.8));
+    if (state->estimate <= goal && state->sweep.worst_violation <= 2 * fit->loss.shape.near)
+        return true;
     return epochs >= ((double)state->sweep.n_awake < fit->n_rows / 2 ? T(13, 5) : 20);
 }
 
@@ -145,7 +156,8 @@ static bool rival_is_cheaper(descent *state, double rival_cycles) {
     state->paced = (milestone){state->visits, state->estimate};
     const double spent = state->visits * cycles_per_visit;
     const double needed = log(state->estimate / fit->settings->tol) * cycles_per_visit;
-    return spent > 2 * rival_cycles || (spent > T(14, 0.1) * rival_cycles && needed > pace * rival_cycles);
+    return spent > 2 * rival_cycles ||
+           (spent > T(14, 0.1) * rival_cycles && needed > pace * rival_cycles);
 }
 
 static bool solve(descent *state, double rival_cycles) {
@@ -183,11 +195,12 @@ bool wm_descend(wm_fit *fit, double rival_cycles) {
                      .best = none,
                      .paced = none};
     if (k > 1) {
-state.sweep.shares = WM_NEW(&arena, double, n * k);
-state.sweep.classes = WM_NEW(&arena, int32_t, n * (k + 1));
-state.sweep.work = WM_NEW(&arena, double, 2 * k);
-}
-const bool ended = !wm_allocated(fit->worker, &arena) || !start(&state) || solve(&state, rival_cycles);
+        state.sweep.shares = WM_NEW(&arena, double, n *k);
+        state.sweep.classes = WM_NEW(&arena, int32_t, n *(k + 1));
+        state.sweep.work = WM_NEW(&arena, double, 2 * k);
+    }
+    const bool ended =
+        !wm_allocated(fit->worker, &arena) || !start(&state) || solve(&state, rival_cycles);
     wm_arena_free(&arena);
     return ended;
 }

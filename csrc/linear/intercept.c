@@ -32,7 +32,8 @@ static double shift_by_kinks(const wm_block *block, wm_keyed *kinks, double reac
 static double shift_for_hinge(wm_fit *fit) {
     const wm_block *block = fit->block;
     wm_arena arena = {0};
-    wm_keyed *kinks = WM_NEW(&arena, wm_keyed, block->counts->all * (1 + fit->settings->regression) + 2);
+    wm_keyed *kinks =
+        WM_NEW(&arena, wm_keyed, block->counts->all * (1 + fit->settings->regression) + 2);
     if (!wm_allocated(fit->worker, &arena)) return 0;
     double shift = shift_by_kinks(block, kinks, 0.01 * fit->settings->target_spread);
     if (isnan(shift)) shift = shift_by_kinks(block, kinks, INFINITY);
@@ -74,7 +75,7 @@ static double shift_for_smooth_loss(wm_fit *fit, double shift) {
 
 double wm_best_shift(wm_fit *fit) {
     /* Here the solver's own intercepts stand, and the gap vouches for them. */
- if (!fit->block || fit->settings->n_outputs > 1) return 0;
+    if (!fit->block || fit->settings->n_outputs > 1) return 0;
     if (isinf(fit->loss.slope)) return shift_for_hinge(fit);
     /* A median is exact for constant targets, where a mean would leave rounding error as loss. */
     const bool from_median = fit->settings->regression && fit->w[fit->n_cols] == 0;

@@ -25,21 +25,28 @@ static double apply(const wm_lasso *lasso, int64_t j, const double *image) {
 
 static bool may_go_on(const solver *s) { return !wm_stopped(s->worker) && wm_now() < s->deadline; }
 
-/* Returns the worst violation met. */
+/* The subgradient's squared distance from zero, in units that ignore the column's scale. */
+static double violation_of(const wm_coordinate *c, double gradient) {
+    const double distance =
+        c->z == 0 ? wm_fmax(fabs(gradient) - c->weight, 0) : gradient + copysign(c->weight, c->z);
+    return distance * distance / c->diagonal;
+}
+
+/* Returns the sum of the violations met. */
 static double sweep(const solver *s) {
     const wm_lasso *lasso = &s->lasso;
-    double worst = 0;
+    double total = 0;
     for (int64_t at = 0; at < lasso->n; at++) {
         wm_coordinate *c = &lasso->coordinates[s->order[at]];
         const double gradient = c->gradient + apply(lasso, s->order[at], s->image);
-        worst = wm_fmax(worst, wm_l1_violation(gradient, c->z, c->weight));
+        total += violation_of(c, gradient);
         const double up = c->z - (gradient + c->weight) / c->diagonal;
         const double down = c->z - (gradient - c->weight) / c->diagonal;
         const double z = wm_fmax(up, 0) + wm_fmin(down, 0);
         if (z != c->z) lasso->ops->add_to(&c->line, NULL, z - c->z, s->image);
         c->z = z;
     }
-    return worst;
+    return total;
 }
 
 /* Sets the products of the n listed coordinates, and returns the curvature along the search. */
@@ -72,13 +79,12 @@ static void slide(const solver *s) {
     }
     double last_misfit = INFINITY;
     for (int products = 0; products < MOST_PRODUCTS && may_go_on(s); products++) {
-        double misfit = 0, worst = 0, room = INFINITY;
+        double misfit = 0, room = INFINITY;
         for (int64_t at = 0; at < n; at++) {
             const wm_coordinate *c = &lasso->coordinates[s->order[at]];
             misfit += c->residual * c->residual / c->diagonal;
-            worst = wm_fmax(worst, fabs(c->residual));
         }
-        if (worst <= s->enough / 2) return;
+        if (misfit <= s->enough / 4) return;
         wm_coordinate *blocker = NULL;
         for (int64_t at = 0; at < n; at++) {
             wm_coordinate *c = &lasso->coordinates[s->order[at]];
@@ -118,14 +124,17 @@ static void solve(const solver *s, uint64_t *random) {
     }
 }
 
-void wm_solve_lasso(const wm_lasso *lasso, double enough, double deadline, uint64_t *random,
+void wm_solve_lasso(const wm_lasso *lasso, double fraction, double deadline, uint64_t *random,
                     wm_worker *worker) {
+    double violation = 0;
+    for (int64_t j = 0; j < lasso->n; j++)
+        violation += violation_of(&lasso->coordinates[j], lasso->coordinates[j].gradient);
     wm_arena arena = {0};
     const solver s = {*lasso,
                       WM_ZEROS(&arena, double, lasso->length),
                       WM_NEW(&arena, double, lasso->length),
                       WM_NEW(&arena, int64_t, lasso->n),
-                      enough,
+                      fraction * fraction * violation,
                       deadline,
                       worker};
     if (wm_allocated(worker, &arena)) solve(&s, random);

@@ -24,13 +24,8 @@ typedef struct {
     int64_t length;        /* of a line, were it dense */
 } wm_lasso;
 
-/* How far from zero the subgradient is. */
-WM_INLINE double wm_l1_violation(double gradient, double z, double weight) {
-    return z == 0 ? wm_fmax(fabs(gradient) - weight, 0) : fabs(gradient + copysign(weight, z));
-}
-
-/* Sets each z, stopping once no violation exceeds `enough`, or after a bounded amount of work. */
-void wm_solve_lasso(const wm_lasso *lasso, double enough, double deadline, uint64_t *random,
+/* Sets each z, stopping once the subgradient is down to this fraction, or after bounded work. */
+void wm_solve_lasso(const wm_lasso *lasso, double fraction, double deadline, uint64_t *random,
                     wm_worker *worker);
 
 #endif

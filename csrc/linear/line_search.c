@@ -33,11 +33,11 @@ static void propose(wm_request *request, bool ladder, double step) {
     }
 }
 
-double wm_search_line(wm_fit *fit, const wm_request *rule, const double *anchored, const double *direction,
-                      double descent) {
+double wm_search_line(wm_fit *fit, const wm_request *rule, const double *anchored,
+                      const double *direction, double descent) {
     const bool l1 = fit->settings->l1, ladder = !fit->block;
     double along = l1 ? 0 : wm_penalised_dot(fit, fit->w, direction);
- if (anchored) along -= wm_dot(anchored, direction, fit->size);
+    if (rule->pull > 0) along -= wm_dot(anchored, direction, fit->size);
     const double length2 = l1 ? 0 : wm_penalised_dot(fit, direction, direction);
     wm_pass pass = {*rule, .input = direction};
     point low = {0, descent}, high = {INFINITY, INFINITY};

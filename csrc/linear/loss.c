@@ -47,10 +47,11 @@ wm_linear_loss wm_loss_of(const wm_linear_settings *settings) {
         loss.respond = wm_simd->losses->respond_logistic;
         loss.assess = assess_logistic;
         loss.logistic = true;
-        loss.slope = 1; } else if (settings->loss == WM_CRAMMER_SINGER) {
- loss.respond = wm_respond_classes;
- loss.assess = wm_assess_classes;
-}
+        loss.slope = 1;
+    } else if (settings->loss == WM_CRAMMER_SINGER) {
+        loss.respond = wm_respond_classes;
+        loss.assess = wm_assess_classes;
+    }
     return loss;
 }
 

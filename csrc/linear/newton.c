@@ -9,15 +9,22 @@
 #include "linear/tune.h"
 
 #define PULL_FACTOR T(0, 0.25)
-#define LEAST_PULL 1e-9 /* in units of the spread; below it, rounding decides the shares */
-#define IDLE_ROUNDS 8
+#define SHORT_STEP 0.1
+#define FIRST_PATIENCE T(6, 8)
+#define SOFTENING T(7, 16)
+#define IDLE_ROUNDS 10
 
 typedef struct {
     wm_system system;
     wm_request rule;  /* the slope, pull and band of this round */
-    double *anchored; /* X'alpha at the anchors; NULL for a smooth loss */
+    double *anchored; /* X'alpha at the anchors, if there is a pull */
     double error;     /* the part of the gap that the gradient accounts for */
     double goal;      /* the error at which the round may end */
+    double size;      /* a rough value of the objective */
+    double gain;      /* what the round has added to the dual, at least */
+    bool smooth_step; /* the last one left the Hessian as it was */
+    int steps;        /* in this round */
+    int patience;     /* the short steps that a round may take before it is softened */
 } newton;
 
 double wm_newton_cycles(const wm_fit *fit) {
@@ -42,7 +49,7 @@ static void take_gradient(newton *state) {
     state->error = wm_penalised_dot(fit, gradient, gradient) / 2;
     state->error += imbalance * (imbalance * fit->norm2 / 2 + T(1, 0.1) * spread);
     /* With no row curving, this holds the intercept's step to about the spread. */
-    system->damping = imbalance / spread + 1e-10 * system->slope * fit->cost / fit->n_rows;
+    system->damping = imbalance / spread + 1e-100;
 }
 
 static bool advance(newton *state, int64_t stages, double step) {
@@ -51,7 +58,8 @@ static bool advance(newton *state, int64_t stages, double step) {
     wm_pass pass = {state->rule, .vector = fit->v};
     pass.request.stages = stages | WM_ADVANCE;
     pass.request.steps[0] = step;
-    if (state->anchored) WM_COPY(fit->v, state->anchored, fit->size);
+    system->forgotten |= (stages & WM_ANCHOR) != 0;
+    if (state->rule.pull > 0) WM_COPY(fit->v, state->anchored, fit->size);
     else WM_ZERO(fit->v, fit->size);
     /* A cluster is spared a round trip, at the risk of a Hessian that is never used. */
     if (!fit->block && system->hessian) {
@@ -61,16 +69,39 @@ static bool advance(newton *state, int64_t stages, double step) {
         system->stale = pass.totals.stale;
     }
     system->curved = pass.totals.curved;
+    state->smooth_step = pass.totals.stale == 0;
     take_gradient(state);
     const double tol = fit->settings->tol;
-    if (state->anchored) {
-        state->goal = wm_fmax(T(2, 0.5) * state->rule.pull * pass.totals.moved2, 0.1 * tol * fit->scale);
+    state->size = wm_penalised_dot(fit, fit->w, fit->w) / 2 +
+                  pass.totals.moved * fit->settings->target_spread / 2;
+    state->gain = state->rule.pull * pass.totals.moved2;
+    if (state->rule.pull > 0) {
+        state->goal = wm_fmax(T(2, 0.5) * state->gain, 0.1 * tol * fit->scale);
     } else {
         const double guess = pass.totals.moved * fit->settings->target_spread / 2;
         state->goal = 0.5 * tol * wm_fmin(guess, fit->scale);
     }
-    TRACE("  step %.3g live %g curved %g stale %g error %.3g goal %.3g cg %.3g\n", step, pass.totals.live, system->curved, system->stale, state->error, state->goal, system->iterated_cycles);
+    TRACE("  step %.3g live %g curved %g stale %g error %.3g goal %.3g cg %.3g\n", step,
+          pass.totals.live, system->curved, system->stale, state->error, state->goal,
+          system->iterated_cycles);
     return true;
+}
+
+static void set_pull(newton *state, double pull) {
+    state->rule.pull = pull;
+    state->system.slope = state->rule.slope = 1 / (pull + 1 / state->system.fit->loss.slope);
+}
+
+/* Where rows are stiff and few of them curve, each step stops at the next row's kink. A stronger
+ * pull widens the kinks. The squared hinge, which starts with none, is anchored at zero. */
+static bool soften(newton *state) {
+    wm_fit *fit = state->system.fit;
+    const bool anchored = state->rule.pull > 0;
+    set_pull(state, SOFTENING / state->rule.slope);
+    if (anchored) return advance(state, 0, 0);
+    WM_ZERO(state->anchored, fit->size);
+    state->rule.band = INFINITY;
+    return advance(state, WM_ADJUST | WM_ANCHOR, 0);
 }
 
 /* Takes at least one step, and says whether iterations and time remain. */
@@ -78,57 +109,98 @@ static bool run_round(newton *state) {
     wm_system *system = &state->system;
     wm_fit *fit = system->fit;
     if (!wm_may_go_on(fit)) return false;
-    if (state->anchored) WM_COPY(state->anchored, fit->v, fit->size);
-    system->slope = state->rule.slope;
-    system->forgotten = true;
+    if (state->rule.pull > 0) WM_COPY(state->anchored, fit->v, fit->size);
     if (!advance(state, WM_ANCHOR, 0)) return false;
     double least_error = state->error;
-    for (int idle = 0; idle < 2;) {
+    state->steps = 0;
+    for (int idle = 0, short_steps = 0; idle < 2;) {
         const double gradient2 = wm_dot(system->gradient, system->gradient, fit->size);
         if (!wm_solve_system(system, T(3, 0.01) * gradient2)) return false;
         fit->report->newton_steps++;
+        state->steps++;
         const double descent = wm_dot(system->gradient, system->direction, fit->size);
         if (!(descent < 0 && isfinite(descent))) break;
-        const double step = wm_search_line(fit, &state->rule, state->anchored, system->direction, descent);
-        if (step > 0) wm_add(fit->w, step, system->direction, fit->size); if (!advance(state, 0, step) || !wm_may_go_on(fit)) return false; if (step == 0 || state->error <= state->goal) break;
-        if (!state->anchored) {
-            wm_report_progress(fit->worker, 1, sqrt(state->error / fit->scale), sqrt(fit->settings->tol));
+        const double step =
+            wm_search_line(fit, &state->rule, state->anchored, system->direction, descent);
+        if (step > 0) wm_add(fit->w, step, system->direction, fit->size);
+        if (!advance(state, 0, step) || !wm_may_go_on(fit)) return false;
+        if (step == 0 || state->error <= state->goal) break;
+        if (state->rule.pull == 0) {
+            wm_report_progress(fit->worker, 1, sqrt(state->error / fit->scale),
+                               sqrt(fit->settings->tol));
         }
-        /* Steps that gain nothing and leave the gradient as it was are rounding error. */
+        /* Only rounding keeps the gradient up after a step that passed no kink, or gained nothing.
+         */
         if (state->error < least_error / 2) least_error = state->error, idle = 0;
-        else idle += !(-descent * step > 1e-13 * fit->scale);
+        else
+            idle += (state->smooth_step && step > SHORT_STEP) ||
+                    !(-descent * step > 1e-13 * wm_fmin(fit->scale, state->size));
+        short_steps += step < SHORT_STEP && !fit->loss.logistic;
+        if (short_steps >= state->patience) {
+            short_steps = 0;
+            state->patience += state->patience / 2;
+            if (!soften(state)) return false;
+            least_error = state->error;
+        }
     }
     return wm_may_go_on(fit);
 }
 
+/* Weakens the pull, unless the round found it too weak already. */
+static void choose_next_pull(newton *state, bool softened) {
+    const wm_fit *fit = state->system.fit;
+    const double least = 100 * DBL_EPSILON * fit->settings->target_spread;
+    /* Rounding in the margins reaches the gradient times the slope. */
+    const bool noisy = state->error > state->goal;
+    if (noisy && !fit->loss.logistic) set_pull(state, SOFTENING / state->rule.slope);
+    else if (state->rule.pull > 0 && !softened)
+        set_pull(
+            state,
+            wm_fmax(state->rule.pull * (state->steps <= 1 ? PULL_FACTOR / 4 : PULL_FACTOR), least));
+}
+
+/* Once the classes are apart, rows that rounding leaves just inside the margin can cost more than
+ * the whole penalty. Stretching the model a little takes them out. */
+static void clear_margin(wm_fit *fit) {
+    const wm_linear_settings *settings = fit->settings;
+    if (settings->regression || isfinite(fit->loss.slope)) return;
+    if (wm_penalised_dot(fit, fit->w, fit->w) * settings->tol > 1e-12 * fit->cost) return;
+    if (fit->scale * fit->n_rows < fit->cost)
+        wm_add(fit->w, wm_fmin(settings->tol / 10, 1e-10), fit->w, fit->size);
+}
+
 static void solve(newton *state) {
     wm_fit *fit = state->system.fit;
-    const double spread = fit->settings->target_spread;
-    double pull = state->anchored ? T(4, 1) * spread : 0, least_error = INFINITY;
+    set_pull(state, isinf(fit->loss.slope) ? T(4, 1) * fit->settings->target_spread *
+                                                 wm_fclip(T(8, 1e9) * sqrt(fit->error), 0.01, 1)
+                                           : 0);
     state->rule.band = INFINITY;
+    double least_error = INFINITY;
     for (int idle = 0;;) {
-        state->rule.pull = pull;
-        state->rule.slope = 1 / (pull + 1 / fit->loss.slope);
+        const double pull = state->rule.pull;
         const bool go_on = run_round(state);
-        const bool stalled = idle >= (state->anchored ? IDLE_ROUNDS : 2);
-        if (go_on && stalled) fit->report->outcome = WM_STALLED;
-        if (wm_certify(fit, !go_on || stalled) || !go_on || stalled) return;
-        TRACE("round pull %.3g band %.3g error %.3g travel %.3g scale %.8g\n", pull, state->rule.band, fit->error, fit->travel, fit->scale);
+        const bool stalled = go_on && idle >= IDLE_ROUNDS, last = stalled || !go_on;
+        if (stalled) fit->report->outcome = WM_STALLED;
+        clear_margin(fit);
+        /* A thorough certificate also rids v of the rounding that it has gathered. */
+        if (wm_certify(fit, last || idle > 0) || last) return;
+        TRACE("round pull %.3g band %.3g error %.3g travel %.3g scale %.8g\n", state->rule.pull,
+              state->rule.band, fit->error, fit->travel, fit->scale);
         wm_report_progress(fit->worker, 1, fit->error, fit->settings->tol);
         const double error = wm_fmax(fit->error, state->error / fit->scale);
         if (error < 0.9 * least_error) least_error = error, idle = 0;
-        else idle++;
-        if (state->anchored) pull = wm_fmax(pull * PULL_FACTOR, LEAST_PULL * spread);
+        else idle += !(state->gain > 1e-3 * state->size);
+        choose_next_pull(state, state->rule.pull > pull);
         state->rule.band = T(5, 3) * fit->travel;
     }
 }
 
 void wm_newton(wm_fit *fit) {
-    newton state = {.system = {.fit = fit}};
+    newton state = {.system = {.fit = fit}, .patience = FIRST_PATIENCE};
     wm_arena *arena = &state.system.arena;
     state.system.gradient = WM_NEW(arena, double, fit->size);
     state.system.direction = WM_NEW(arena, double, fit->size);
-    if (isinf(fit->loss.slope)) state.anchored = WM_NEW(arena, double, fit->size);
+    state.anchored = WM_NEW(arena, double, fit->size);
     if (wm_allocated(fit->worker, arena)) solve(&state);
     wm_arena_free(arena);
 }

@@ -11,7 +11,7 @@
 #include "matrix/cholesky.h"
 
 #define FIRST_NEWCOMERS T(32, 200) /* later, as many may join as are non-zero already */
-#define HESSIAN_PASSES 100  /* a Hessian is held if it costs fewer passes than this */
+#define HESSIAN_PASSES 100         /* a Hessian is held if it costs fewer passes than this */
 #define IDLE_STEPS 5
 
 typedef struct {
@@ -22,8 +22,8 @@ typedef struct {
     int32_t *slots;
     wm_buffer coordinates, lines;
     uint64_t random;
-    double violation; /* the worst */
-    double error;     /* an estimate of the relative gap */
+
+    double error; /* an estimate of the relative gap */
 } proximal;
 
 static double weight_of(const wm_fit *fit, int64_t j) {
@@ -42,18 +42,20 @@ static bool advance(proximal *state, int64_t stages, double step) {
     state->system.forgotten |= stages & WM_ANCHOR;
 
     double penalty = 0, mismatch = 0, excess = 0;
-    state->violation = 0;
+
     for (int64_t j = 0; j < fit->size; j++) {
         const double w = fit->w[j], v = fit->v[j], weight = weight_of(fit, j);
-        state->violation = wm_fmax(state->violation, wm_l1_violation(-v, w, weight));
+
         penalty += weight * fabs(w);
         mismatch += weight * (fabs(w) - w * v);
         excess = wm_fmax(excess, fabs(v) - weight);
     }
     /* Scaling the alphas back into the box costs this much to first order, and to second. */
-    state->error = (fabs(mismatch) + excess * penalty) / (penalty + pass.totals.moved / 2 + DBL_MIN) +
-                   excess * excess;
-    TRACE("  step %.3g curved %g violation %.3g error %.3g\n", step, pass.totals.curved, state->violation, state->error);
+    state->error =
+        (fabs(mismatch) + excess * penalty) / (penalty + pass.totals.moved / 2 + DBL_MIN) +
+        excess * excess;
+    TRACE("  step %.3g curved %g violation %.3g error %.3g\n", step, pass.totals.curved, excess,
+          state->error);
     return true;
 }
 
@@ -68,7 +70,8 @@ static int64_t choose(proximal *state) {
     }
     const int64_t room = state->system.hessian ? n_new : wm_max(n, FIRST_NEWCOMERS);
     wm_select_largest(state->newcomers, n_new, room);
-    for (int64_t i = 0; i < wm_min(n_new, room); i++) state->chosen[n++] = state->newcomers[i].index;
+    for (int64_t i = 0; i < wm_min(n_new, room); i++)
+        state->chosen[n++] = state->newcomers[i].index;
     for (int64_t slot = 0; slot < n; slot++) state->slots[state->chosen[slot]] = (int32_t)slot;
     return n;
 }
@@ -97,21 +100,28 @@ static bool gather_hessian(proximal *state, wm_lasso *lasso) {
 static double find_direction(proximal *state) {
     wm_fit *fit = state->system.fit;
     wm_lasso lasso = {.n = choose(state)};
-    lasso.coordinates = wm_reserve(fit->worker, &state->coordinates, lasso.n * (int64_t)sizeof(wm_coordinate));
+    lasso.coordinates =
+        wm_reserve(fit->worker, &state->coordinates, lasso.n * (int64_t)sizeof(wm_coordinate));
     if (!lasso.coordinates) return 0;
     for (int64_t slot = 0; slot < lasso.n; slot++) {
         const int64_t j = state->chosen[slot];
-        lasso.coordinates[slot] = (wm_coordinate){.gradient = -fit->v[j], .start = fit->w[j], .z = fit->w[j], .weight = weight_of(fit, j)};
+        lasso.coordinates[slot] = (wm_coordinate){.gradient = -fit->v[j],
+                                                  .start = fit->w[j],
+                                                  .z = fit->w[j],
+                                                  .weight = weight_of(fit, j)};
     }
     const bool held = state->system.hessian != NULL;
-    if (!(held ? gather_hessian(state, &lasso) : wm_gather_columns(fit->block, state->chosen, state->slots, &state->lines, &lasso))) {
+    if (!(held ? gather_hessian(state, &lasso)
+               : wm_gather_columns(fit->block, state->chosen, state->slots, &state->lines,
+                                   &lasso))) {
         return 0;
     }
     for (int64_t slot = 0; slot < lasso.n; slot++) {
         lasso.coordinates[slot].diagonal = wm_fmax(lasso.coordinates[slot].diagonal, 1e-100);
     }
-    const double enough = state->violation * (held ? T(33, 0.01) : T(34, 0.1));
-    wm_solve_lasso(&lasso, enough, fit->deadline, &state->random, fit->worker);
+
+    wm_solve_lasso(&lasso, held ? T(33, 0.01) : T(34, 0.1), fit->deadline, &state->random,
+                   fit->worker);
     double descent = 0;
     WM_ZERO(state->system.direction, fit->size);
     for (int64_t slot = 0; slot < lasso.n; slot++) {
@@ -139,6 +149,7 @@ static void solve(proximal *state) {
             break;
         }
         const double descent = find_direction(state), *direction = state->system.direction;
+        TRACE("   n %g\n", (double)state->coordinates.bytes / sizeof(wm_coordinate));
         fit->report->newton_steps++;
         step = descent < 0 ? wm_search_line(fit, &state->rule, NULL, direction, descent) : 0;
         if (step > 0) {
@@ -153,14 +164,17 @@ static void solve(proximal *state) {
 }
 
 void wm_proximal_newton(wm_fit *fit) {
-    proximal state = {.system = {.fit = fit}, .rule = {.slope = fit->loss.slope}, .random = fit->settings->seed};
+    proximal state = {
+        .system = {.fit = fit}, .rule = {.slope = fit->loss.slope}, .random = fit->settings->seed};
     wm_arena *arena = &state.system.arena;
     state.system.direction = WM_NEW(arena, double, fit->size);
     state.newcomers = WM_NEW(arena, wm_keyed, fit->size);
     state.chosen = WM_NEW(arena, int64_t, fit->size);
     state.slots = WM_NEW(arena, int32_t, fit->size);
-    const double hessian = wm_hessian_cycles(fit, fit->n_rows) + 20 * (double)fit->size * (double)fit->size;
-    if (fit->size <= WM_LARGEST_HESSIAN && hessian < HESSIAN_PASSES * fit->n_rows * wm_fit_row_cycles(fit)) {
+    const double hessian =
+        wm_hessian_cycles(fit, fit->n_rows) + 20 * (double)fit->size * (double)fit->size;
+    if (fit->size <= WM_LARGEST_HESSIAN &&
+        hessian < HESSIAN_PASSES * fit->n_rows * wm_fit_row_cycles(fit)) {
         wm_hold_hessian(&state.system);
     }
     if (wm_allocated(fit->worker, arena)) solve(&state);

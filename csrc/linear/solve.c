@@ -132,7 +132,8 @@ wm_status wm_linear_solve(const wm_matrix *X, const double *norms,
                           const wm_linear_settings *settings, wm_linear_problem *problems,
                           int64_t n_problems, const wm_control *control) {
     const double passes = (double)(n_problems * settings->n_outputs) * 10;
-    const wm_control limited = wm_control_for(control, passes * (double)X->n_rows * wm_row_cycles(X));
+    const wm_control limited =
+        wm_control_for(control, passes * (double)X->n_rows * wm_row_cycles(X));
     const int lanes = (int)wm_clip(n_problems, 1, limited.threads);
     /* Threads go to whole problems first. */
     const int threads = n_problems >= 4 * limited.threads ? 1 : limited.threads;

@@ -63,7 +63,8 @@ int64_t wm_sweep_rows(wm_sweep *sweep, int64_t begin, int64_t end, int64_t kept)
         const double margin = ops.dot(&visit->row, X->center, w) + intercept;
         awake[kept] = awake[at];
         kept += logistic || !(wm_slack(&shape, visit->target, margin, visit->share) > band);
-        const update u = logistic ? update_logistic(visit, margin) : update_hinge(&shape, visit, margin);
+        const update u =
+            logistic ? update_logistic(visit, margin) : update_hinge(&shape, visit, margin);
         if (u.share == visit->share) continue;
         const double alpha = visit->cost * (u.share - visit->share);
         ops.add_to(&visit->row, X->center, alpha, w);
@@ -80,7 +81,10 @@ int64_t wm_sweep_rows(wm_sweep *sweep, int64_t begin, int64_t end, int64_t kept)
     sweep->violation2 += violation2;
     sweep->gain += gain;
     sweep->moves += (double)moves;
-    sweep->worst_violation = worst; sweep->visited += (double)(end - begin); return kept; }
+    sweep->worst_violation = worst;
+    sweep->visited += (double)(end - begin);
+    return kept;
+}
 
 void wm_wake_rows(wm_sweep *sweep) {
     const wm_block *block = sweep->fit->block;

@@ -23,11 +23,11 @@ typedef struct {
     /* Sums over the last sweep, each row as it was met: */
     double mismatch, violation2, gain, moves;
     double worst_violation;
-double visited; /* a row counts for the fraction of its classes that were awake */
-/* Crammer-Singer only: */
-double *shares;   /* [rows][k] */
-int32_t *classes; /* [rows][k + 1]: how many are awake, then which */
-double *work;     /* [2][k] */
+    double visited; /* a row counts for the fraction of its classes that were awake */
+    /* Crammer-Singer only: */
+    double *shares;   /* [rows][k] */
+    int32_t *classes; /* [rows][k + 1]: how many are awake, then which */
+    double *work;     /* [2][k] */
 } wm_sweep;
 
 /* Visits awake[begin .. end - 1], and moves those that stay awake to awake[kept ..]. Returns the

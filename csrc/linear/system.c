@@ -14,7 +14,7 @@
 
 double wm_hessian_cycles(const wm_fit *fit, double rows) {
     if (fit->settings->n_outputs > 1) return rows * wm_paired_cycles(fit->row_length);
- const double tiled = wm_tiled_cycles((double)fit->n_cols);
+    const double tiled = wm_tiled_cycles((double)fit->n_cols);
     return rows * (fit->sparse ? wm_fmin(tiled, wm_scattered_cycles(fit->row_length)) : tiled);
 }
 
@@ -57,7 +57,8 @@ static bool solve_by_factor(wm_system *system) {
         if (!wm_update_hessian(system)) return false;
         for (int64_t i = 0; i < size; i++) {
             double *row = system->factor + i * stride;
-            const int64_t first = wm_max(i - 32, 0); /* the factorisation writes below its diagonal */
+            const int64_t first =
+                wm_max(i - 32, 0); /* the factorisation writes below its diagonal */
             WM_ZERO(row + first, stride - first);
             wm_add(row + i, system->slope, system->hessian + i * stride + i, size - i);
             row[i] = wm_fmax(row[i], 0) * (1 + floor) + ridge(system, i);
@@ -109,8 +110,10 @@ static bool solve_by_iteration(wm_system *system, double enough, double most_pro
             search[j] = product[j] + kept * search[j];
             product[j] = search[j] / system->slope;
         }
-        for (int64_t j = fit->n_cols; j < size; j += fit->n_cols + 1) product[j] *= ridge(system, j);
-        if (!wm_ask(fit, &(wm_pass){{WM_PRODUCT}, .input = search, .vector = product})) return false;
+        for (int64_t j = fit->n_cols; j < size; j += fit->n_cols + 1)
+            product[j] *= ridge(system, j);
+        if (!wm_ask(fit, &(wm_pass){{WM_PRODUCT}, .input = search, .vector = product}))
+            return false;
         system->iterated_cycles += product_cycles;
         const double step = misfit / wm_dot(search, product, size);
         if (!(step > 0 && isfinite(step))) break;
@@ -125,7 +128,9 @@ static bool solve_by_iteration(wm_system *system, double enough, double most_pro
 bool wm_solve_system(wm_system *system, double enough) {
     const wm_fit *fit = system->fit;
     if (system->hessian) return solve_by_factor(system);
-    const double product = 1.5 * system->curved * wm_fit_row_cycles(fit) / (fit->settings->n_outputs > 1 ? 3 : 1) + 4 * (double)fit->size;
+    const double product =
+        1.5 * system->curved * wm_fit_row_cycles(fit) / (fit->settings->n_outputs > 1 ? 3 : 1) +
+        4 * (double)fit->size;
     const double matrix = wm_hessian_cycles(fit, system->curved) + wm_factor_cycles(fit);
     const double products = (matrix - system->iterated_cycles) / product;
     /* On a cluster the round trips cost more than any matrix. */
