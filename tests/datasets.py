@@ -32,9 +32,14 @@ def sparse_sample(model, n, d, per_row, *, n_classes=2):
 
 
 def noisy_targets(model, X, rng, n_classes, noise):
-    signal = X @ rng.normal(size=X.shape[1])
-    signal = signal / (signal.std() or 1) + noise * rng.normal(size=len(signal))
-    return labelled(model, signal, n_classes)
+    def signal():
+        clean = X @ rng.normal(size=X.shape[1])
+        return clean / (clean.std() or 1) + noise * rng.normal(size=len(clean))
+
+    if is_classifier(model) and n_classes > 2:
+        # Sectors of a plane, so that a line can tell each class from the rest.
+        return labelled(model, np.arctan2(signal(), signal()), n_classes)
+    return labelled(model, signal(), n_classes)
 
 
 def noisy(model, n):

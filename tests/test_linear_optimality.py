@@ -120,7 +120,7 @@ def test_threads_repeat_their_bits(model, n_jobs, n_classes):
 def test_an_early_stop_is_reported_truthfully(model):
     X, y = sample(model, n=300, d=10, n_classes=3)
     with pytest.warns(ConvergenceWarning, match="gap"):
-        model = variant(model, max_iter=1, tol=1e-10, keep_duals=True).fit(X, y)
+        model = variant(model, max_iter=1, tol=1e-10, epsilon=0.5, keep_duals=True).fit(X, y)
     assert model.n_iter_ <= 1
     assert not model.converged_.all()
     best = tight(model).fit(X, y).objective_
@@ -131,7 +131,7 @@ def test_an_early_stop_is_reported_truthfully(model):
 @each_model(LINEAR_MODELS)
 def test_warm_start(model):
     X, y = sample(model, n=400, d=8, n_classes=3)
-    model = fit_optimally(model, X, y, warm_start=True, tol=1e-6)
+    model = fit_optimally(model, X, y, warm_start=True, tol=1e-6, epsilon=0.5)
     cold_iterations = model.n_iter_
     assert model.fit(X, y).n_iter_ < cold_iterations
     for C in (10, 0.01):

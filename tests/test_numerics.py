@@ -40,7 +40,7 @@ def test_an_ill_conditioned_polynomial_ends(model):
     assert np.isfinite(outputs(model, X)).all()
 
 
-@each_model([SVC(kernel="linear"), NuSVC(kernel="linear"), LinearSVC(loss="hinge", tol=1e-8)])
+@each_model([SVC(kernel="linear"), NuSVC(kernel="linear", nu=0.2), LinearSVC(loss="hinge", tol=1e-8)])
 @each_storage(DENSE_AND_CSR)
 def test_an_offset_leaves_the_weights(model, store):
     X = store(column(0, 1, 3, 4) + 1e5)
@@ -221,7 +221,7 @@ def test_a_tube_that_holds_every_target(model, store):
 @each_model(ALL_MODELS)
 def test_duplicate_rows_with_opposite_targets(model):
     X, y = sample(model, n=30, n_classes=3)
-    X, y = np.tile(X, (3, 1)), np.r_[y, y, y[::-1]]
+    X, y = np.tile(X, (4, 1)), np.r_[y, y, y, y[::-1]]
     model = variant(model, keep_duals=True, nu=0.8).fit(X, y)
     oracle.assert_optimal(model, X, y)
 
