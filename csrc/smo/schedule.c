@@ -8,7 +8,7 @@
 /* A kernel value that costs less than this is computed again rather than stored and read back. */
 #define WORTH_CACHING_CYCLES TUNE(WC, 2.5)
 #define SMALLEST_SET 64
-#define LARGEST_SET TUNE(QM, 1024)
+#define LARGEST_SET TUNE(QM, 2048)
 #define BYTES_PER_TILE_ENTRY 16 /* with its share of Newton's factor */
 
 typedef struct {
@@ -49,7 +49,7 @@ static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
 static double plan_lanes(batch *b) {
     const wm_recipe *recipe = &b->source->recipes[b->source->starts_float64];
     const double budget = b->settings->cache_bytes, n = (double)b->most_rows;
-    const double affordable = sqrt(budget / 4 / BYTES_PER_TILE_ENTRY);
+    const double affordable = sqrt(budget / 2 / BYTES_PER_TILE_ENTRY);
     const double needed = n * b->settings->width + SMALLEST_SET;
     const double set = wm_fclip(wm_fmin(affordable, needed), SMALLEST_SET, LARGEST_SET);
     b->largest_set = (int64_t)set / SMALLEST_SET * SMALLEST_SET;

@@ -27,13 +27,15 @@ typedef struct {
     int64_t end, n_terms;
     wm_term *snapshot;
     double work;      /* smo->work at that time */
-    double violation; /* and the violation */
+    double due;       /* the violation from which on it is worth restoring */
+    bool sample;      /* its rows were drawn at random */
 } wm_layer;
 
 /* The variables that share one sum. Optimal means top <= bottom. */
 typedef struct {
     double *rise, *fall; /* by position: added to the residual to score a move up, or down */
     double top, bottom;  /* the largest rising score and the smallest falling one */
+    double level;        /* the best guess at the intercept */
     wm_keyed *risers, *fallers; /* the positions that come closest to those, in no order */
     int64_t n_risers, n_fallers;
 } wm_group;
@@ -147,6 +149,7 @@ void wm_apply_moves(wm_smo *smo, int64_t n_moves);
 /* shrinking.c */
 /* Shrinks or restores rows if that should pay. True if it did, which outdates the survey. */
 bool wm_review_active_rows(wm_smo *smo);
+void wm_start_from_samples(wm_smo *smo);
 /* Makes the newest layer active again. */
 void wm_restore_layer(wm_smo *smo);
 /* How far the row is from wanting to move, given each group's intercept. Negative if it does. */

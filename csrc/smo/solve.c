@@ -100,7 +100,6 @@ static wm_outcome descend(run *r) {
     wm_outcome outcome = WM_STALLED;
     while (!wm_stopped(smo->worker)) {
         wm_survey(smo);
-        if (r->rounds == 0) r->first_violation = smo->violation;
         if (is_relative(smo) && smo->n_layers == 0) smo->norm2 = wm_norm2(smo);
         if (at_an_end(r, &outcome)) {
             if (smo->n_layers == 0) break;
@@ -159,6 +158,9 @@ void wm_smo_run(wm_smo *smo, double deadline) {
         r.total_size += fabs(problem->solution[v]);
     }
     problem->report = (wm_smo_report){0};
+    wm_survey(smo);
+    r.first_violation = smo->violation;
+    if (r.total_size == 0 && settings->shrinking && (!smo->cached || TUNE(SC, 0))) wm_start_from_samples(smo);
     problem->report.outcome = optimise(&r);
     if (wm_stopped(smo->worker)) return;
     problem->report.float64 = smo->float64;

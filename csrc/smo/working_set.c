@@ -2,7 +2,7 @@
 #include "smo/smo.h"
 
 static int64_t set_size(const wm_smo *smo) {
-    const double wanted = wm_fmax(TUNE(Q0, 256), TUNE(QF, 0.5) * (double)smo->n_free);
+    const double wanted = wm_fmin(TUNE(QX, 1024), wm_fmax(wm_fclip(TUNE(QN, 0.05) * (double)smo->n_active, TUNE(Q0, 256), TUNE(Q1, 512)), TUNE(QF, 0.5) * (double)smo->n_free));
     return wm_min(wm_round_up((int64_t)wanted, 64), smo->largest_set);
 }
 
@@ -36,6 +36,22 @@ WM_INLINE int64_t find_leaders(const wm_smo *smo, const double *offsets, const d
     return n;
 }
 
+/* The mean score of the last working set's free variables, which outliers do not sway. */
+static double level_of(const wm_smo *smo, int g) {
+    const wm_subproblem *sub = &smo->sub;
+    const wm_group *group = &smo->groups[g];
+    double sum = 0, count = 0;
+    for (int64_t s = wm_group_start(sub, g); sub->n > 0 && s < sub->ends[g]; s++) {
+        if (!wm_slot_is_free(sub, s)) continue;
+        const int64_t v = sub->variable[s], p = smo->position[v >> (smo->settings->width - 1)];
+        sum += smo->residual[p] + wm_tube_offset(smo, smo->problem->bounds[v]);
+        count++;
+    }
+    if (count > 0) return sum / count;
+    if (isfinite(group->top) && isfinite(group->bottom)) return (group->top + group->bottom) / 2;
+    return isfinite(group->top) ? group->top : isfinite(group->bottom) ? group->bottom : 0;
+}
+
 void wm_survey(wm_smo *smo) {
     const int64_t k = set_size(smo) / (2 * smo->n_groups);
     smo->violation = 0;
@@ -43,6 +59,7 @@ void wm_survey(wm_smo *smo) {
         g->n_risers = find_leaders(smo, g->rise, 1, k, g->risers, &g->top);
         g->n_fallers = find_leaders(smo, g->fall, -1, k, g->fallers, &g->bottom);
         g->bottom = -g->bottom;
+        g->level = level_of(smo, (int)(g - smo->groups));
         smo->violation = wm_fmax(g->top - g->bottom, smo->violation);
     }
 }
@@ -106,8 +123,8 @@ static void choose(wm_smo *smo) {
             free[n_free++] = sub->variable[s];
         }
     }
-    const int64_t whole_size = (int64_t)(TUNE(WH, 1.5) * (double)set_size(smo));
-    smo->whole = smo->n_active * width <= wm_min(whole_size, smo->largest_set);
+    const int64_t whole_size = (int64_t)wm_fmax(TUNE(W0, 384), TUNE(WH, 2) * (double)smo->n_free);
+    smo->whole = smo->n_active * width <= wm_min(whole_size, smo->largest_set - 2 * WM_PAD);
     sub->n = 0;
     sub->n_groups = smo->n_groups;
     for (int g = 0; g < smo->n_groups; g++) {
