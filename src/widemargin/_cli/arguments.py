@@ -131,7 +131,13 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", help=_DATA)
     add("model", metavar="MODEL", help="the file to write")
-    add("--type", choices=TYPES, default="svc", metavar="TYPE", help=f"{', '.join(TYPES)} (default: svc)")
+    add(
+        "--type",
+        choices=TYPES,
+        default="svc",
+        metavar="TYPE",
+        help=f"{', '.join(TYPES)} (default: svc)",
+    )
     add("--scale", action="store_true", help="bring the features to one scale, and store it")
     add("--tune", action="store_true", help="choose C (or nu) and gamma, unless given, by folds")
     add("--folds", type=int, default=5, metavar="N", help="for --tune (default: 5)")
@@ -206,5 +212,12 @@ def _svm_predict(parser: argparse.ArgumentParser) -> None:
 
 def _libsvm_switches(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-b", dest="probability", type=int, choices=(0, 1), default=0, help="probabilities (default: 0)")
+    add(
+        "-b",
+        dest="probability",
+        type=int,
+        choices=(0, 1),
+        default=0,
+        help="probabilities (default: 0)",
+    )
     add("-q", dest="quiet", action="store_true", help="print no result lines")

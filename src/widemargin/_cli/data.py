@@ -43,7 +43,9 @@ def training_data(options: Namespace, estimator: str) -> Data:
     with _opened(options) as (stream, name, format):
         if format != "svmlight":
             expected = [*filter(None, [options.target]), *options.ignore]
-            with _table(stream, name, format, options, [n for n in expected if not n.isdigit()]) as table:
+            with _table(
+                stream, name, format, options, [n for n in expected if not n.isdigit()]
+            ) as table:
                 return _training_table(table, options, estimator)
         if options.target is not None or options.ignore:
             raise ValueError(f"{name} is an svmlight file, so it has no columns to name.")
@@ -57,7 +59,9 @@ def svmlight_training_data(
     style = Style(first, MAX_FEATURES, min_labels=0 if estimator in DETECTORS else 1)
     X, y = _rows(stream, name, style, Hints(high_index=", the limit for training"))
     if zero_based is None and not (zero_based := bool((X.indices == 0).any())):
-        X = sparse.csr_array((X.data, X.indices - 1, X.indptr), (X.shape[0], max(X.shape[1] - 1, 0)))
+        X = sparse.csr_array(
+            (X.data, X.indices - 1, X.indptr), (X.shape[0], max(X.shape[1] - 1, 0))
+        )
     if X.shape[1] == 0:
         raise ValueError(f"{name}: no line has an index:value pair.")
     return Data(X, y, layout=Layout(zero_based))
@@ -67,8 +71,12 @@ def prediction_data(options: Namespace, saved: SavedModel) -> tuple[Data, SavedM
     """The data, and the model made as wide as they are."""
     with _opened(options) as (stream, name, format):
         if format == "svmlight":
-            zero_based = saved.layout.zero_based if options.zero_based is None else options.zero_based
-            hints = Hints(low_index=". If this file and the model's both count from 0, pass --zero-based")
+            zero_based = (
+                saved.layout.zero_based if options.zero_based is None else options.zero_based
+            )
+            hints = Hints(
+                low_index=". If this file and the model's both count from 0, pass --zero-based"
+            )
             return svmlight_prediction_data(stream, name, saved, bool(zero_based), hints)
         with _table(stream, name, format, options, saved.feature_names or ()) as table:
             return _prediction_table(table, options, saved), saved
@@ -89,14 +97,18 @@ def svmlight_prediction_data(
     beyond = X.indices >= width
     rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
     note = f"{name}: {beyond.sum():,} value(s) lie past the model's {width:,} features"
-    kept = sparse.csr_array((X.data[~beyond], (rows[~beyond], X.indices[~beyond])), (X.shape[0], width))
+    kept = sparse.csr_array(
+        (X.data[~beyond], (rows[~beyond], X.indices[~beyond])), (X.shape[0], width)
+    )
     if not is_kernel or len(saved.steps) > 1:
         return Data(kept, y, notes=[f"{note}, and are ignored."]), saved
     # The support vectors are zero there, so to any kernel only the norm of those values matters.
     norms = np.zeros(X.shape[0])
     np.hypot.at(norms, rows[beyond], X.data[beyond])
     X = sparse.hstack([kept, sparse.csr_array(norms[:, np.newaxis])], format="csr")
-    return Data(X, y, notes=[f"{note}, where its training rows were zero."]), saved.widened(width + 1)
+    return Data(X, y, notes=[f"{note}, where its training rows were zero."]), saved.widened(
+        width + 1
+    )
 
 
 def require_writable(output: str, *inputs: str) -> None:
@@ -143,7 +155,9 @@ def _table(
     from widemargin._formats.cells import open_cells
     from widemargin._formats.table import Table
 
-    with open_cells(stream, name, format == "parquet", options.encoding, options.delimiter) as cells:
+    with open_cells(
+        stream, name, format == "parquet", options.encoding, options.delimiter
+    ) as cells:
         yield Table(cells, name, options.header, options.decimal, expected)
 
 
@@ -152,7 +166,9 @@ def _column(table: "Table", text: str) -> int:
     if found is None and text.isdecimal() and 1 <= int(text) <= table.width:
         return int(text) - 1
     if found is None:
-        known = f"1 to {table.width}" if table.names is None else listed([*map(excerpt, table.names)])
+        known = (
+            f"1 to {table.width}" if table.names is None else listed([*map(excerpt, table.names)])
+        )
         raise ValueError(f"{table.name} has no column {excerpt(text)}. Its columns are {known}.")
     return found
 
@@ -211,7 +227,9 @@ def _prediction_table(table: "Table", options: Namespace, saved: SavedModel) -> 
     elif target is None and layout.features is None and table.width == count + 1:
         *features, target = others
     else:
-        raise ValueError(f"{table.name} has {table.width} column(s); the model has {count} features.")
+        raise ValueError(
+            f"{table.name} has {table.width} column(s); the model has {count} features."
+        )
 
     X, y, notes = table.numbers(features), None, list(table.notes)
     if target is not None:

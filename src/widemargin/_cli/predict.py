@@ -31,7 +31,9 @@ def run(options: Namespace) -> None:
     if saved.final.estimator in TRANSFORMERS:
         raise ValueError(f"{options.model} holds a transformer, which predicts nothing.")
     if options.probability and not hasattr(predictor_of(saved), "predict_proba"):
-        raise ValueError(f"{options.model} has no probabilities. Train a classifier with --probability.")
+        raise ValueError(
+            f"{options.model} has no probabilities. Train a classifier with --probability."
+        )
     data, saved = prediction_data(options, saved)
     for note in data.notes:
         say(note)
@@ -70,7 +72,9 @@ def in_chunks(method: Callable[[Rows], Array], X: Rows, quiet: bool) -> Array:
             if bar is None and not quiet and monotonic() - started > 1:
                 from tqdm import tqdm
 
-                bar = tqdm(desc="Predicting", total=X.shape[0], initial=first, unit=" rows", mininterval=1)
+                bar = tqdm(
+                    desc="Predicting", total=X.shape[0], initial=first, unit=" rows", mininterval=1
+                )
             parts.append(method(X[first : first + _CHUNK_ROWS]))
             if bar is not None:
                 bar.update(len(parts[-1]))
@@ -94,7 +98,9 @@ def _share(count: int, total: int) -> str:
 
 def _accuracy(predictions: Array, y: Array, classes: Array) -> str:
     truth = class_numbers(y, classes)
-    line = f"Accuracy: {_share(np.count_nonzero(classes.searchsorted(predictions) == truth), len(y))}"
+    line = (
+        f"Accuracy: {_share(np.count_nonzero(classes.searchsorted(predictions) == truth), len(y))}"
+    )
     unknown = [excerpt(spelled(label)) for label in np.unique(y[truth < 0]).tolist()]
     return f"{line}. The model has no class {listed(unknown, 5)}" if unknown else line
 

@@ -45,10 +45,14 @@ def run(options: Namespace) -> None:
     cls = getattr(widemargin, kind)
     settings = vars(options) | {"kernel": kernel, "gamma": options.gamma or 1 / max(last_index, 1)}
     settings |= {key: bool(settings[key]) for key in ("shrinking", "probability")}
-    estimator = cls(**{key: settings[key] for key in inspect.signature(cls).parameters if key in settings})
+    estimator = cls(
+        **{key: settings[key] for key in inspect.signature(cls).parameters if key in settings}
+    )
     if is_classifier(estimator):
         if (y % 1).any() or (np.abs(y) > INT_MAX).any():
-            raise ValueError(f"{options.data}: class labels must be integers. For regression, use -s 3.")
+            raise ValueError(
+                f"{options.data}: class labels must be integers. For regression, use -s 3."
+            )
         y = y.astype(np.int64)
         if kind == "SVC":
             estimator.class_weight = _class_weight(options.weights, y)
@@ -80,7 +84,9 @@ def _gram_matrix(X: Rows, has_serials: bool, name: str) -> tuple[Array, Array]:
     """A row holds its serial number, and then its kernel value with each serial number."""
     serials = X[:, [0]].toarray().ravel()
     if not has_serials or (serials % 1).any() or serials.min() < 1 or serials.max() >= X.shape[1]:
-        raise ValueError(f"{name}: with -t 4, each row needs 0:<its number, from 1 to {X.shape[1] - has_serials}>.")
+        raise ValueError(
+            f"{name}: with -t 4, each row needs 0:<its number, from 1 to {X.shape[1] - has_serials}>."
+        )
     serials = serials.astype(np.int64)
     return X[:, serials].toarray(), serials - 1
 
@@ -155,7 +161,9 @@ def _result_lines(estimator: Any, order: Array | None) -> Iterator[str]:
         row = coefficients[[problem]]
         sizes = np.abs(row.data)
         # nu-SVC's bound is not a parameter, but any vector that is held by it shows it.
-        bound = sizes.max(initial=0) if isinstance(estimator, widemargin.NuSVC) else bounds[row.indices]
+        bound = (
+            sizes.max(initial=0) if isinstance(estimator, widemargin.NuSVC) else bounds[row.indices]
+        )
         yield f"optimization finished, #iter = {iterations[problem]}"
         rho = -model.intercept[problem] * signs[problem]
         yield f"obj = {_dual_objective(estimator, problem):f}, rho = {rho:f}"

@@ -111,7 +111,9 @@ def _classes(y: Array, data: Data) -> Array:
     for word, number in zip(words, numbers, strict=True):
         twin = seen.setdefault(word.casefold() if number is None else number, word)
         if twin != word:
-            warnings.warn(f"{excerpt(twin)} and {excerpt(word)} are separate classes.", stacklevel=1)
+            warnings.warn(
+                f"{excerpt(twin)} and {excerpt(word)} are separate classes.", stacklevel=1
+            )
     return y
 
 
@@ -119,4 +121,6 @@ def _scaler(X: Rows) -> Any:
     if not sparse.issparse(X):
         return StandardScaler()
     # Centring would fill the zeros in, and a rare feature's small deviation would blow it up.
-    return StandardScaler(with_mean=False) if 2 * X.nnz >= X.shape[0] * X.shape[1] else MaxAbsScaler()
+    return (
+        StandardScaler(with_mean=False) if 2 * X.nnz >= X.shape[0] * X.shape[1] else MaxAbsScaler()
+    )

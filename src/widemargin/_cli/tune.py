@@ -42,7 +42,11 @@ def tune(estimator: Any, X: Rows, y: Any, options: Namespace, say: Callable[[str
     ).fit(X, y)
     best = search.best_params_
     estimator.set_params(**best)
-    score = f"accuracy {100 * search.best_score_:.4g}%" if classifies else f"R^2 {search.best_score_:.4g}"
+    score = (
+        f"accuracy {100 * search.best_score_:.4g}%"
+        if classifies
+        else f"R^2 {search.best_score_:.4g}"
+    )
     chosen = ", ".join(f"{key}={value:g}" for key, value in best.items())
     print(f"Best: {chosen}, with cross-validated {score}")
 
@@ -59,7 +63,9 @@ def _grid(estimator: Any, X: Rows, y: Array, spread: float, options: Namespace) 
         most = 2 * counts.min() / (counts.min() + counts.max())  # the largest feasible nu
         grid["nu"] = _rounded(most * np.array([0.8, 0.6, 0.4, 0.2, 0.1, 0.05]))
     if kernel != "linear":
-        grid["gamma"] = _rounded(default_gamma(X) * 4.0 ** np.arange(-3, 3 if kernel == "rbf" else 1))
+        grid["gamma"] = _rounded(
+            default_gamma(X) * 4.0 ** np.arange(-3, 3 if kernel == "rbf" else 1)
+        )
     return {key: values for key, values in grid.items() if getattr(options, key) is None}
 
 
@@ -71,7 +77,9 @@ def _folds(y: Array, classifies: bool, options: Namespace) -> Any:
         subject, count = "The file", len(y)
     if count < options.folds * (1 if classifies else 2):
         raise ValueError(f"{subject} has {count} row(s), too few for --folds {options.folds}.")
-    return (StratifiedKFold if classifies else KFold)(options.folds, shuffle=True, random_state=options.seed)
+    return (StratifiedKFold if classifies else KFold)(
+        options.folds, shuffle=True, random_state=options.seed
+    )
 
 
 def _rounded(values: Any) -> list[float]:

@@ -60,7 +60,10 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
     }
     if settings.get("gamma", 0) < 0:
         header.refuse("gamma", "must not be negative")
-    n_classes, n_vectors = header.integers("nr_class", least=2).item(), header.integers("total_sv").item()
+    n_classes, n_vectors = (
+        header.integers("nr_class", least=2).item(),
+        header.integers("total_sv").item(),
+    )
     classifies = estimator.endswith("SVC")
     if not classifies and n_classes != 2:
         header.refuse("nr_class", "must be 2 in a model without classes")

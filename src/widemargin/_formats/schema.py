@@ -104,7 +104,9 @@ def check_model(saved: SavedModel) -> None:
         names is None or (_is_list_of(names, str) and len(names) == saved.n_features),
         "feature_names must hold a name for each feature",
     )
-    _require(saved.laplace_scale is None or _is_finite(saved.laplace_scale), "laplace_scale is wrong")
+    _require(
+        saved.laplace_scale is None or _is_finite(saved.laplace_scale), "laplace_scale is wrong"
+    )
     _check_layout(saved.layout, saved.n_features)
 
 
@@ -141,7 +143,9 @@ def _check_array(
 def _check_settings(step: Step) -> None:
     parameters = step.parameters
     _require(all(map(str.isidentifier, parameters.keys())), "a parameter has a wrong name")
-    _require(all(map(FITTED_NAME.fullmatch, step.attributes.keys())), "an attribute has a wrong name")
+    _require(
+        all(map(FITTED_NAME.fullmatch, step.attributes.keys())), "an attribute has a wrong name"
+    )
     _require(isinstance(parameters.get("n_jobs"), int | None), "n_jobs must be an integer")
     _require(isinstance(parameters.get("break_ties", False), bool), "break_ties must be a bool")
     shape = parameters.get("decision_function_shape", "ovr")
@@ -187,7 +191,9 @@ def _check_classes(model: Classifier) -> int:
     classes = model.classes
     _require(isinstance(classes, np.ndarray) and classes.ndim == 1, "classes must be an array")
     count = len(classes)
-    _require(count > 1 and (classes[:-1] < classes[1:]).all(), "classes must be distinct and sorted")
+    _require(
+        count > 1 and (classes[:-1] < classes[1:]).all(), "classes must be distinct and sorted"
+    )
     n_sums = count * (count - 1) // 2 if model.one_vs_one or count == 2 else count
     if model.present is not None:
         _check_array(model.present, "present", (count,), "bool")
@@ -203,7 +209,9 @@ def _check_classes(model: Classifier) -> int:
 def _check_expansion(model: KernelModel, n_features: int, n_groups: int, n_sums: int) -> None:
     kernel, n_vectors = model.kernel, len(model.support)
     _require(isinstance(kernel.name, str) and kernel.name in _KERNELS, "the kernel is unknown")
-    _require(_is_finite(kernel.gamma) and kernel.gamma >= 0, "gamma must be finite, and not negative")
+    _require(
+        _is_finite(kernel.gamma) and kernel.gamma >= 0, "gamma must be finite, and not negative"
+    )
     _require(_is_finite(kernel.coef0), "coef0 must be finite")
     _require(_is_count(kernel.degree, 0, 2**31), "degree must be an integer from 0 to 2**31 - 1")
     _require(isinstance(model.float64, bool), "float64 must be a bool")
@@ -226,7 +234,9 @@ def _check_expansion(model: KernelModel, n_features: int, n_groups: int, n_sums:
 
 
 def _check_layout(layout: Layout, n_features: int) -> None:
-    sound = isinstance(layout.zero_based, bool | None) and isinstance(layout.target_name, str | None)
+    sound = isinstance(layout.zero_based, bool | None) and isinstance(
+        layout.target_name, str | None
+    )
     if layout.features is not None or layout.width is not None or layout.target is not None:
         width, features = layout.width or 0, layout.features or []
         used = [*features, *([] if layout.target is None else [layout.target])]

@@ -82,10 +82,10 @@ def _to_step(name: str | None, estimator: Any) -> Step:
             model = estimator._classifier()
             model = replace(model, classes=np.asarray(model.classes))
         if isinstance(function, KernelModel) and (kernel := function.kernel.function):
-                raise ValueError(
-                    f"The callable kernel {getattr(kernel, '__name__', kernel)!r} cannot be saved: "
-                    'a model file holds no code. Use kernel="precomputed", or pickle the estimator.'
-                )
+            raise ValueError(
+                f"The callable kernel {getattr(kernel, '__name__', kernel)!r} cannot be saved: "
+                'a model file holds no code. Use kernel="precomputed", or pickle the estimator.'
+            )
     attributes = _own_attributes(vars(estimator), function)
     if sparse.issparse(getattr(estimator, "support_vectors_", None)):
         attributes["sparse_fit"] = True

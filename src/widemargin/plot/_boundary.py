@@ -98,7 +98,9 @@ def _tube(ax: Any, subject: Subject) -> list[Any]:
     grid = _axis(X[:, 0])
     fit = subject.decisions(grid[:, np.newaxis])[:, 0]
     band = {"color": colour(1), "alpha": 0.25, "linewidth": 0}
-    tube = ax.fill_between(grid, fit - epsilon, fit + epsilon, label=f"tube, ±{epsilon:.3g}", **band)
+    tube = ax.fill_between(
+        grid, fit - epsilon, fit + epsilon, label=f"tube, ±{epsilon:.3g}", **band
+    )
     curve = ax.plot(grid, fit, color=INK, linewidth=1.2, label="prediction")
     ax.set(xlim=grid[[0, -1]])
     points = np.column_stack([X, y])

@@ -18,7 +18,9 @@ def colour(code: int) -> Any:
     return palette((2 * code + code // 10) % 20)
 
 
-def draw_rows(ax: Any, subject: Subject, points: Array, support: Array, violators: Array) -> list[Any]:
+def draw_rows(
+    ax: Any, subject: Subject, points: Array, support: Array, violators: Array
+) -> list[Any]:
     """Returns entries for the legend."""
     size = min(28.0, max(5.0, 6000 / len(points)))
     flat = {"depthshade": False} if points.shape[1] == 3 else {"zorder": 3}
@@ -34,7 +36,9 @@ def draw_rows(ax: Any, subject: Subject, points: Array, support: Array, violator
         draw(subject.codes == code, name, s=size, color=colour(code), marker=marker, linewidths=0)
     if len(names) > _MOST_NAMED:
         entries.clear()
-    draw(support, "support vectors", s=3.5 * size, facecolors="none", edgecolors=INK, linewidths=0.7)
+    draw(
+        support, "support vectors", s=3.5 * size, facecolors="none", edgecolors=INK, linewidths=0.7
+    )
     outside = "outside the tube" if subject.regresses else "outliers"
     label = "margin violators" if subject.classifies else outside
     draw(violators, label, s=0.8 * size, color=INK, marker="x", linewidths=0.8)

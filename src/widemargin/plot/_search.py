@@ -35,7 +35,9 @@ def search(search: Any, ax: Any = None) -> Any:
     settings, scores = results["params"], results[f"mean_test_{metric}"]
     if not np.isfinite(scores).any():
         raise ValueError("The search has no finite score.")
-    axes = {name: _values(settings, name) for name in sorted({key for own in settings for key in own})}
+    axes = {
+        name: _values(settings, name) for name in sorted({key for own in settings for key in own})
+    }
     names = sorted(sorted(axes, key=lambda name: -len(axes[name]))[:2])
     down, across = [None, None, *names][-2:]
     rows, columns = (axes[name] if name else ["default"] for name in (down, across))
@@ -74,7 +76,9 @@ def _key(setting: dict[str, Any], name: str | None) -> float | str:
 
 
 def _values(settings: list[dict[str, Any]], name: str) -> list[float | str]:
-    return sorted({_key(own, name) for own in settings}, key=lambda key: (isinstance(key, str), key))
+    return sorted(
+        {_key(own, name) for own in settings}, key=lambda key: (isinstance(key, str), key)
+    )
 
 
 def _label(value: float | str) -> str:
