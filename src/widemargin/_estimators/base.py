@@ -45,6 +45,7 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
         self._check_parameters()
         control = Control(thread_count(self.n_jobs), self.max_time or math.inf)
         before = self.__dict__.copy()
+        self._forget("_order", "_origin")  # what a model file said of the model that is replaced
         try:
             if self.verbose:
                 with show_progress(type(self).__name__) as control.progress:
@@ -71,6 +72,7 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
         self.objective_ = records["objective"].copy()
         self.duality_gap_ = records["gap"].copy()
         self.converged_ = records["outcome"] == Outcome.CONVERGED
+        self._dual_objective = records["bound"].copy()
         self._work = {name: int(records[name].sum()) for name in WORK_COUNTS}
         problem = shortfall(records, hard_margin)
         return [ConvergenceWarning(f"{type(self).__name__} {problem}")] if problem else []

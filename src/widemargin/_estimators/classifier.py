@@ -37,6 +37,7 @@ class MarginClassifier(ClassifierMixin):
     margin_: Array
     _present: Array | None = None
     _sigmoids: Array | None = None
+    _order: Array | None = None  # of the classes in the file that it was loaded from
 
     @abstractmethod
     def _classifier(self) -> Classifier:

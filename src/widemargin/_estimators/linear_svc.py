@@ -112,7 +112,8 @@ class LinearSVC(MarginClassifier, LinearEstimator):
         return margins(self._fitted_model().squared_norms())
 
     def _classifier(self) -> Classifier:
-        return Classifier(self._fitted_model(), self.classes_, False, self._present, self._sigmoids)
+        model = self._fitted_model()
+        return Classifier(model, self.classes_, False, self._present, self._sigmoids, self._order)
 
     def _read(self, X: Any) -> Any:
         return read_rows(self, X, reset=False)

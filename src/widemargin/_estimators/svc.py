@@ -68,7 +68,8 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
     def _formulation(self) -> Separation: ...
 
     def _classifier(self) -> Classifier:
-        return Classifier(self._fitted_model(), self.classes_, True, self._present, self._sigmoids)
+        model = self._fitted_model()
+        return Classifier(model, self.classes_, True, self._present, self._sigmoids, self._order)
 
     def _read(self, X: Any) -> Any:
         return KernelEstimator._read(self, X)

@@ -31,8 +31,6 @@ def to_saved(estimator: Any) -> SavedModel:
     names = getattr(first, "feature_names_in_", None)
     origin = getattr(final, "_origin", {})
     layout = Layout(**origin.get("layout", {}))
-    if layout.features is not None and len(layout.features) != steps[0].n_features:
-        layout = Layout()  # it has been fitted again since
     names = None if names is None else list(map(str, names))
     return SavedModel(steps, names, layout, laplace_scale=origin.get("laplace_scale"))
 
