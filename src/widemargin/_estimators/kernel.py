@@ -26,7 +26,7 @@ from widemargin._model import Kernel, KernelModel
 from widemargin._model.rows import checked_csr, count_rows
 from widemargin._training.kernel.formulations import Formulation
 from widemargin._training.kernel.single import fit_single
-from widemargin._training.kernel.solve import SmoSettings
+from widemargin._training.kernel.solve import KernelFit, SmoSettings
 from widemargin._training.kernel.space import FeatureSpace
 
 KernelChoice = str | Callable[[Any, Any], Any]
@@ -58,39 +58,15 @@ KERNEL_PARAMETERS = {
 }
 
 
-class KernelEstimator(Estimator):
-    _parameters: ClassVar[dict[str, Parameter]] = Estimator._parameters | KERNEL_PARAMETERS
-    _attributes: ClassVar[dict[str, str]] = {
-        "support_, support_vectors_, n_support_": "The support vectors' rows, values and counts.",
-        "dual_coef_, intercept_": "Their coefficients, in LIBSVM's layout, and the constants.",
-        "coef_": "The weights of a linear kernel. Read-only.",
-        "gamma_": "The value of gamma that was used.",
-        "n_iter_": "Pair updates.",
-        "fit_status_, shape_fit_": "1 if the fit did not converge, else 0; and the shape of X.",
-    } | Estimator._attributes
+class KernelUser(Estimator):
+    """Reads the rows that its kernel takes, and keeps a kernel model."""
 
     kernel: KernelChoice
     degree: int
     gamma: float | str
     coef0: float
-    tol: float
-    shrinking: bool
-    cache_size: float
-    max_iter: int
     precision: str
-    n_iter_: Any
     _model: KernelModel | None = None
-
-    @property
-    def coef_(self) -> Rows:
-        model = self._fitted_model()
-        if model.kernel.name != "linear":
-            raise AttributeError("coef_ is only available when using a linear kernel")
-        coef = model.weights()
-        if sparse.issparse(self.support_vectors_):
-            coef = as_public_sparse(coef)
-        (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
-        return coef
 
     def _fitted_model(self) -> KernelModel:
         if self._model is None:
@@ -131,6 +107,56 @@ class KernelEstimator(Estimator):
             kernel = Kernel(self.kernel, coef0=float(self.coef0), degree=int(self.degree))
         return FeatureSpace(X, weights, kernel, self.gamma, self.precision, control, anchored)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags
+
+    # A pickle names no private class, so that those are free to move.
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if self._model is not None:
+            state["_model"] = _as_dict(self._model) | {"kernel": _as_dict(self._model.kernel)}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_model" in state:
+            parts = state["_model"]
+            self._model = KernelModel(**parts | {"kernel": Kernel(**parts["kernel"])})
+
+
+class KernelEstimator(KernelUser):
+    """A support vector machine that SMO fits."""
+
+    _parameters: ClassVar[dict[str, Parameter]] = Estimator._parameters | KERNEL_PARAMETERS
+    _attributes: ClassVar[dict[str, str]] = {
+        "support_, support_vectors_, n_support_": "The support vectors' rows, values and counts.",
+        "dual_coef_, intercept_": "Their coefficients, in LIBSVM's layout, and the constants.",
+        "coef_": "The weights of a linear kernel. Read-only.",
+        "gamma_": "The value of gamma that was used.",
+        "n_iter_": "Pair updates.",
+        "fit_status_, shape_fit_": "1 if the fit did not converge, else 0; and the shape of X.",
+    } | Estimator._attributes
+
+    tol: float
+    shrinking: bool
+    cache_size: float
+    max_iter: int
+    n_iter_: Any
+
+    @property
+    def coef_(self) -> Rows:
+        model = self._fitted_model()
+        if model.kernel.name != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        coef = model.weights()
+        if sparse.issparse(self.support_vectors_):
+            coef = as_public_sparse(coef)
+        (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
+        return coef
+
     def _settings(self) -> SmoSettings:
         cache_bytes = float(self.cache_size) * 2**20
         return SmoSettings(float(self.tol), bool(self.shrinking), int(self.max_iter), cache_bytes)
@@ -143,6 +169,9 @@ class KernelEstimator(Estimator):
         (fit,) = fit_single(
             space, targets, weights[np.newaxis], formulation, self._settings(), control, previous
         )
+        return self._keep_single(fit, X)
+
+    def _keep_single(self, fit: KernelFit, X: Any) -> list[Warning]:
         self._keep_model(fit.model, X)
         self.n_iter_ = int(fit.records["iterations"][0])
         return self._keep_certificate(fit.records)
@@ -165,25 +194,6 @@ class KernelEstimator(Estimator):
         concerns = super()._keep_certificate(records, hard_margin)
         self.fit_status_ = int(bool(concerns))
         return concerns
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = self.kernel != "precomputed"
-        return tags
-
-    # A pickle names no private class, so that those are free to move.
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if self._model is not None:
-            state["_model"] = _as_dict(self._model) | {"kernel": _as_dict(self._model.kernel)}
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_model" in state:
-            parts = state["_model"]
-            self._model = KernelModel(**parts | {"kernel": Kernel(**parts["kernel"])})
 
 
 def _as_dict(instance: Any) -> dict[str, Any]:

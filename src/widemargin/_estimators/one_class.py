@@ -82,4 +82,7 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         X = self._read_training(X)
         weights = read_weights(sample_weight, count_rows(X))
         targets = np.zeros(len(weights))
-        return self._fit_single(X, targets, weights, OneClass(float(self.nu)), control)
+        return self._fit_single(X, targets, weights, self._formulation(), control)
+
+    def _formulation(self) -> OneClass:
+        return OneClass(float(self.nu))

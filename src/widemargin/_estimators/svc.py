@@ -20,8 +20,12 @@ from widemargin._estimators.kernel import KernelChoice, KernelEstimator
 from widemargin._estimators.parameters import BOOLEAN, Parameter, one_of, public
 from widemargin._model import Classifier
 from widemargin._model.rows import count_rows
+from widemargin._training.calibration import Calibration
 from widemargin._training.kernel.formulations import HardMargin, NuMargin, Separation, SoftMargin
 from widemargin._training.kernel.pairs import check_class_count, check_margins, fit_pairs, pair_name
+from widemargin._training.kernel.solve import KernelFit
+from widemargin._training.kernel.space import FeatureSpace
+from widemargin._training.targets import Labels
 
 
 class KernelClassifier(MarginClassifier, KernelEstimator):
@@ -89,13 +93,28 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
 
         shares = control.split([1] if calibration is None else [1, 1])
         space = self._space(X, sample_weight, formulation.anchored, control)
-        train = partial(
-            fit_pairs, space, labels, formulation=formulation, settings=self._settings()
+        settings = self._settings()
+        (fit,) = fit_pairs(
+            space, labels, weights[np.newaxis], formulation, settings, next(shares), previous
         )
-        (fit,) = train(weights[np.newaxis], control=next(shares), previous=previous)
+        return self._keep_pairs(fit, X, space, labels, weights, calibration, next(shares, control))
+
+    def _keep_pairs(
+        self,
+        fit: KernelFit,
+        X: Any,
+        space: FeatureSpace,
+        labels: Labels,
+        weights: Array,
+        calibration: Calibration | None,
+        control: Control,
+    ) -> list[Warning]:
+        """Keep the fit of these weights, after calibrating it if there are folds."""
+        formulation, settings = self._formulation(), self._settings()
         check_margins(fit, labels, formulation)
         if calibration is not None:
-            folds = train(calibration.weightings(weights), control=next(shares), previous=fit.model)
+            weightings = calibration.weightings(weights)
+            folds = fit_pairs(space, labels, weightings, formulation, settings, control, fit.model)
             models = [own.model for own in (fit, *folds)]
             self._sigmoids = calibration.pair_sigmoids(models, space.X, control.threads)
 

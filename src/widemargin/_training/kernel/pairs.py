@@ -46,8 +46,8 @@ def fit_pairs(
     control: Control,
     previous: KernelModel | None = None,
     start_scales: Array | None = None,
-) -> list[KernelFit]:
-    """A model for each weighting. They share each pair's kernel values.
+) -> Iterator[KernelFit]:
+    """A model for each weighting, made as it is asked for. They share each pair's kernel values.
 
     All start near `previous`, a model of as many classes, except that a weighting with a positive
     start scale starts from that multiple of the solution before it.
@@ -78,12 +78,10 @@ def fit_pairs(
     variants, *columns = (
         found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
     )
-    fits = []
     for variant in range(len(weightings)):
         own_records = records[:, variant]
         own = columns if len(weightings) == 1 else [part[variants == variant] for part in columns]
-        fits.append(KernelFit(space.model(*layout.arrange(*own), own_records), own_records))
-    return fits
+        yield KernelFit(space.model(*layout.arrange(*own), own_records), own_records)
 
 
 class _Layout:

@@ -1,5 +1,7 @@
 """Models of one sum over all rows: regression and novelty detection."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from widemargin._core import Array, Control
@@ -19,7 +21,7 @@ def fit_single(
     control: Control,
     previous: KernelModel | None = None,
     start_scales: Array | None = None,
-) -> list[KernelFit]:
+) -> Iterator[KernelFit]:
     """A model for each weighting, started as in `fit_pairs`."""
     n_models = len(weightings)
     used = np.flatnonzero(weightings.any(axis=0))
@@ -34,10 +36,8 @@ def fit_single(
     )
     guess = None if previous is None else previous.coefficients_by_row(len(targets))[0, rows]
     coef, records = solve_batch(space, batch, formulation, settings, guess, control)
-    fits = []
     for own, own_records in zip(coef.reshape(n_models, -1), records[:, np.newaxis], strict=True):
         kept = own != 0
         counts = np.array([np.count_nonzero(kept)])
         model = space.model(used[kept], counts, own[np.newaxis, kept], own_records)
-        fits.append(KernelFit(model, own_records))
-    return fits
+        yield KernelFit(model, own_records)
