@@ -34,7 +34,8 @@ bool wm_cholesky(double *A, int64_t n, double floor) {
             row[i] = wm_fmax(row[i], least[i - first]);
             const double scale = 1 / sqrt(row[i]);
             for (int64_t j = i; j < n; j++) row[j] *= scale;
-            for (int64_t k = i + 1; k < end; k++) wm_add(A + k * stride + k, -row[k], row + k, n - k);
+            for (int64_t k = i + 1; k < end; k++)
+                wm_add(A + k * stride + k, -row[k], row + k, n - k);
         }
     }
     return true;

@@ -42,7 +42,8 @@ static void multiply_span(void *context, int64_t begin, int64_t end, wm_worker *
         for (int64_t v = 0; v < p->n_vectors; v++) {
             wm_ops_of(p->X)->multiply(p->X, list, n, p->vectors + v * p->X->n_cols, dots);
             const double offset = p->offsets ? p->offsets[v] : 0;
-            for (int64_t i = 0; i < n; i++) p->out[(begin + i) * p->n_vectors + v] = dots[i] + offset;
+            for (int64_t i = 0; i < n; i++)
+                p->out[(begin + i) * p->n_vectors + v] = dots[i] + offset;
         }
     }
 }

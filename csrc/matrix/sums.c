@@ -35,7 +35,8 @@ void wm_add_over_rows(wm_worker *worker, int threads, wm_buffer *partials, const
     if (sum->n_rows == 0) return;
     parted_sum parted = {sum, 0, wm_round_up(sum->length + sum->n_scalars + 1, WM_PAD), NULL};
     const double cycles = (double)sum->n_rows * sum->cycles_per_row, stride = (double)parted.stride;
-    const int most = threads > 1 && sum->length <= SHORT_VECTOR ? PARTS_PER_THREAD * threads : threads;
+    const int most =
+        threads > 1 && sum->length <= SHORT_VECTOR ? PARTS_PER_THREAD * threads : threads;
     const double worthwhile =
         wm_fmin(cycles / (CYCLES_PER_PART + 4 * stride), 2 + MOST_PARTIAL_BYTES / (8 * stride));
     int64_t parts = (int64_t)wm_fclip(worthwhile, 1, most);

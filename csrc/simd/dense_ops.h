@@ -33,7 +33,8 @@ WM_INLINE void NAME(dots)(const VALUE *const *rows, const int n_rows, int64_t le
         const int64_t n = wm_min(length - j, LANES);
         const vec a = n == LANES ? v_load(vector + j) : v_load_part(vector + j, n);
         WM_UNROLL
-        for (int r = 0; r < n_rows; r++) even[r] = v_fma(NAME(entries)(rows[r], center, j, n), a, even[r]);
+        for (int r = 0; r < n_rows; r++)
+            even[r] = v_fma(NAME(entries)(rows[r], center, j, n), a, even[r]);
     }
     WM_UNROLL
     for (int r = 0; r < n_rows; r++) out[r] = v_total(v_add(even[r], odd[r]));

@@ -18,12 +18,12 @@ WM_INLINE void respond(const wm_loss_shape shape, const wm_loss_rows rows,
                        const wm_response response, const bool logistic, double *line) {
     const vec zero = v_set(0), one = v_set(1);
     const vec anchored = v_set(response.pull > 0 ? -1 : 0);
- vec first = zero, second = zero;
- for (int64_t i = 0; i < rows.n; i += LANES) {
+    vec first = zero, second = zero;
+    for (int64_t i = 0; i < rows.n; i += LANES) {
         const vec change = v_load(rows.change + i), cost = v_load(rows.cost + i);
         const vec margin = v_fma(change, v_set(response.step), v_load(rows.margin + i));
         const vec target = v_load(rows.target + i), anchor = v_load(rows.anchor + i);
- vec share, curve;
+        vec share, curve;
         if (logistic) {
             const vec odds = power_of_two_f64(v_mul(v_abs(margin), v_set(-LOG2_E)));
             const vec larger = v_div(one, v_add(one, odds)), smaller = v_mul(odds, larger);
@@ -31,8 +31,7 @@ WM_INLINE void respond(const wm_loss_shape shape, const wm_loss_rows rows,
             share = v_mul(target, v_fma(right, smaller, v_mul(v_sub(one, right), larger)));
             curve = v_mul(cost, v_mul(smaller, larger));
         } else {
-            const vec miss =
-                v_fma(anchor, v_set(response.pull), v_sub(target, margin));
+            const vec miss = v_fma(anchor, v_set(response.pull), v_sub(target, margin));
             const vec wish = v_mul(v_shrink(miss, shape.epsilon), v_set(response.slope));
             const v_range range = share_range(shape.two_sided, target, shape.cap);
             share = v_clip(wish, range.low, range.high);
@@ -88,8 +87,8 @@ static void assess_hinge(const wm_loss_shape *shape, const wm_loss_rows *rows, w
         const vec pushed = v_fma(v_sub(miss, give), v_set(nudge), share);
         const vec moved = v_clip(v_shrink(pushed, nudge * shape->epsilon), range.low, range.high);
         const vec counts = v_where_less(zero, cost, v_set(1));
-        violators = v_add(violators,
-                          v_where_less(v_set(nudge * shape->near), v_abs(v_sub(moved, share)), counts));
+        violators = v_add(violators, v_where_less(v_set(nudge * shape->near),
+                                                  v_abs(v_sub(moved, share)), counts));
     }
     sums->loss += v_total(loss);
     sums->capped_loss += v_total(capped);
