@@ -16,7 +16,7 @@ from widemargin._cli.messages import listed, tell
 from widemargin._core import Array, Rows
 from widemargin._formats.models import read_model
 from widemargin._formats.predictor import predictor_of
-from widemargin._formats.saved import REGRESSORS, TRANSFORMERS
+from widemargin._formats.saved import REGRESSORS, TRANSFORMERS, SavedModel
 from widemargin._formats.streams import excerpt, extension, writing
 
 _CHUNK_ROWS = 1 << 14
@@ -27,9 +27,7 @@ def run(options: Namespace) -> None:
     say = (lambda line: None) if options.quiet else tell
     if options.output is not None:
         require_writable(options.output, options.model, options.data)
-    saved = read_model(options.model)
-    if saved.final.estimator in TRANSFORMERS:
-        raise ValueError(f"{options.model} holds a transformer, which predicts nothing.")
+    saved = read_predicting_model(options.model)
     if options.probability and not hasattr(predictor_of(saved), "predict_proba"):
         raise ValueError(
             f"{options.model} has no probabilities. Train a classifier with --probability."
@@ -62,6 +60,13 @@ def run(options: Namespace) -> None:
         say(f"Outliers: {_share(np.count_nonzero(predictions < 0), len(predictions))}")
     elif data.y is not None:
         say(_errors(predictions, data.y))
+
+
+def read_predicting_model(path: str) -> SavedModel:
+    saved = read_model(path)
+    if saved.final.estimator in TRANSFORMERS:
+        raise ValueError(f"{path} holds a transformer, which predicts nothing.")
+    return saved
 
 
 def in_chunks(method: Callable[[Rows], Array], X: Rows, quiet: bool) -> Array:

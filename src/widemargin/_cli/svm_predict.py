@@ -1,59 +1,48 @@
 """widemargin svm-predict, whose output scripts read as they read LIBSVM's."""
 
 from argparse import Namespace
+from typing import Any
 
 import numpy as np
 
 from widemargin._cli.data import require_writable, svmlight_prediction_data
-from widemargin._cli.predict import in_chunks
-from widemargin._core import Array
-from widemargin._formats.header import integer_labels
-from widemargin._formats.models import read_model
+from widemargin._cli.predict import in_chunks, read_predicting_model
+from widemargin._cli.svm_report import LAPLACE, regression_scores
+from widemargin._core import Array, Rows
+from widemargin._formats.density import inlier_probabilities
 from widemargin._formats.predictor import predictor_of
-from widemargin._formats.saved import REGRESSORS, TRANSFORMERS
+from widemargin._formats.saved import REGRESSORS, SavedModel
 from widemargin._formats.streams import reading, writing
 from widemargin._formats.svmlight import Hints
 from widemargin._model import Classifier
-
-LAPLACE = (
-    "Prob. model for test data: target value = predicted value + z,\n"
-    "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma="
-)
 
 
 def run(options: Namespace) -> None:
     say = (lambda line: None) if options.quiet else print
     require_writable(options.output, options.data, options.model)
-    saved = read_model(options.model)
+    saved = read_predicting_model(options.model)
     model, regresses = saved.final.model, saved.final.estimator in REGRESSORS
-    calibrated = saved.laplace_scale is not None and regresses
-    if isinstance(model, Classifier):
-        if model.classes.dtype.kind not in "biuf":
-            raise ValueError(f"{options.model} has text labels: use widemargin predict.")
-        labels, calibrated = integer_labels(model.classes, "LIBSVM"), model.sigmoids is not None
-    if saved.final.estimator in TRANSFORMERS:
-        raise ValueError(f"{options.model} holds a transformer, which predicts nothing.")
-    if options.probability and not calibrated:
+    if isinstance(model, Classifier) and model.classes.dtype.kind not in "biuf":
+        raise ValueError(f"{options.model} has text labels: use widemargin predict.")
+    calibration: Any = model.sigmoids if isinstance(model, Classifier) else saved.density
+    if options.probability and calibration is None:
         raise ValueError(f"{options.model} does not support probability estimates.")
-    if calibrated and not options.probability:
+    if calibration is not None and not options.probability:
         say("Model supports probability estimates, but disabled in prediction.")
     with reading(options.data) as stream:
         zero_based, hints = bool(saved.layout.zero_based), Hints(low_index=", as in the model")
         data, saved = svmlight_prediction_data(stream, options.data, saved, zero_based, hints)
 
-    predictor = predictor_of(saved)
-    if options.probability and isinstance(model, Classifier):
-        order = np.arange(len(labels)) if model.order is None else model.order
-        shares = in_chunks(predictor.predict_proba, data.X, options.quiet)[:, order]
-        predictions = labels[order][shares.argmax(axis=1)]
-        lines = [f"labels {' '.join(map(str, labels[order]))}"]
-        for label, row in zip(predictions, shares.tolist(), strict=True):
-            lines.append(f"{label} {' '.join(f'{share:g}' for share in row)}")
+    if options.probability and not regresses:
+        heading, shares, predictions = _probabilities(saved, data.X, options.quiet)
+        lines = [heading]
+        for label, row in zip(predictions.tolist(), shares.tolist(), strict=True):
+            lines.append(f"{label:.17g} {' '.join(f'{share:g}' for share in row)}")
     else:
-        predictions = in_chunks(predictor.predict, data.X, options.quiet)
+        predictions = in_chunks(predictor_of(saved).predict, data.X, options.quiet)
         lines = [f"{value:.17g}" for value in predictions.tolist()]
         if options.probability:
-            say(f"{LAPLACE}{saved.laplace_scale:g}")
+            say(f"{LAPLACE}{calibration[0]:g}")
     with writing(options.output) as stream:
         stream.write("".join(f"{line}\n" for line in lines).encode())
 
@@ -65,9 +54,17 @@ def run(options: Namespace) -> None:
         say(f"Accuracy = {right / total * 100:g}% ({right}/{total}) (classification)")
 
 
-def regression_scores(predictions: Array, y: Array) -> tuple[str, str]:
-    with np.errstate(all="ignore"):
-        ours, theirs = predictions - predictions.mean(), y - y.mean()
-        correlation = (ours @ theirs) ** 2 / (ours @ ours) / (theirs @ theirs)
-        error = np.mean((predictions - y) ** 2)
-    return f"Mean squared error = {error:g}", f"Squared correlation coefficient = {correlation:g}"
+def _probabilities(saved: SavedModel, X: Rows, quiet: bool) -> tuple[str, Array, Array]:
+    """The heading, the probabilities in its order, and the labels that LIBSVM then predicts."""
+    model, predictor = saved.final.model, predictor_of(saved)
+    if isinstance(model, Classifier):
+        order = slice(None) if model.order is None else model.order
+        labels = model.classes[order]
+        shares = in_chunks(predictor.predict_proba, X, quiet)[:, order]
+        heading = f"labels {' '.join(f'{label:.17g}' for label in labels.tolist())}"
+        return heading, shares, labels[shares.argmax(axis=1)]
+    assert saved.density is not None
+    decisions = in_chunks(predictor.decision_function, X, quiet)
+    inside = inlier_probabilities(decisions, saved.density)
+    shares = np.column_stack([inside, 1 - inside])
+    return "label normal outlier", shares, np.where(decisions < 0, -1, 1)

@@ -3,7 +3,6 @@
 import inspect
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,15 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 import widemargin
 from widemargin._cli.data import require_writable, svmlight_training_data
-from widemargin._cli.svm_predict import LAPLACE, regression_scores
+from widemargin._cli.svm_report import LAPLACE, regression_scores, training_lines
 from widemargin._cli.train import LONG_WORK
 from widemargin._core import Array, Rows
+from widemargin._formats.density import density_marks, laplace_scale
 from widemargin._formats.header import INT_MAX
 from widemargin._formats.libsvm import KERNELS, TYPES
 from widemargin._formats.models import write_model
 from widemargin._formats.saved import Layout
 from widemargin._formats.streams import reading
-from widemargin._model.pairs import class_pairs
 from widemargin.io._estimators import to_saved
 
 
@@ -33,8 +32,6 @@ def run(options: Namespace) -> None:
         require_writable(path, options.data)
     elif options.folds < 2:
         raise ValueError("-v needs at least 2 folds.")
-    if options.probability and kind == "OneClassSVM":
-        raise ValueError("-b 1 is not supported for one-class models.")
     with reading(options.data) as stream:
         data = svmlight_training_data(stream, options.data, None, "SVC")
     X, y, layout = data.X, np.asarray(data.y), data.layout
@@ -45,9 +42,8 @@ def run(options: Namespace) -> None:
     cls = getattr(widemargin, kind)
     settings = vars(options) | {"kernel": kernel, "gamma": options.gamma or 1 / max(last_index, 1)}
     settings |= {key: bool(settings[key]) for key in ("shrinking", "probability")}
-    estimator = cls(
-        **{key: settings[key] for key in inspect.signature(cls).parameters if key in settings}
-    )
+    known = settings.keys() & inspect.signature(cls).parameters
+    estimator = cls(**{key: settings[key] for key in known})
     if is_classifier(estimator):
         if (y % 1).any() or (np.abs(y) > INT_MAX).any():
             raise ValueError(
@@ -60,12 +56,14 @@ def run(options: Namespace) -> None:
         _cross_validate(estimator, X, y, options.folds)
         return
 
-    scale = None
+    density = None
     if options.probability and is_regressor(estimator):
-        scale = _laplace_scale(y - _held_out(estimator, X, y, 5))
-        say(f"{LAPLACE} {scale:g}")
+        density = laplace_scale(y - _held_out(estimator, X, y, 5))
+        say(f"{LAPLACE} {density[0]:g}")
     estimator.verbose = not options.quiet and X.size > LONG_WORK
     saved = to_saved(estimator.fit(X, y))
+    if options.probability and kind == "OneClassSVM":
+        density = density_marks(estimator.decision_function(X))
     step = saved.final
     model: Any = step.model
     function: Any = step.function
@@ -74,19 +72,17 @@ def run(options: Namespace) -> None:
         step, layout = replace(step, n_features=int(serials.max()) + 1), Layout()
     order = _label_order(y) if is_classifier(estimator) else None
     model = function if order is None else replace(model, function=function, order=order)
-    saved = replace(saved, steps=(replace(step, model=model),), layout=layout, laplace_scale=scale)
+    saved = replace(saved, steps=(replace(step, model=model),), layout=layout, density=density)
     write_model(saved, path, "libsvm")
-    for line in _result_lines(estimator, order):
+    for line in training_lines(estimator, X, y, order):
         say(line)
 
 
 def _gram_matrix(X: Rows, has_serials: bool, name: str) -> tuple[Array, Array]:
     """A row holds its serial number, and then its kernel value with each serial number."""
-    serials = X[:, [0]].toarray().ravel()
-    if not has_serials or (serials % 1).any() or serials.min() < 1 or serials.max() >= X.shape[1]:
-        raise ValueError(
-            f"{name}: with -t 4, each row needs 0:<its number, from 1 to {X.shape[1] - has_serials}>."
-        )
+    serials, last = X[:, [0]].toarray().ravel(), X.shape[1] - has_serials
+    if not has_serials or (serials % 1).any() or serials.min() < 1 or serials.max() > last:
+        raise ValueError(f"{name}: with -t 4, each row needs 0:<its number, from 1 to {last}>.")
     serials = serials.astype(np.int64)
     return X[:, serials].toarray(), serials - 1
 
@@ -108,7 +104,7 @@ def _label_order(y: Array) -> Array:
 
 
 def _held_out(estimator: Any, X: Rows, y: Array, n_folds: int) -> Array:
-    """Each row's prediction by a model of the other folds, over which every class is dealt evenly."""
+    """Each row's prediction by a model of the other folds. Classes are dealt to folds evenly."""
     if len(y) < 2:
         raise ValueError("Cross-validation needs at least 2 rows.")
     rows = np.random.default_rng(0).permutation(len(y))
@@ -137,40 +133,3 @@ def _cross_validate(estimator: Any, X: Rows, y: Array, n_folds: int) -> None:
     accuracy = f"Accuracy = {100 * np.mean(predictions == y):g}%"
     for line in regression_scores(predictions, y) if is_regressor(estimator) else [accuracy]:
         print(f"Cross Validation {line}")
-
-
-def _laplace_scale(residuals: Array) -> float:
-    """The mean size of those within five standard deviations (Lin and Weng, 2004)."""
-    sizes = np.abs(residuals)
-    return float(sizes[sizes <= 5 * np.sqrt(2) * sizes.mean()].mean())
-
-
-def _result_lines(estimator: Any, order: Array | None) -> Iterator[str]:
-    """A block for each binary problem, in the order and with the signs of the model file."""
-    model = estimator._fitted_model()
-    coefficients, iterations = model.coefficients(), np.atleast_1d(estimator.n_iter_)
-    problems, signs = np.zeros(1, int), np.ones(1)
-    if order is not None:
-        positive, negative = np.argsort(order)[np.array(class_pairs(len(order)))]
-        problems = np.lexsort((np.maximum(positive, negative), np.minimum(positive, negative)))
-        signs = np.sign(negative - positive)
-    bounds = np.full(len(model.support), getattr(estimator, "C", 1.0), float)
-    if order is not None:
-        bounds *= np.repeat(estimator.class_weight_, model.n_support)
-    for problem in problems:
-        row = coefficients[[problem]]
-        sizes = np.abs(row.data)
-        # nu-SVC's bound is not a parameter, but any vector that is held by it shows it.
-        bound = (
-            sizes.max(initial=0) if isinstance(estimator, widemargin.NuSVC) else bounds[row.indices]
-        )
-        yield f"optimization finished, #iter = {iterations[problem]}"
-        rho = -model.intercept[problem] * signs[problem]
-        yield f"obj = {_dual_objective(estimator, problem):f}, rho = {rho:f}"
-        yield f"nSV = {len(sizes)}, nBSV = {np.count_nonzero(sizes >= bound * (1 - 1e-12))}"
-    if order is not None:
-        yield f"Total nSV = {len(model.support)}"
-
-
-def _dual_objective(estimator: Any, problem: int) -> float:
-    raise NotImplementedError

@@ -92,8 +92,9 @@ def _check_options(options: Namespace, kind: str) -> None:
     format = options.model_format
     if format != "widemargin" and options.scale:
         raise inexpressible(format.upper(), "the scaling of --scale")
-    if format != "widemargin" and (format == "liblinear") != (kind in LINEAR):
-        raise inexpressible(format.upper(), f"a model of --type {options.type}")
+    linear = kind in LINEAR or options.kernel == "linear"
+    if (format == "libsvm" and kind in LINEAR) or (format == "liblinear" and not linear):
+        raise inexpressible(format.upper(), f"this model of --type {options.type}")
 
 
 def _classes(y: Array, data: Data) -> Array:
@@ -104,8 +105,8 @@ def _classes(y: Array, data: Data) -> Array:
     if len(words) > 20 and (fractions or 2 * len(words) > len(y)):
         name = "" if data.layout.target_name is None else f" {excerpt(data.layout.target_name)}"
         raise ValueError(
-            f"The target{name} has {len(words):,} different values in {len(y):,} rows, which do not "
-            "look like classes. Choose another --target, or --type svr for regression."
+            f"The target{name} has {len(words):,} different values in {len(y):,} rows, which do "
+            "not look like classes. Choose another --target, or --type svr for regression."
         )
     seen: dict[Any, str] = {}
     for word, number in zip(words, numbers, strict=True):

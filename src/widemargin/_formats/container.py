@@ -37,7 +37,7 @@ def write_document(stream: IO[bytes], document: Any) -> None:
 
 
 def read_document(content: bytes) -> Any:
-    """Raises ValueError, unless the JSON is intact but of another shape than the specification's."""
+    """Raises ValueError; or, for intact JSON of the wrong shape, whatever that leads to."""
     if len(content) < _PREFIX.size:
         raise ValueError("the file is truncated")
     _, version, checksum, text_size, data_size = _PREFIX.unpack_from(content)

@@ -12,10 +12,11 @@ from widemargin._formats.header import (
     inexpressible,
     integer_labels,
     one_class_intercept,
+    one_class_rho,
     only_step,
     write_header,
 )
-from widemargin._formats.saved import Layout, SavedModel, Step
+from widemargin._formats.saved import DETECTORS, TRANSFORMERS, Layout, SavedModel, Step
 from widemargin._formats.svmlight import Lines, Style, write_lines
 from widemargin._model import Classifier, Kernel, KernelModel, LinearModel
 
@@ -66,34 +67,52 @@ def read_liblinear(stream: IO[bytes], name: str) -> SavedModel:
 
 def write_liblinear(stream: IO[bytes], saved: SavedModel) -> None:
     step = only_step(saved, "LIBLINEAR")
-    function, classifier = step.function, step.model
-    if not isinstance(function, LinearModel):
-        raise ValueError(
-            f"A LIBLINEAR model file cannot hold {step.estimator}, which is a kernel model. "
-            "Use the libsvm or widemargin format."
-        )
+    function, classifier = _as_linear(step), step.model
     if step.n_features >= INT_MAX:
         raise inexpressible("LIBLINEAR", f"more than {INT_MAX - 1} features")
     if saved.layout.zero_based:
         raise inexpressible("LIBLINEAR", "indices that start at 0")
-    family = "LinearSVC" if isinstance(classifier, Classifier) else "LinearSVR"
-    solver = next(
-        solver
-        for solver, (estimator, parameters) in _SOLVERS.items()
-        if estimator == family and parameters.items() <= step.parameters.items()
-    )
-    weights = function.coef.toarray() if sparse.issparse(function.coef) else function.coef
-    has_bias = bool(function.intercept.any())
-    weights = np.vstack([weights.T, function.intercept]) if has_bias else weights.T
+    weights = (function.coef.toarray() if sparse.issparse(function.coef) else function.coef).T
+    solver, detects = _solver(step), step.estimator in DETECTORS
+    has_bias = bool(function.intercept.any()) and not detects
+    weights = np.vstack([weights, function.intercept]) if has_bias else weights
     entries: dict[str, Any] = {"solver_type": solver, "nr_class": 2}
     if isinstance(classifier, Classifier):
         weights, labels = _in_file_order(classifier, weights, solver)
         entries |= {"nr_class": len(labels), "label": labels}
     entries |= {"nr_feature": step.n_features, "bias": 1 if has_bias else -1}
+    if detects:
+        entries["rho"] = one_class_rho(function.intercept)
     write_header(stream, entries, "w")
     n_rows, n_columns = weights.shape
     lines = Lines(np.empty((n_rows, 0)), weights.ravel(), np.arange(n_rows + 1) * n_columns)
     write_lines(stream, lines, Style(separator=" "))
+
+
+def _as_linear(step: Step) -> LinearModel:
+    function: Any = step.function
+    if step.estimator in TRANSFORMERS:
+        raise inexpressible("LIBLINEAR", "a transformer")
+    if isinstance(function, LinearModel):
+        return function
+    if function.kernel.name != "linear":
+        raise inexpressible("LIBLINEAR", f"the {function.kernel.name} kernel")
+    if len(function.n_support) > 2:
+        raise inexpressible("LIBLINEAR", "votes among pairs of classes")
+    return LinearModel(function.weights(), function.intercept)
+
+
+def _solver(step: Step) -> str:
+    if step.estimator in DETECTORS:
+        return "ONECLASS_SVM"
+    family = "LinearSVC" if isinstance(step.model, Classifier) else "LinearSVR"
+    loss = "logistic" if step.estimator == "KernelLogisticRegression" else "hinge"
+    own = {"loss": loss} | step.parameters
+    return next(
+        solver
+        for solver, (estimator, parameters) in _SOLVERS.items()
+        if estimator == family and parameters.items() <= own.items()
+    )
 
 
 def _classifier(function: LinearModel, labels: Array, logistic: bool) -> Classifier:
@@ -102,7 +121,7 @@ def _classifier(function: LinearModel, labels: Array, logistic: bool) -> Classif
     if len(labels) > 2:
         function = LinearModel(coef[ascending], intercept[ascending])
     else:
-        # Crammer and Singer's two columns are opposites. The first decides; ours is their difference.
+        # Crammer and Singer's two columns are opposites. Ours is their difference.
         factor = len(coef) * (1 if labels[0] > labels[1] else -1)
         function = LinearModel(coef[:1] * factor, intercept[:1] * factor)
     sigmoids = _plain_sigmoids(len(function.intercept)) if logistic else None
@@ -118,7 +137,8 @@ def _in_file_order(classifier: Classifier, weights: Array, solver: str) -> tuple
     if len(labels) > 2:
         order = np.arange(len(labels)) if order is None else order
         return weights[:, order], labels[order]
-    order = np.array([1, 0]) if order is None else order
+    if order is None:  # a tie goes to the second label
+        order = np.array([0, 1] if classifier.one_vs_one else [1, 0])
     columns = [0.5, -0.5] if solver == "MCSVM_CS" else [1.0]
     return weights * columns * (1 if order[0] == 1 else -1), labels[order]
 

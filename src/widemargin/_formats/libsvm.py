@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._core import Array, Rows
+from widemargin._formats.density import N_MARKS
 from widemargin._formats.header import (
     INT_MAX,
     Header,
@@ -60,10 +61,8 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
     }
     if settings.get("gamma", 0) < 0:
         header.refuse("gamma", "must not be negative")
-    n_classes, n_vectors = (
-        header.integers("nr_class", least=2).item(),
-        header.integers("total_sv").item(),
-    )
+    n_classes = header.integers("nr_class", least=2).item()
+    n_vectors = header.integers("total_sv").item()
     classifies = estimator.endswith("SVC")
     if not classifies and n_classes != 2:
         header.refuse("nr_class", "must be 2 in a model without classes")
@@ -91,9 +90,10 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
     model = _classifier(header, function) if classifies else function
     if classifies and "probA" in header:
         parameters["probability"] = True
-    scale = header.reals("probA").item() if "probA" in header and not classifies else None
+    key, length = ("prob_density_marks", N_MARKS) if estimator in DETECTORS else ("probA", 1)
+    density = header.reals(key, length) if key in header and not classifies else None
     step = Step(estimator, n_features, model, parameters)
-    return SavedModel((step,), None, Layout(zero_based), "libsvm", scale)
+    return SavedModel((step,), None, Layout(zero_based), "libsvm", density)
 
 
 def write_libsvm(stream: IO[bytes], saved: SavedModel) -> None:
@@ -113,7 +113,8 @@ def write_libsvm(stream: IO[bytes], saved: SavedModel) -> None:
         function, entries = _in_file_order(step, classifier, function)
     else:
         kind = "one_class" if step.estimator in DETECTORS else "epsilon_svr"
-        entries = {} if saved.laplace_scale is None else {"probA": saved.laplace_scale}
+        key = "prob_density_marks" if step.estimator in DETECTORS else "probA"
+        entries = {} if saved.density is None else {key: saved.density}
     kernel, n_vectors = function.kernel, len(function.support)
     opening = {
         "svm_type": {ours: key for key, ours in TYPES.items()}.get(step.estimator, kind),
@@ -183,7 +184,7 @@ def _negated(function: KernelModel) -> KernelModel:
 
 
 def _reorder(function: KernelModel, order: Array) -> tuple[KernelModel, Array, Array]:
-    """The sums when class order[i] becomes class i; and each pair's old number and change of sign."""
+    """The sums when class order[i] becomes class i; and each pair's old number and sign."""
     n_classes = len(order)
     classes = np.repeat(np.arange(n_classes), function.n_support)
     moved = np.argsort(np.argsort(order)[classes], kind="stable")

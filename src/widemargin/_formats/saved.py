@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from widemargin._core import Array
 from widemargin._formats.svmlight import with_width
 from widemargin._model import Classifier, DecisionFunction, KernelModel, LinearModel
 
@@ -59,7 +60,7 @@ class SavedModel:
     feature_names: list[str] | None = None
     layout: Layout = Layout()
     format: str = "widemargin"
-    laplace_scale: float | None = None  # of a regressor's residuals, in LIBSVM files
+    density: Array | None = None  # LIBSVM's Laplace scale or marks: see density.py
 
     @property
     def n_features(self) -> int:

@@ -12,8 +12,10 @@ import numpy as np
 from scipy import sparse
 
 import widemargin
+from widemargin._formats.density import N_MARKS
 from widemargin._formats.saved import (
     CLASSIFIERS,
+    DETECTORS,
     ESTIMATORS,
     LINEAR,
     ONE_VS_ONE,
@@ -48,7 +50,7 @@ def to_document(saved: SavedModel) -> dict[str, Any]:
         "written_by": widemargin.__version__,
         "feature_names": saved.feature_names,
         "layout": _to_node(saved.layout),
-        "laplace_scale": saved.laplace_scale,
+        "density": saved.density,
         "steps": [_to_node(step) for step in saved.steps],
     }
 
@@ -58,7 +60,7 @@ def from_document(document: dict[str, Any]) -> SavedModel:
         tuple(_from_node(node, Step) for node in document["steps"]),
         document["feature_names"],
         _from_node(document["layout"], Layout),
-        laplace_scale=document["laplace_scale"],
+        density=document["density"],
     )
 
 
@@ -104,9 +106,9 @@ def check_model(saved: SavedModel) -> None:
         names is None or (_is_list_of(names, str) and len(names) == saved.n_features),
         "feature_names must hold a name for each feature",
     )
-    _require(
-        saved.laplace_scale is None or _is_finite(saved.laplace_scale), "laplace_scale is wrong"
-    )
+    if saved.density is not None:
+        length = N_MARKS if saved.final.estimator in DETECTORS else 1
+        _check_array(saved.density, "density", (length,), "float64")
     _check_layout(saved.layout, saved.n_features)
 
 

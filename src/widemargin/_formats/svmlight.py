@@ -1,4 +1,4 @@
-"""Lines of labels and index:value pairs, as in data files and in LIBSVM's and LIBLINEAR's models."""
+"""Lines of labels and index:value pairs, as in data files and in text models."""
 
 import re
 from collections.abc import Iterator

@@ -32,7 +32,7 @@ def to_saved(estimator: Any) -> SavedModel:
     origin = getattr(final, "_origin", {})
     layout = Layout(**origin.get("layout", {}))
     names = None if names is None else list(map(str, names))
-    return SavedModel(steps, names, layout, laplace_scale=origin.get("laplace_scale"))
+    return SavedModel(steps, names, layout, density=origin.get("density"))
 
 
 def from_saved(saved: SavedModel) -> Any:
@@ -40,7 +40,7 @@ def from_saved(saved: SavedModel) -> Any:
     if saved.feature_names is not None:
         parts[0].feature_names_in_ = np.array(saved.feature_names, object)
     # Kept so that saving it again, perhaps in another format, loses nothing.
-    parts[-1]._origin = {"layout": vars(saved.layout), "laplace_scale": saved.laplace_scale}
+    parts[-1]._origin = {"layout": vars(saved.layout), "density": saved.density}
     if len(parts) == 1:
         return parts[0]
     return Pipeline([(step.name, part) for step, part in zip(saved.steps, parts, strict=True)])

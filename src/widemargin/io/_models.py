@@ -13,8 +13,9 @@ def save_model(estimator: Any, path: File, format: str = "widemargin") -> None:
     Parameters
     ----------
     estimator : fitted estimator, pipeline or search
-        One of widemargin's estimators; a pipeline of those and of scikit-learn's ``StandardScaler``,
-        ``MinMaxScaler``, ``MaxAbsScaler`` and ``RobustScaler``; or a search, whose best is saved.
+        One of widemargin's estimators; a pipeline of those and of scikit-learn's
+        ``StandardScaler``, ``MinMaxScaler``, ``MaxAbsScaler`` and ``RobustScaler``; or a search,
+        whose best estimator is saved.
     path : path or file object
         A path is replaced atomically, and compressed if it ends in ``.gz``, ``.bz2`` or ``.xz``.
     format : "widemargin", "libsvm" or "liblinear"

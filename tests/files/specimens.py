@@ -1,0 +1,111 @@
+"""Small fitted models of every kind, and the parts of a model file."""
+
+import io
+import json
+import struct
+import zlib
+
+import numpy as np
+import pandas as pd
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+
+from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+from widemargin.io import load_model, save_model
+
+METHODS = ("predict", "decision_function", "predict_proba", "score_samples", "transform")
+PREFIX = struct.Struct("<16sIIQQ")  # as docs/files.md has it
+
+
+def rows(n=60, seed=0):
+    """Four features with some zeros, a signal, and three classes in no particular order."""
+    rng = np.random.RandomState(seed)  # the stream that never changes, as the fixtures need
+    X = rng.randn(n, 4) * (rng.rand(n, 4) < 0.8)
+    signal = X[:, 0] + 0.3 * rng.randn(n)
+    return X, signal, np.where(signal > 0.4, 7, np.where(X[:, 1] > 0, -2, 3))
+
+
+def as_frame(X):
+    return pd.DataFrame(X, columns=["length", "Größe", "a, b", "$"])
+
+
+def as_gram(X):
+    return X @ rows()[0].T
+
+
+def as_float32(X):
+    return X.astype(np.float32)
+
+
+def words(y):
+    return np.array(["=one", "007", "naïve\n"], object)[y % 3 + (y < 0)]
+
+
+def binary(y):
+    return y > 3
+
+
+# The estimator, the form of its rows, and that of its labels.
+SPECIMENS = {
+    "svc": (SVC(C=3, probability=True, class_weight={7: 2.0}), np.asarray, np.asarray),
+    "svc-binary": (SVC(kernel="poly", coef0=1.0, probability=True), as_float32, binary),
+    "svc-ovo": (SVC(kernel="linear", decision_function_shape="ovo"), sparse.csr_array, np.asarray),
+    "svc-ties": (SVC(break_ties=True, C=np.inf), as_frame, words),
+    "svc-gram": (SVC(kernel="precomputed"), as_gram, np.asarray),
+    "from-libsvm": (SVC(probability=True), np.asarray, np.asarray),
+    "nu-svc": (NuSVC(nu=0.3), sparse.csr_array, lambda y: words(y).astype(str)),
+    "svr": (SVR(kernel="sigmoid", gamma=0.1), np.asarray, None),
+    "svr-empty": (SVR(epsilon=50), np.asarray, None),
+    "nu-svr": (make_pipeline(MinMaxScaler((-1, 1), clip=True), NuSVR()), np.asarray, None),
+    "one-class": (make_pipeline(RobustScaler(), OneClassSVM(nu=0.2)), as_frame, None),
+    "linear": (make_pipeline(StandardScaler(), LinearSVC(probability=True)), as_frame, words),
+    "logistic": (LinearSVC(loss="logistic", fit_intercept=False), np.asarray, binary),
+    "duals": (LinearSVC(loss="hinge", keep_duals=True), np.asarray, np.float64),
+    "linear-svr": (make_pipeline(MaxAbsScaler(), LinearSVR()), sparse.csr_array, None),
+}
+
+
+def fitted(name):
+    """The model, and rows that it has not seen."""
+    model, form, labelling = SPECIMENS[name]
+    X, signal, y = rows()
+    target = labelling(y) if is_classifier(model) else signal
+    model = clone(model).fit(form(X), target)
+    if name == "from-libsvm":  # it has sparse vectors, and an order of classes
+        model = load_model(io.BytesIO(saved(model, "libsvm")))
+    return model, form(2 * rows(25, seed=1)[0])
+
+
+def outputs(model, X):
+    return {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
+
+
+def assert_same(found, expected, tolerance=0.0):
+    assert found.keys() == expected.keys()
+    for name, values in expected.items():
+        if np.asarray(values).dtype.kind == "f":
+            assert_allclose(found[name], values, rtol=tolerance, atol=tolerance)
+        else:
+            assert_array_equal(found[name], values)
+
+
+def saved(model, format="widemargin"):
+    save_model(model, stream := io.BytesIO(), format)
+    return stream.getvalue()
+
+
+def unpack(content):
+    """The JSON document and the arrays' bytes."""
+    end = PREFIX.size + PREFIX.unpack_from(content)[3]
+    return json.loads(content[PREFIX.size : end]), bytearray(content[end:])
+
+
+def pack(document, data, version=1):
+    """A file with a right checksum, whatever it holds."""
+    text, magic = json.dumps(document).encode(), b"\x89widemargin\r\n\x1a\n\0"
+    text += b" " * (-len(text) % 8)
+    prefix = PREFIX.pack(magic, version, zlib.crc32(text + data), len(text), len(data))
+    return prefix + text + data
