@@ -45,35 +45,48 @@ static void add_by_tiles(const wm_block *block, const int64_t *list, const doubl
 
 static void sort_entries(int64_t *columns, double *values, int64_t n) {
     for (int64_t e = 1; e < n; e++) {
-        const int64_t column = columns[e];
-        const double value = values[e];
-        int64_t at = e;
-        for (; at > 0 && columns[at - 1] > column; at--) {
-            columns[at] = columns[at - 1];
-            values[at] = values[at - 1];
+        for (int64_t at = e; at > 0 && columns[at - 1] > columns[at]; at--) {
+            const int64_t column = columns[at];
+            const double value = values[at];
+            columns[at] = columns[at - 1], values[at] = values[at - 1];
+            columns[at - 1] = column, values[at - 1] = value;
         }
-        columns[at] = column;
-        values[at] = value;
     }
 }
 
+/* The same entry by entry. A few columns at a time stay in registers, at the price of some
+ * additions below the diagonal. */
 static void add_by_entries(const wm_block *block, const int64_t *list, const double *weights,
                            int64_t n, double *matrix, wm_worker *worker) {
+    enum { HELD = 4 };
     const wm_matrix *X = block->X;
+    const wm_row_ops *ops = wm_ops_of(X);
     const int64_t order = X->n_cols + 1, stride = wm_square_stride(order);
     int64_t *columns = wm_scratch(worker, WM_SCRATCH_ROWS, order * 8);
     double *values = wm_scratch(worker, WM_SCRATCH_BLOCK, order * 8);
-    if (!columns || !values) return;
-    for (int64_t i = 0; i < n; i++) {
+    for (int64_t i = 0; columns && values && i < n; i++) {
         const wm_row row = wm_row_of(X, list[i]);
-        int64_t count = wm_ops_of(X)->unpack(&row, columns, values);
+        int64_t count = ops->unpack(&row, columns, values);
         sort_entries(columns, values, count);
         columns[count] = X->n_cols;
         values[count++] = block->settings->bias;
+        for (; count >= HELD; count -= HELD) {
+            double *tops[HELD], scales[HELD];
+            WM_UNROLL
+            for (int f = 0; f < HELD; f++) {
+                tops[f] = matrix + columns[count - HELD + f];
+                scales[f] = weights[i] * values[count - HELD + f];
+            }
+            for (int64_t e = 0; e < count; e++) {
+                const int64_t down = columns[e] * stride;
+                const double value = values[e];
+                WM_UNROLL
+                for (int f = 0; f < HELD; f++) tops[f][down] += scales[f] * value;
+            }
+        }
         for (int64_t e = 0; e < count; e++) {
             double *line = matrix + columns[e] * stride;
-            const double scale = weights[i] * values[e];
-            for (int64_t f = e; f < count; f++) line[columns[f]] += scale * values[f];
+            for (int64_t f = e; f < count; f++) line[columns[f]] += weights[i] * values[e] * values[f];
         }
     }
 }

@@ -26,7 +26,15 @@ static inline void NAME(add_to)(const wm_row *row, const double *center, double 
     (void)center;
     const VALUE *values = row->values;
     const INDEX *columns = row->indices;
-    for (int64_t e = 0, n = row->count; e < n; e++) vector[columns[e]] += scale * values[e];
+    const int64_t n = row->count;
+    int64_t e = 0;
+    /* Some CPUs let no load pass a store whose address is unknown, so find several at once. */
+    for (; e + 4 <= n; e += 4) {
+        const int64_t at[4] = {columns[e], columns[e + 1], columns[e + 2], columns[e + 3]};
+        WM_UNROLL
+        for (int i = 0; i < 4; i++) vector[at[i]] += scale * values[e + i];
+    }
+    for (; e < n; e++) vector[columns[e]] += scale * values[e];
 }
 
 static void NAME(add_squares_to)(const wm_row *row, const double *center, double scale,
