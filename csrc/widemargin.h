@@ -95,6 +95,8 @@ typedef struct wm_source wm_source;
 wm_status wm_source_create(const wm_matrix *X, const wm_kernel *kernel, wm_precision precision,
                            const wm_control *control, wm_source **source);
 void wm_source_free(wm_source *source);
+/* Whether a solver should begin in float64: it was asked for, costs little, or is needed. */
+bool wm_source_starts_float64(const wm_source *source);
 /* out[n_left][n_right] = the kernel between two lists of rows, computed in float64 or float32. */
 wm_status wm_source_block(const wm_source *source, const int64_t *left, int64_t n_left,
                           const int64_t *right, int64_t n_right, bool float64,

@@ -22,7 +22,9 @@ PYTHON_LAYERS = [
 ]
 C_LAYERS = [{"text"}, {"smo"}, {"linear"}, {"kernel"}, {"matrix"}, {"simd"}, {"base"}]
 PUBLIC = {
-    "widemargin": "SVC NuSVC SVR NuSVR OneClassSVM LinearSVC LinearSVR l1_min_c show_config",
+    "widemargin": "SVC NuSVC SVR NuSVR OneClassSVM LinearSVC LinearSVR l1_min_c show_config "
+    "EigenFeatures KernelLogisticRegression NearestCentroid "
+    "NystroemSVC NystroemSVR PathSearchCV",
     "widemargin.io": "load_svmlight dump_svmlight",
 }
 

@@ -68,3 +68,5 @@ void wm_source_free(wm_source *source) {
     wm_arena arena = source->arena; /* which holds the source itself */
     wm_arena_free(&arena);
 }
+
+bool wm_source_starts_float64(const wm_source *source) { return source->starts_float64; }

@@ -8,11 +8,17 @@ if TYPE_CHECKING:
     from widemargin._estimators import (
         SVC,
         SVR,
+        EigenFeatures,
+        KernelLogisticRegression,
         LinearSVC,
         LinearSVR,
+        NearestCentroid,
         NuSVC,
         NuSVR,
+        NystroemSVC,
+        NystroemSVR,
         OneClassSVM,
+        PathSearchCV,
         l1_min_c,
     )
 
@@ -21,11 +27,17 @@ __version__ = "0.1.0"
 __all__ = [
     "SVC",
     "SVR",
+    "EigenFeatures",
+    "KernelLogisticRegression",
     "LinearSVC",
     "LinearSVR",
+    "NearestCentroid",
     "NuSVC",
     "NuSVR",
+    "NystroemSVC",
+    "NystroemSVR",
     "OneClassSVM",
+    "PathSearchCV",
     "l1_min_c",
     "show_config",
 ]

@@ -270,6 +270,9 @@ cdef class Source:
             call.error, self.error = self.error, None
         return call.check(status)
 
+    def starts_float64(self):
+        return c.wm_source_starts_float64(self.source)
+
     def block(self, left, right, control, dtype=np.float64):
         cdef Call call = Call(control)
         cdef int64_t n_left = len(left), n_right = len(right)

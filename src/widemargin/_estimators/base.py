@@ -3,6 +3,8 @@
 import math
 import warnings
 from abc import ABCMeta, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator
@@ -15,6 +17,8 @@ from widemargin._training.progress import show_progress
 
 # Raise this when the pickled state changes, and teach __setstate__ to read the older ones.
 PICKLE_VERSION = 1
+
+Stage = Callable[[Control], list[Warning]]
 
 
 class Estimator(BaseEstimator, metaclass=ABCMeta):
@@ -64,6 +68,10 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
         """Set the fitted attributes, and return what the user should be warned of."""
+
+    def _stage(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Stage:
+        """Do the part of `_fit` that C has no say in. What it returns does the rest, for any C."""
+        return partial(self._fit, X, y, sample_weight)
 
     def _check_parameters(self) -> None:
         check_parameters(type(self).__name__, self._parameters, self.__dict__)

@@ -9,11 +9,13 @@ _LINE_SECONDS = 1.0
 
 
 @contextmanager
-def show_progress(title: str) -> Iterator[Callable[[float], None]]:
+def show_progress(
+    title: str, goal: str = "of the way to convergence"
+) -> Iterator[Callable[[float], None]]:
     """A function that shows the fraction done: as a bar on a terminal, and in lines elsewhere."""
     from tqdm import tqdm
 
-    layout = "{l_bar}{bar}| of the way to convergence [{elapsed}]"
+    layout = "{l_bar}{bar}| " + goal + " [{elapsed}]"
     started, next_line, shown = monotonic(), 0.0, 0.0
     with tqdm(desc=title, total=1.0, bar_format=layout, miniters=0, disable=None) as bar:
 
@@ -24,7 +26,7 @@ def show_progress(title: str) -> Iterator[Callable[[float], None]]:
                 bar.update(min(fraction, 1.0) - bar.n)
             elif elapsed >= next_line or shown < fraction == 1:
                 next_line, shown = elapsed + _LINE_SECONDS, fraction
-                line = f"{title}: {fraction:4.0%} of the way to convergence [{elapsed:.1f} s]"
+                line = f"{title}: {fraction:4.0%} {goal} [{elapsed:.1f} s]"
                 print(line, file=sys.stderr, flush=True)
 
         show(0.0)

@@ -1,0 +1,51 @@
+"""The data of a search, and the parts of it that one split trains and scores on."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._core import Array
+from widemargin._model.rows import count_rows, take_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows, with the keyword arguments that go with them to `fit` and to the scorer."""
+
+    X: Any
+    y: Any
+    fit_params: dict[str, Any] = field(default_factory=dict)
+    score_params: dict[str, Any] = field(default_factory=dict)
+
+    def take(self, rows: Array, columns: Array | None = None) -> "Sample":
+        """Some of the rows; and of a precomputed kernel, some of the columns."""
+        X = take_rows(self.X, rows) if columns is None else self._take_square(rows, columns)
+        y = None if self.y is None else take_rows(self.y, rows)
+        return Sample(
+            X, y, self._narrow(self.fit_params, rows), self._narrow(self.score_params, rows)
+        )
+
+    def _take_square(self, rows: Array, columns: Array) -> Any:
+        gram = self.X if sparse.issparse(self.X) else np.asarray(self.X)
+        if gram.ndim != 2 or gram.shape[0] != gram.shape[1]:
+            raise ValueError(f"X should be a square kernel matrix; got shape {gram.shape}.")
+        return gram[np.ix_(rows, columns)]
+
+    def _narrow(self, params: dict[str, Any], rows: Array) -> dict[str, Any]:
+        return {
+            name: take_rows(value, rows) if self._is_by_row(value) else value
+            for name, value in params.items()
+        }
+
+    def _is_by_row(self, value: Any) -> bool:
+        listed = isinstance(value, (list, tuple)) or getattr(value, "shape", ()) != ()
+        return listed and count_rows(value) == count_rows(self.X)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    number: int
+    train: Array
+    test: Array

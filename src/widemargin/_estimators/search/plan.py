@@ -1,0 +1,91 @@
+"""Dividing a search into jobs: candidates that differ only in C, and the splits they share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+
+from widemargin._estimators.base import Estimator
+from widemargin._estimators.one_class import OneClassSVM
+from widemargin._estimators.search.data import Sample, Split
+from widemargin._estimators.search.kernel_path import has_fixed_kernel
+from widemargin._estimators.svc import KernelClassifier
+from widemargin._estimators.svr import KernelRegressor
+
+SMO_ESTIMATORS = (KernelClassifier, KernelRegressor, OneClassSVM)
+# A batch keeps several numbers for each row of each fold and step.
+_BATCH_ROWS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    estimator: Any  # has the parameters that the candidates share
+    candidates: list[int]
+    path: list[dict[str, Any]]  # what each of them sets on the last step
+    splits: list[Split]
+
+
+def last_step(estimator: Any) -> tuple[str, Any]:
+    """The model that ends a pipeline, and the prefix of its parameters."""
+    if type(estimator) is not Pipeline:
+        return "", estimator
+    name, model = estimator.steps[-1]
+    return f"{name}__", model
+
+
+def is_ours(model: Any) -> bool:
+    """A subclass is not, for it may fit in its own way."""
+    return isinstance(model, Estimator) and type(model).__module__ == "widemargin"
+
+
+def runs_to_the_end(model: Any) -> bool:
+    """Whether where a fit starts has no say in where it ends."""
+    cut_short = isinstance(model, SMO_ESTIMATORS) and model.max_iter != -1
+    return is_ours(model) and model.max_time is None and not cut_short
+
+
+def plan_jobs(
+    estimator: Any, candidates: Sequence[dict[str, Any]], splits: list[Split], sample: Sample
+) -> list[Job]:
+    key, jobs = last_step(estimator)[0] + "C", []
+    whole_classes = not is_classifier(estimator) or _trains_on_every_class(sample.y, splits)
+    for members in _paths(candidates, key):
+        members.sort(key=lambda index: candidates[index].get(key, 0))
+        shared = clone(estimator).set_params(**clone(candidates[members[0]], safe=False))
+        path = [{"C": candidates[index][key]} if len(members) > 1 else {} for index in members]
+        n_folds = 1
+        if isinstance(shared, SMO_ESTIMATORS) and whole_classes and has_fixed_kernel(shared):
+            n_rows = len(splits[0].train) + len(splits[0].test)
+            n_folds = max(1, _BATCH_ROWS // (len(path) * max(n_rows, 1)))
+        for first in range(0, len(splits), n_folds):
+            jobs.append(Job(shared, members, path, splits[first : first + n_folds]))
+    return jobs
+
+
+def _paths(candidates: Sequence[dict[str, Any]], key: str) -> list[list[int]]:
+    """Groups of candidates that differ only in a finite C."""
+    paths: dict[Any, list[int]] = {}
+    for index, candidate in enumerate(candidates):
+        C = candidate.get(key)
+        others = [(name, _identity(value)) for name, value in candidate.items() if name != key]
+        on_path = isinstance(C, Real) and 0 < float(C) < math.inf
+        paths.setdefault(tuple(others) if on_path else index, []).append(index)
+    return list(paths.values())
+
+
+def _trains_on_every_class(y: Any, splits: list[Split]) -> bool:
+    """If not, a class that is only ever held out would show in the models of a shared batch."""
+    codes = np.unique(np.asarray(y), return_inverse=True)[1]
+    return codes.ndim == 1 and all(
+        np.count_nonzero(np.bincount(codes[split.train])) > codes.max() for split in splits
+    )
+
+
+def _identity(value: Any) -> Any:
+    """Equal for equal numbers, and otherwise for the same object."""
+    return (type(value), value) if isinstance(value, (Real, str)) else id(value)

@@ -1,0 +1,90 @@
+"""A search's trials as `GridSearchCV`'s table of results, and as warnings."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+
+from widemargin._core import Array
+from widemargin._estimators.search.jobs import Trial
+
+Candidates = Sequence[dict[str, Any]]
+
+
+def metric_names(trials: Sequence[Trial]) -> list[str] | None:
+    """The names of the scores, or None if there is just the one."""
+    scores = (trial.scores.get("test") for trial in trials)
+    return next((list(own) for own in scores if isinstance(own, dict)), None)
+
+
+def tabulate(
+    candidates: Candidates, trials: Sequence[Trial], parts: Sequence[str], error_score: Any
+) -> dict[str, Any]:
+    """Trials are in order of candidate, and then of split."""
+    results: dict[str, Any] = {}
+
+    def summarize(name: str, values: Array) -> None:
+        with np.errstate(invalid="ignore"):
+            results[f"mean_{name}"], results[f"std_{name}"] = values.mean(1), values.std(1)
+
+    for name in ("fit_time", "score_time"):
+        summarize(name, np.reshape([getattr(own, name) for own in trials], (len(candidates), -1)))
+    for name in dict.fromkeys(name for candidate in candidates for name in candidate):
+        results[f"param_{name}"] = _parameter_column(candidates, name)
+    results["params"] = list(candidates)
+    for metric in metric_names(trials) or ["score"]:
+        for part in parts:
+            scores = [trial.scores.get(part, error_score) for trial in trials]
+            scores = [own[metric] if isinstance(own, dict) else own for own in scores]
+            table, name = np.array(scores, float).reshape(len(candidates), -1), f"{part}_{metric}"
+            results |= {f"split{number}_{name}": own for number, own in enumerate(table.T)}
+            summarize(name, table)
+            if part == "test":
+                results[f"rank_{name}"] = _ranks(results[f"mean_{name}"])
+    return results
+
+
+def _parameter_column(candidates: Candidates, name: str) -> Array:
+    places = [index for index, candidate in enumerate(candidates) if name in candidate]
+    values = [candidates[index][name] for index in places]
+    numeric = all(isinstance(value, (int, float, np.number, np.bool_)) for value in values)
+    column = np.ma.masked_all(len(candidates), np.array(values).dtype if numeric else object)
+    for index, value in zip(places, values, strict=True):
+        column[index] = value
+    return column
+
+
+def _ranks(means: Array) -> Array:
+    """Ties share the best of their ranks, and NaN comes last."""
+    losses = np.where(np.isnan(means), np.inf, -means)
+    return (np.sort(losses).searchsorted(losses) + 1).astype(np.int32)
+
+
+def search_concerns(
+    candidates: Candidates, trials: Sequence[Trial], error_score: Any
+) -> list[Warning]:
+    """One warning for each kind of trouble. Raises if every fit failed."""
+    errors = [trial.error for trial in trials if trial.error is not None]
+    causes = Counter(f"{type(error).__name__}: {error}" for error in errors)
+    details = "".join(f"\n{count} with {cause}" for cause, count in causes.most_common(5))
+    if len(errors) == len(trials):
+        kind = (
+            TypeError if not any(isinstance(error, ValueError) for error in errors) else ValueError
+        )
+        raise kind(f"All the {len(trials)} fits failed.{details}") from errors[0]
+    concerns: list[Warning] = []
+    if errors:
+        summary = f"{len(errors)} fits failed out of a total of {len(trials)}"
+        concerns.append(FitFailedWarning(f"{summary}, and score {error_score}.{details}"))
+    kinds: dict[Any, list[tuple[Trial, Warning]]] = {}
+    for trial in trials:
+        for concern in trial.concerns:
+            kind_of = isinstance(concern, ConvergenceWarning) or str(concern).split()[1]
+            kinds.setdefault(kind_of, []).append((trial, concern))
+    for cases in kinds.values():
+        trial, concern = cases[0]
+        where = f"In {len({own for own, _ in cases})} of {len(trials)} fits"
+        concerns.append(type(concern)(f"{where}, such as {candidates[trial.candidate]}: {concern}"))
+    return concerns

@@ -1,0 +1,57 @@
+"""Scoring one fitted candidate."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from widemargin._estimators.search.data import Sample
+
+Scores = float | dict[str, float]
+
+
+@dataclass(frozen=True)
+class Scoring:
+    scorer: Any
+    by_name: bool  # it is scikit-learn's own, so it looks at predictions only
+    accuracy: bool  # it is plain accuracy
+    error_score: float | str
+
+    def __call__(self, model: Any, sample: Sample, concerns: list[Warning]) -> Scores:
+        try:
+            scores = self._score(model, sample, concerns)
+        except Exception as error:
+            if self.error_score == "raise":
+                raise
+            return self._failed(f"{type(error).__name__}: {error}", concerns)
+        if not isinstance(scores, dict):
+            return _number(scores)
+        # A scorer of several metrics gives the text of an error in place of that metric's score.
+        return {
+            name: self._failed(score, concerns) if isinstance(score, str) else _number(score)
+            for name, score in scores.items()
+        }
+
+    def _score(self, model: Any, sample: Sample, concerns: list[Warning]) -> Any:
+        params = sample.score_params
+        # scikit-learn's checks of the labels take longer than a small fit does.
+        if self.accuracy and not params and type(sample.y) is np.ndarray and sample.y.ndim == 1:
+            return np.mean(model.predict(sample.X) == sample.y)
+        arguments = (model, sample.X) if sample.y is None else (model, sample.X, sample.y)
+        try:
+            return self.scorer(*arguments, **params)
+        except TypeError as error:
+            if "unexpected keyword argument 'sample_weight'" not in str(error):
+                raise
+        concerns.append(UserWarning("The scorer takes no sample_weight, so scores are unweighted."))
+        return self.scorer(*arguments)
+
+    def _failed(self, cause: str, concerns: list[Warning]) -> float:
+        concerns.append(UserWarning(f"Scoring failed, so the score is {self.error_score}. {cause}"))
+        return float(self.error_score)
+
+
+def _number(score: Any) -> float:
+    if np.size(score) != 1 or np.asarray(score).dtype.kind not in "biuf":
+        raise ValueError(f"scoring must return a number; got {score!r}.")
+    return float(np.asarray(score).item())

@@ -1,0 +1,39 @@
+"""The nearest class mean, as a linear model.
+
+norm(x - c)^2 is least for the centroid c with the largest 2 c.x - norm(c)^2.
+"""
+
+import numpy as np
+
+from widemargin._core import Array, Control, Rows
+from widemargin._model import LinearModel
+from widemargin._training.data import prepare_rows
+from widemargin._training.linear.classification import _sink_absent
+from widemargin._training.targets import Labels
+
+_FAR = 1e8
+
+
+def fit_centroids(
+    X: Rows, labels: Labels, weights: Array, control: Control
+) -> tuple[Array, LinearModel]:
+    """Each class's weighted mean, which is NaN if it has no weight, and the model."""
+    data = prepare_rows(X, weights, control, centered=True)
+    totals = labels.totals(weights)
+    center = 0.0 if data.center is None else data.center
+    means = np.full((len(totals), X.shape[1]), np.nan)
+    for own in np.flatnonzero(totals):
+        shares = np.where(labels.codes == own, weights, 0.0) / totals[own]
+        means[own] = data.matrix.combine_rows(shares, control)
+
+    # The means are measured from the centre, so that data far from the origin do not cancel. With
+    # more than two classes that adds a common term to the scores, so it is kept only if needed.
+    if len(totals) > 2 and np.square(center).sum() <= _FAR * data.norms.mean():
+        means, center = means + center, 0.0
+    coef, intercept = 2 * means, -np.einsum("ij,ij->i", means, means)
+    if len(totals) == 2:
+        coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
+    model = LinearModel(coef, intercept - (coef * center).sum(axis=1))
+    if len(totals) > 2:
+        _sink_absent(model, totals > 0)
+    return means + center, model

@@ -1,0 +1,94 @@
+"""A kernel's leading eigenfunctions, estimated from a few landmark rows.
+
+Williams and Seeger, "Using the Nystroem method to speed up kernel machines" (2001). If the
+landmarks' Gram matrix is U diag(l) U', a row's features are K(row, landmarks) U / sqrt(l). Their
+dot products equal the kernel wherever one of the two rows is a landmark.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from widemargin._core import Array, Control, Matrix
+from widemargin._model import KernelModel, LinearModel
+from widemargin._model.rows import count_rows
+from widemargin._training.certificate import RECORD
+from widemargin._training.data import FEW_ROWS
+from widemargin._training.kernel.space import FeatureSpace
+
+_FINE, _COARSE = (float(np.finfo(dtype).eps) for dtype in (np.float64, np.float32))
+_SAFETY = 8
+
+
+def choose_landmarks(weights: Array, count: int, seed: int) -> Array:
+    """Up to `count` different rows, in order, each drawn with odds in proportion to its weight."""
+    rows = np.flatnonzero(weights)
+    if len(rows) <= count:
+        return rows
+    with np.errstate(over="ignore"):
+        arrivals = np.random.default_rng(seed).exponential(size=len(rows)) / weights[rows]
+    return np.sort(rows[arrivals.argpartition(count)[:count]])
+
+
+@dataclass(frozen=True, eq=False)
+class EigenMap:
+    """Eigenvalues descend. Those lost in rounding, or negative, are 0, as are their features."""
+
+    space: FeatureSpace
+    landmarks: Array  # rows of the space
+    eigenvalues: Array
+    projection: Array  # for each feature, the factors of the kernel values with the landmarks
+    magnitude: float  # of the largest of those kernel values
+
+    @classmethod
+    def of(cls, space: FeatureSpace, landmarks: Array, n_components: int, control: Control) -> Self:
+        gram = space.source.block(landmarks, landmarks, control)
+        values, vectors = np.linalg.eigh(gram)
+        noise = len(gram) * _FINE * np.abs(values).max()
+        if space.convex:  # given values may be coarser than float64, which this gives away
+            noise = max(noise, -values[0])
+        values, vectors = values[::-1][:n_components], vectors.T[::-1][:n_components]
+        values = np.where(values > noise, values, 0.0)
+        # The sign of an eigenvector is LAPACK's whim.
+        signs = np.sign(vectors[np.arange(len(vectors)), np.abs(vectors).argmax(axis=1)])
+        scales = np.divide(signs, np.sqrt(values), out=np.zeros(len(values)), where=values > 0)
+        projection = vectors * scales[:, np.newaxis]
+        return cls(space, landmarks, values, projection, float(np.abs(gram).max()))
+
+    @property
+    def rank(self) -> int:
+        """How many features a linear model needs. It is at least 1."""
+        return max(1, int(np.count_nonzero(self.eigenvalues)))
+
+    def function(self, n_features: int, tol: float) -> KernelModel:
+        """The map onto the first features, which errs by at most about `tol` of their length."""
+        projection = self.projection[:n_features]
+        error = _COARSE * np.sqrt(self.magnitude * np.einsum("ij,ij", projection, projection))
+        return self._expansion(projection, np.zeros(n_features), float64=error >= tol)
+
+    def features(self, X: Any, tol: float, control: Control) -> Array:
+        """Rows for a linear solver of this tolerance: in float32, if many and if that will do."""
+        in_range = 1e-30 < self.magnitude < 1e30
+        if count_rows(X) > FEW_ROWS and tol > _SAFETY * _COARSE and in_range:
+            return map_rows(self.function(self.rank, tol), X, np.float32, control.threads)
+        return map_rows(self.function(self.rank, 0.0), X, np.float64, control.threads)
+
+    def compose(self, linear: LinearModel, tol: float) -> KernelModel:
+        """A linear model of the features, as a kernel model over the landmarks."""
+        columns = np.ascontiguousarray(self.projection[: self.rank].T)
+        coef = Matrix(linear.coef).multiply(columns, np.zeros(len(columns)), None)
+        errors = _COARSE * self.magnitude * np.sqrt(np.einsum("ij,ij->i", coef, coef))
+        return self._expansion(coef, linear.intercept, float64=errors.max() >= tol)
+
+    def _expansion(self, coef: Array, intercept: Array, float64: bool) -> KernelModel:
+        counts = np.array([len(self.landmarks)])
+        records = np.zeros(len(intercept), RECORD)
+        records["intercept"], records["float64"] = intercept, float64
+        return self.space.model(self.landmarks, counts, coef, records)
+
+
+def map_rows(function: KernelModel, X: Any, dtype: DTypeLike, n_jobs: int | None) -> Array:
+    """The features of each row. Only a chunk of them is ever held in another dtype."""
+    return function.decide(X, n_jobs, lambda chunk: chunk.astype(dtype, copy=False))
