@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # Training keeps a few vectors with a value for each feature.
 MAX_FEATURES = 2**27
-_FORMATS = {".csv": "csv", ".tsv": "csv", ".tab": "csv", ".parquet": "parquet"}
+TABLE_FORMATS = {".csv": "csv", ".tsv": "csv", ".tab": "csv", ".parquet": "parquet"}
 _SVMLIGHT_LINE = re.compile(rb"^[^\s;]*[ \t]*(?<!\S)(qid|\d+):[^\s:;]+(?!\S)", re.MULTILINE)
 
 
@@ -138,7 +138,7 @@ def _opened(options: Namespace) -> Iterator[tuple[Any, str, str]]:
         name, start = name_of(file), stream.peek(4096)[:4096]  # type: ignore[attr-defined]
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise ValueError(f"{name} is a workbook or an archive. Save the table as CSV.")
-        format = options.format or _FORMATS.get(extension(file))
+        format = options.format or TABLE_FORMATS.get(extension(file))
         if format is None and start.startswith(b"PAR1"):
             format = "parquet"
         elif format is None:

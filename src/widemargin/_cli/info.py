@@ -1,5 +1,6 @@
 """widemargin info."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +17,7 @@ _PARAMETERS = ("C", "nu", "epsilon", "loss", "penalty", "class_weight", "n_compo
 
 
 def run(options: Namespace) -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     saved = read_model(options.model)
     for line in (f"{'Format:':17}{saved.format}", *description(saved)):
         print(line)

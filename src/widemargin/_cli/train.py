@@ -6,6 +6,7 @@ from argparse import Namespace
 from dataclasses import replace
 from time import monotonic
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,7 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 import widemargin
 from widemargin._cli.arguments import TYPES
-from widemargin._cli.data import Data, require_writable, training_data
+from widemargin._cli.data import TABLE_FORMATS, Data, require_writable, training_data
 from widemargin._cli.info import description
 from widemargin._cli.labels import as_classes, as_number, spelled
 from widemargin._cli.messages import tell
@@ -23,7 +24,7 @@ from widemargin._core import Array, Rows
 from widemargin._formats.header import inexpressible, integer_labels
 from widemargin._formats.models import write_model
 from widemargin._formats.saved import CLASSIFIERS, DETECTORS, LINEAR
-from widemargin._formats.streams import excerpt
+from widemargin._formats.streams import excerpt, extension
 from widemargin.io._estimators import to_saved
 
 _PARAMETERS = ["kernel", "C", "gamma", "degree", "coef0", "nu", "epsilon", "loss", "penalty", "tol"]
@@ -85,6 +86,8 @@ def _estimator(options: Namespace, kind: str) -> Any:
 
 def _check_options(options: Namespace, kind: str) -> None:
     require_writable(options.model, options.data)
+    if extension(options.model) in TABLE_FORMATS:
+        raise ValueError(f"{options.model} is the name of a table, but MODEL is the file to write.")
     if options.tune and kind in DETECTORS:
         raise ValueError("--tune needs targets to score with, and --type one-class has none.")
     if options.folds < 2:
@@ -110,7 +113,8 @@ def _classes(y: Array, data: Data) -> Array:
         )
     seen: dict[Any, str] = {}
     for word, number in zip(words, numbers, strict=True):
-        twin = seen.setdefault(word.casefold() if number is None else number, word)
+        letters = normalize("NFKC", word).casefold().rstrip(".\0")
+        twin = seen.setdefault(letters if number is None else number, word)
         if twin != word:
             warnings.warn(
                 f"{excerpt(twin)} and {excerpt(word)} are separate classes.", stacklevel=1

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -13,14 +13,14 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import duckdb
-import numpy as np
 
 from widemargin._core import Array
 
 MAX_COLUMNS = 20_000
+_MINUS = "\N{MINUS SIGN}"
+_TEXT = "coalesce(nfc_normalize(trim(cell, ' \t')), '')"
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 _QUOTING = """header=false, quote='"', escape='"', comment='', null_padding=true, parallel=false"""
-_NUMERIC_TYPE = re.compile(r"BOOLEAN|FLOAT|DOUBLE|DECIMAL\(.*\)|U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
 
 
 class Cells:
@@ -29,7 +29,6 @@ class Cells:
     def __init__(self, database: Any, path: Path) -> None:
         self._database = database
         self._path = path
-        self._numeric: set[int] = set()
         self.names: list[str] | None = None  # Parquet keeps them apart from the rows
         self.delimiter = ""
         self.width = 0
@@ -51,61 +50,48 @@ class Cells:
         path = [str(self._path)]
         schema = self._database.execute("DESCRIBE FROM read_parquet(?)", path).fetchall()
         self.names = [name for name, *_ in schema]
-        self._numeric = {i for i, field in enumerate(schema) if _NUMERIC_TYPE.fullmatch(field[1])}
         self._load("read_parquet(?)", path, len(schema))
 
     def _load(self, source: str, parameters: list[str], width: int) -> None:
         if width > MAX_COLUMNS + 1:
             raise duckdb.InvalidInputException(f"it is past the limit of {MAX_COLUMNS:,} columns")
         self.width = width
-        cells = ", ".join(
-            f"#{c + 1} AS c{c}"
-            if c in self._numeric
-            else f"nullif(trim(#{c + 1}::VARCHAR, ' \t\xa0'), '') AS c{c}"
-            for c in range(width)
+        # One long column, since the time to plan a query grows with the square of its width.
+        row = ", ".join(f"#{column + 1}::VARCHAR" for column in range(width))
+        self._database.execute(
+            "CREATE TABLE cells AS SELECT nullif(trim(cell), '') AS cell "
+            f"FROM (SELECT unnest([{row}]) AS cell FROM {source})",
+            parameters,
         )
-        self._database.execute(f"CREATE TABLE cells AS SELECT {cells} FROM {source}", parameters)
 
-    def _select(self, expressions: Sequence[str], fill: Any) -> list[Array]:
-        listed = ", ".join(f"{expression} AS e{i}" for i, expression in enumerate(expressions))
-        result = self._database.execute(f"SELECT {listed} FROM cells").fetchnumpy()
-        return [np.ma.filled(column, fill) for column in result.values()]
+    def _select(self, expression: str, where: str = "true") -> Array:
+        query = f"SELECT {expression} AS value FROM cells WHERE {where}"
+        return self._database.execute(query).fetchnumpy()["value"]
 
     def filled(self) -> Array:
         """Whether each cell holds anything."""
-        tests = [f"c{column} IS NOT NULL" for column in range(self.width)]
-        return np.column_stack(self._select(tests, False))
+        return self._select("cell IS NOT NULL").reshape(-1, self.width)
 
     def row(self, row: int) -> list[str]:
-        query = "SELECT COLUMNS(*)::VARCHAR FROM cells WHERE rowid = ?"
-        return [cell or "" for cell in self._database.execute(query, [int(row)]).fetchone()]
+        first = row * self.width
+        return self._select(_TEXT, f"rowid BETWEEN {first} AND {first + self.width - 1}").tolist()
 
     def text(self, column: int) -> Array:
-        return self._select([f"coalesce(c{column}::VARCHAR, '')"], "")[0]
+        return self._select(_TEXT, f"rowid % {self.width} = {column}")
 
-    def numbers(self, columns: Sequence[int], point: str = ".", grouped: bool = False) -> Array:
-        """NaN where a cell is no number. `grouped` lets the other mark separate thousands."""
-        other = "," if point == "." else "."
-
-        def number(cell: str) -> str:
-            if grouped:
-                groups = rf"[+-]?[1-9]\d{{0,2}}([{other}]\d{{3}})+([{point}]\d*)?"
-                plain = f"replace({cell}, '{other}', '')"
-                cell = f"if(regexp_full_match({cell}, '{groups}'), {plain}, {cell})"
-            # The cast would read 1_2 as 12.
-            digits = f"translate({cell}, '{point}{other}_\N{MINUS SIGN}', '.??-')"
-            truth = f"CASE lower({cell}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END"
-            return f"coalesce(try_cast({digits} AS DOUBLE), {truth})"
-
-        casts = [f"c{c}::DOUBLE" if c in self._numeric else number(f"c{c}") for c in columns]
-        return np.column_stack(self._select(casts, np.nan))
-
-    def matches(self, columns: Sequence[int], pattern: str) -> Array:
-        """Whether each cell is text that holds the pattern."""
-        tests = [
-            "false" if c in self._numeric else f"regexp_matches(c{c}, '{pattern}')" for c in columns
-        ]
-        return np.column_stack(self._select(tests, False))
+    def numbers(self, point: str | None = None) -> Array:
+        """NaN where a cell is no number. Given the decimal mark, thousands may be grouped."""
+        digits = "cell"
+        if point is not None:
+            other = ".,".replace(point, "")
+            gap = f"[{other} \xa0\u202f\u2019'']"
+            groups = rf"[-+{_MINUS}]?[1-9]\d{{0,2}}({gap}\d{{3}})+([{point}]\d*)?"
+            plain = f"regexp_replace(cell, '{gap}', '', 'g')"
+            digits = f"if(regexp_full_match(cell, '{groups}'), {plain}, cell)"
+            digits = f"translate({digits}, '{point}{other}{_MINUS}', '.?-')"
+        number = f"try_cast(replace({digits}, '_', '?') AS DOUBLE)"  # it would read 1_2 as 12
+        truth = "CASE lower(cell) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END"
+        return self._select(f"coalesce({number}, {truth}, 'nan'::DOUBLE)").reshape(-1, self.width)
 
     def row_number(self, row: int) -> int:
         """The row as a spreadsheet would number it. DuckDB does not count empty lines."""

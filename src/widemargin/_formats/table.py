@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import NoReturn
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from widemargin._formats.streams import excerpt
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,]*([eE][-+]?\d+)?|true|false", re.IGNORECASE)
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "inf", "-inf"}
 _ROW_LABELS = re.compile(r"|Unnamed: 0|__index_level_\d+__")  # as pandas and R name them
-_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
 class Table:
@@ -35,6 +35,7 @@ class Table:
         self.notes: list[str] = []
         self._cells = cells
         self._decimal = decimal
+        self._read: dict[str | None, Array] = {}  # all cells as numbers, by decimal mark
         filled = cells.filled()
         self._rows = np.flatnonzero(filled.any(axis=1))
         self._columns: list[int] = np.flatnonzero(filled.any(axis=0)).tolist()
@@ -70,25 +71,16 @@ class Table:
         return self._cells.text(self._columns[column])[self._rows]
 
     def numbers(self, columns: Sequence[int], advice: str = "") -> Array:
-        own = [self._columns[column] for column in columns]
-        cells, rows = self._cells, self._rows
-        values = cells.numbers(own, self._decimal or ".", grouped=bool(self._decimal))[rows]
-        mark = "."
-        if self._decimal is None and (bad := np.count_nonzero(np.isnan(values))):
-            with_commas = cells.numbers(own, ",")[rows]
-            if np.count_nonzero(np.isnan(with_commas)) < bad:
-                values, mark = with_commas, ","
+        values = self._numbers(self._decimal).take(columns, axis=1)
+        if self._decimal is None and (np.isnan(values).any() or self._cells.delimiter == ";"):
+            values = self._by_the_likelier_mark(columns)
         if not np.isfinite(values).all():
             row, i = np.argwhere(~np.isfinite(values))[0]
             cell = self.text(columns[i])[row]
-            if cell.casefold() in _MISSING:
+            if cell.casefold() in _MISSING or np.isinf(values[row, i]):
                 what = f"{excerpt(cell)} is not a finite number" if cell else "the cell is empty"
                 self.refuse(row, columns[i], f"{what}. Fill it in, or remove the row{advice}")
-            if "," in cell or cell.count(".") > 1:
-                advice += "; if it is one, say which mark is --decimal"
             self.refuse(row, columns[i], f"{excerpt(cell)} is not a number. Code it as one{advice}")
-        if self._decimal is None and (mark == "," or cells.delimiter == ";"):
-            self._check_mark(columns, mark)
         return values
 
     def refuse(self, row: int, column: int, cause: str) -> NoReturn:
@@ -96,14 +88,25 @@ class Table:
         title = column + 1 if self.names is None else excerpt(self.names[column])
         raise ValueError(f"{self.name}, row {number}, column {title}: {cause}.")
 
-    def _check_mark(self, columns: Sequence[int], mark: str) -> None:
-        """Refuse a mark that separates thousands as plausibly as decimals, wherever it stands."""
-        marked = self._cells.matches(self._columns, rf"^[+-]?\d*[{mark}]\d+([eE].*)?$")[self._rows]
-        doubtful = marked & self._cells.matches(self._columns, _THOUSANDS)[self._rows]
-        if (marked == doubtful).all() and doubtful[:, columns].any():
-            row, i = np.argwhere(doubtful[:, columns])[0]
+    def _numbers(self, mark: str | None) -> Array:
+        if mark not in self._read:
+            self._read[mark] = self._cells.numbers(mark)[np.ix_(self._rows, self._columns)]
+        return self._read[mark]
+
+    def _by_the_likelier_mark(self, columns: Sequence[int]) -> Array:
+        """With the decimal mark under which more of the table's cells are numbers."""
+        points, commas = map(self._numbers, ".,")
+        lead = np.count_nonzero(np.isnan(commas)) - np.count_nonzero(np.isnan(points))
+        doubtful = np.argwhere(np.abs(points[:, columns] - commas[:, columns]) > 0)
+        for row, i in doubtful[:1]:
             cell = excerpt(self.text(columns[i])[row])
-            self.refuse(row, columns[i], f"{cell} is ambiguous. Pass --decimal . or --decimal ,")
+            if lead == 0:
+                self.refuse(
+                    row, columns[i], f"{cell} is ambiguous. Pass --decimal . or --decimal ,"
+                )
+            value = (points if lead > 0 else commas)[row, columns[i]]
+            self.notes.append(f"Read {cell} as {value:g}, going by the other cells.")
+        return (points if lead >= 0 else commas).take(columns, axis=1)
 
     def _require_rows(self) -> None:
         if not len(self._rows):
@@ -127,23 +130,20 @@ class Table:
         found = names.intersection(map(_loose, first))
         if (names and found == names) or not all(map(_NUMBER.fullmatch, found)):
             return True
-        if len(self._rows) == 1:
+        if len(self._rows) == 1 or not _has_number(first):
             return not _has_number(first)
-        second = self._cells.row(self._rows[1])
-        words = [c for c in self._columns if first[c] and not _NUMBER.fullmatch(first[c])]
-        if any(_NUMBER.fullmatch(second[c]) and first[c].casefold() not in _MISSING for c in words):
-            return True
-        if not _has_number(first) and _has_number(second):
-            return True
         # Names may be numbers: the columns' own, or say wavelengths beside a name for the labels.
         numbers = [cell for cell in first if _NUMBER.fullmatch(cell)]
-        counting = len(numbers) > 2 and numbers == [str(i) for i in range(len(numbers))]
-        below = (self._cells.text(column)[self._rows[1:]] for column in words)
-        lone = any(
-            first[column] not in cells and 4 * len(set(cells)) <= len(cells)
-            for column, cells in zip(words, below, strict=True)
-        )
-        if counting or lone:
+        doubtful = len(numbers) > 2 and numbers == [str(i) for i in range(len(numbers))]
+        for column in self._columns:
+            if (word := first[column]).casefold() in _MISSING or _NUMBER.fullmatch(word):
+                continue
+            below = set(self._cells.text(column)[self._rows[1:]])
+            if all(map(_NUMBER.fullmatch, below)):
+                self.notes.append(f"Read the first row as names, since it has {excerpt(word)}.")
+                return True
+            doubtful |= word not in below and 4 * len(below) < len(self._rows)
+        if doubtful:
             raise ValueError(
                 f"{self.name}: the first row could hold names or data. "
                 "Pass --header or --no-header."
@@ -178,4 +178,4 @@ def _has_number(row: list[str]) -> bool:
 
 
 def _loose(name: str) -> str:
-    return "".join(name.casefold().replace("_", " ").split())
+    return "".join(normalize("NFKC", name).casefold().replace("_", " ").split())

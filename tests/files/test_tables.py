@@ -1,0 +1,158 @@
+"""Tables as people save them, read as `widemargin train` reads them."""
+
+import csv
+import gzip
+import io
+import unicodedata
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+from widemargin._cli.arguments import parse
+from widemargin._cli.data import training_data
+
+NAMES = ["length", "Größe"]
+X = [[5.1, 1200.0], [-0.25, 3511.54], [7.0, 0.002], [1.5, 12.0]]
+LABELS = ["café", "007", "café", "a b"]
+BODY = "5.1,1200,café\n-0.25,3511.54,007\n7,2e-3,café\n1.5,12,a b\n"
+CLEAN = "length,Größe,kind\n" + BODY
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, options="", name="table.csv"):
+        (path := tmp_path / name).write_bytes(content.encode() if type(content) is str else content)
+        return training_data(parse(["train", str(path), "model", *options.split()]), "SVC")
+
+    return read
+
+
+def quoted(text):
+    csv.writer(out := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(csv.reader(text.splitlines()))
+    return out.getvalue()
+
+
+def numbered(text):
+    return "".join(f"{i or ''},{line}\n" for i, line in enumerate(text.splitlines()))
+
+
+def parquet(**columns):
+    pl.DataFrame(columns).write_parquet(out := io.BytesIO(), row_group_size=5000)
+    return out.getvalue()
+
+
+PARQUET = parquet(**dict(zip(NAMES, np.transpose(X), strict=True)), kind=LABELS)
+FORMS = {
+    "clean": (CLEAN,),
+    "no last break": (CLEAN.rstrip(),),
+    "windows": ("\ufeff" + CLEAN.replace("\n", "\r\n"),),
+    "old mac": (CLEAN.replace("\n", "\r"),),
+    "tabs": (CLEAN.replace(",", "\t"), "", "table.tsv"),
+    "bars": (CLEAN.replace(",", "|"),),
+    "semicolons": (CLEAN.replace(",", ";"),),
+    "decimal commas": (GERMAN,),
+    "grouped by commas": (CLEAN.replace("1200", '"1,200"').replace("3511.54", '"3,511.54"'),),
+    "grouped by points": (GERMAN.replace("1200", "1.200").replace("3511", "3.511"),),
+    "grouped by spaces": (GERMAN.replace("1200", "1\xa0200").replace("3511", "3 511"),),
+    "minus sign": (CLEAN.replace("-0", "\N{MINUS SIGN}0"),),
+    "decomposed accents": (CLEAN.replace("é", unicodedata.normalize("NFD", "é"), 1),),
+    "quoted": (quoted(CLEAN),),
+    "padded": (CLEAN.replace(",", " , "),),
+    "blank rows": ("\n" + CLEAN.replace("\n", "\n\n,,\n"),),
+    "title": ("Field notes\n\n" + CLEAN,),
+    "padded title": ("Field notes,,\n,,\n" + CLEAN,),
+    "comment": ("# made in 2024\n" + CLEAN,),
+    "numpy header": ("# " + CLEAN,),
+    "excel hint": ("sep=;\n" + GERMAN,),
+    "last delimiter": (CLEAN.replace("\n", ",\n"),),
+    "row labels": (numbered(CLEAN),),
+    "no extension": (CLEAN, "", "table"),
+    "a name like a pattern": (CLEAN, "", "it's [1].CSV"),
+    "compressed": (gzip.compress(CLEAN.encode(), mtime=0), "", "table.csv.gz"),
+    "cp1252": (CLEAN.encode("cp1252"), "--encoding cp1252"),
+    "utf-16": (CLEAN.replace(",", "\t").encode("utf-16"), "--encoding utf-16", "table.txt"),
+    "target by name": (CLEAN, "--target KIND"),
+    "parquet": (PARQUET, "", "table.parquet"),
+    "parquet, no extension": (PARQUET, "", "table"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_read_alike(form, read):
+    data = read(*FORMS[form])
+    assert (data.X.tolist(), data.y.tolist(), data.names) == (X, LABELS, NAMES)
+
+
+def test_a_table_without_names_keeps_its_first_row(read):
+    data = read(BODY)
+    assert (data.X.tolist(), data.y.tolist(), data.names) == (X, LABELS, None)
+    data = read("b,1,x,true\na,2,y,FALSE\n", "--target 1 --ignore 3")
+    assert (data.X.tolist(), data.y.tolist()) == ([[1, 1], [2, 0]], ["b", "a"])
+
+
+def test_names_may_be_numbers(read):
+    assert read("400,410,kind\n1,2,0\n3,4,1\n").names == ["400", "410"]
+    text = "400,410,kind\n" + "1,2,p\n3,4,q\n" * 5
+    assert read(text, "--target kind").names == ["400", "410"]
+    with pytest.raises(ValueError, match="--header"):
+        read(text)
+
+
+def test_options_settle_what_is_ambiguous(read):
+    text = "a;y\n1,234;p\n5;q\n"
+    assert read(text, "--decimal ,").X.tolist() == [[1.234], [5]]
+    assert read(text, "--decimal .").X.tolist() == [[1234], [5]]
+    text = "0,1,2\n5,6,0\n7,8,1\n"
+    assert (len(read(text, "--header").X), len(read(text, "--no-header").X)) == (2, 3)
+
+
+def test_a_doubtful_number_that_other_cells_settle_is_reported(read):
+    data = read("a;b;y\n1.234;0,5;p\n")
+    assert (data.X.tolist(), data.notes[0][:20]) == ([[1234, 0.5]], "Read '1.234' as 1234")
+
+
+def test_long_tables_keep_their_order_and_every_bit(read):
+    values = np.random.default_rng(0).normal(size=(3, 30_000))
+    columns = dict(zip("abc", values, strict=True), y=np.arange(30_000))
+    text = pl.DataFrame(columns).write_csv()
+    for data in (read(parquet(**columns), name="table.parquet"), read(text)):
+        assert_array_equal(data.X, values.T)
+        assert_array_equal(data.y.astype(int), columns["y"])
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        (CLEAN.replace("7,2", "\nred,2"), "", "row 5, column 'length': 'red' is not a number"),
+        (BODY.replace("2e-3", "1_2"), "", "row 3, column 2: '1_2' is not a number"),
+        (CLEAN.replace("1200", ""), "", "row 2, column 'Größe': the cell is empty"),
+        (CLEAN.replace("1200", "N/A"), "", "row 2, column 'Größe': 'N/A' is not a finite"),
+        (CLEAN.replace("1200", "1e999"), "", "row 2, column 'Größe': '1e999' is not a finite"),
+        (CLEAN.replace("1200", '"1,5"'), "", "row 2, column 'Größe': '1,5' is not a number"),
+        (CLEAN.replace("007", ""), "", "row 3, column 'kind': the label is empty"),
+        (CLEAN.replace(",007", ""), "", "row 3, column 'kind': the label is empty"),
+        (CLEAN.replace("007", "007,9"), "", "row 3: it has 4 cells"),
+        (CLEAN.replace("Größe", "length"), "", "2 columns are named 'length'"),
+        (CLEAN.replace("Größe", ""), "", "column 2 has no name"),
+        (CLEAN.replace("kind\n", "kind\ncm,g,\n"), "", "row 2, column 'length': 'cm'"),
+        (CLEAN.replace("007", '"007'), "", "quote"),
+        ("a;y\n1,234;p\n5;q\n", "", "row 2, column 'a': '1,234' is ambiguous"),
+        ("0,1,2\n5,6,0\n7,8,1\n", "", "--header or --no-header"),
+        (CLEAN, "--target sort", "no column 'sort'. Its columns are 'length', 'Größe', 'kind'"),
+        (CLEAN.encode("cp1252"), "", "--encoding"),
+        ("length,Größe,kind\n", "", "no rows"),
+        ("", "", "no rows"),
+        ("1\n2\n", "", "no features"),
+        (b"PK\x03\x04", "", "Save the table as CSV"),
+        (PARQUET[:-9], "--format parquet", "not a sound table"),
+        (parquet(a=[1, None], y=[1, 2]), "--format parquet", "row 2, column 'a': the cell is"),
+        ("1," * 30_000 + "1\n", "", "limit of 20,000 columns"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_errors_give_file_place_and_cause(content, options, cause, read):
+    with pytest.raises(ValueError, match=rf"table\.csv.*{cause}"):
+        read(content, options)
