@@ -234,14 +234,27 @@ typedef struct {
 /* Uses the problem's warm, coef and report alone. */
 wm_status wm_linear_solve_on(const wm_cluster *cluster, const wm_linear_settings *settings,
                              wm_linear_problem *problem, const wm_control *control);
-/* One block's reply. Uses the problem's labels, weights, positive and C alone; its duals are NULL.
- * `state` is all that a block remembers from one request to the next. The first request sets it,
- * and it may be copied or moved. */
-wm_status wm_linear_answer(const wm_matrix *X, const double *norms,
-                           const wm_linear_settings *settings, const wm_linear_problem *problem,
-                           double *state, const double *request, double *reply,
+
+/* One of the blocks, as its holder sees it. */
+typedef struct {
+    const wm_matrix *X;
+    const double *norms;
+    /* X may leave out columns that it has no entry in. Then these X.n_cols rising numbers say
+     * which of the cluster's n_cols it has. Otherwise NULL. */
+    const int64_t *columns;
+    int64_t n_cols;
+    /* All that the block remembers from one request to the next: wm_linear_state_length doubles.
+     * The first request sets it, and it may be copied or moved. */
+    double *state;
+} wm_remote_block;
+
+/* Adds the block's part to the reply. Uses the problem's labels, weights, positive and C alone;
+ * its duals are NULL. */
+wm_status wm_linear_answer(const wm_remote_block *block, const wm_linear_settings *settings,
+                           const wm_linear_problem *problem, const double *request, double *reply,
                            const wm_control *control);
 int64_t wm_linear_state_length(int64_t n_rows);
+bool wm_linear_changes_state(const double *request);
 
 /* ---- svmlight text -------------------------------------------------------------------------- */
 

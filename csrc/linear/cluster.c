@@ -40,48 +40,86 @@ void wm_ask_cluster(wm_fit *fit, wm_pass *pass) {
 
 int64_t wm_linear_state_length(int64_t n_rows) { return wm_block_doubles(n_rows, 1); }
 
+bool wm_linear_changes_state(const double *request) {
+    wm_request header;
+    memcpy(&header, request, sizeof header);
+    return header.stages != WM_PRODUCT;
+}
+
 typedef struct {
     wm_block block;
+    const wm_remote_block *remote;
     const double *request;
     double *reply;
 } errand;
 
+/* Where the block's coefficient j is among the cluster's. */
+static int64_t place(const wm_remote_block *remote, int64_t j) {
+    if (!remote->columns) return j;
+    return j == remote->X->n_cols ? remote->n_cols : remote->columns[j];
+}
+
+/* to[place(j)] += from[j], for each of the block's coefficients from `first` on. */
+static void add_in_place(const wm_remote_block *remote, int64_t first, const double *from,
+                         double *to) {
+    const int64_t size = remote->X->n_cols + 1;
+    if (!remote->columns) wm_add(to + first, 1, from + first, size - first);
+    else
+        for (int64_t j = first; j < size; j++) to[place(remote, j)] += from[j];
+}
+
+static void add_to_reply(const wm_remote_block *remote, const wm_pass *pass, lengths own,
+                         double *reply) {
+    const double *totals = (const double *)&pass->totals;
+    wm_add(reply, 1, totals, WM_N_TOTALS);
+    if (own.vector) add_in_place(remote, 0, pass->vector, reply + WM_N_TOTALS);
+    const lengths n = lengths_of(pass->request.stages, remote->n_cols + 1);
+    for (int64_t i = 0; i < own.order; i++) {
+        const int64_t row = place(remote, i);
+        double *line = reply + WM_N_TOTALS + n.vector + row * n.order - row * (row + 1) / 2;
+        add_in_place(remote, i, pass->matrix + i * wm_square_stride(own.order), line);
+    }
+}
+
 static void answer(void *context, int64_t task, wm_worker *worker) {
     (void)task;
     errand *e = context;
-    wm_pass pass = {.input = e->request + HEADER, .vector = e->reply + WM_N_TOTALS};
+    wm_pass pass = {0};
     memcpy(&pass.request, e->request, sizeof pass.request);
-    const lengths n = lengths_of(pass.request.stages, wm_block_size(&e->block));
+    const lengths own = lengths_of(pass.request.stages, wm_block_size(&e->block));
     wm_arena arena = {0};
     wm_buffer partials = {0};
-    pass.matrix = WM_ZEROS(&arena, double, n.order *wm_square_stride(n.order));
-    if (!wm_allocated(worker, &arena)) return;
-    e->block.worker = worker;
-    e->block.partials = &partials;
-    WM_ZERO(pass.vector, n.vector);
-    wm_block_answer(&e->block, &pass);
-    memcpy(e->reply, &pass.totals, sizeof pass.totals);
-    double *triangle = pass.vector + n.vector;
-    for (int64_t i = 0; i < n.order; triangle += n.order - i, i++) {
-        WM_COPY(triangle, pass.matrix + i * wm_square_stride(n.order) + i, n.order - i);
+    double *input = WM_NEW(&arena, double, own.input);
+    pass.input = input;
+    pass.vector = WM_ZEROS(&arena, double, own.vector);
+    pass.matrix = WM_ZEROS(&arena, double, (own.order * wm_square_stride(own.order)));
+    if (wm_allocated(worker, &arena)) {
+        for (int64_t j = 0; j < own.input; j++) {
+            input[j] = e->request[HEADER + place(e->remote, j)];
+        }
+        e->block.worker = worker;
+        e->block.partials = &partials;
+        wm_block_answer(&e->block, &pass);
+        add_to_reply(e->remote, &pass, own, e->reply);
     }
     wm_buffer_free(&partials);
     wm_arena_free(&arena);
 }
 
-wm_status wm_linear_answer(const wm_matrix *X, const double *norms,
-                           const wm_linear_settings *settings, const wm_linear_problem *problem,
-                           double *state, const double *request, double *reply,
+wm_status wm_linear_answer(const wm_remote_block *block, const wm_linear_settings *settings,
+                           const wm_linear_problem *problem, const double *request, double *reply,
                            const wm_control *control) {
-    errand e = {{.X = X,
-                 .norms = norms,
+    const wm_control limited =
+        wm_control_for(control, (double)block->X->n_rows * wm_row_cycles(block->X));
+    errand e = {{.X = block->X,
+                 .norms = block->norms,
                  .settings = settings,
                  .problem = problem,
                  .loss = wm_loss_of(settings),
-                 .threads = control->threads},
+                 .threads = limited.threads},
+                block,
                 request,
                 reply};
-    wm_block_attach(&e.block, state);
-    const wm_control limited = wm_control_for(control, (double)X->n_rows * wm_row_cycles(X));
+    wm_block_attach(&e.block, block->state);
     return wm_run_tasks(&limited, 1, 1, answer, &e);
 }

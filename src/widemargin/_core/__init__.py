@@ -10,9 +10,11 @@ from widemargin._core.native import (
     Outcome,
     Predictor,
     Source,
+    answer_linear,
     count_votes,
     first_nonfinite_row,
     solve_linear,
+    solve_linear_on,
 )
 from widemargin._core.threads import thread_count
 from widemargin._core.types import Array, Rows
@@ -28,10 +30,12 @@ __all__ = [
     "Predictor",
     "Rows",
     "Source",
+    "answer_linear",
     "count_votes",
     "first_nonfinite_row",
     "show_config",
     "solve_linear",
+    "solve_linear_on",
     "thread_count",
 ]
 

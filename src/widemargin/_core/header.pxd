@@ -144,3 +144,24 @@ cdef extern from "widemargin.h" nogil:
 
     wm_status wm_linear_solve(const wm_matrix *, const double *, const wm_linear_settings *,
                               wm_linear_problem *, int64_t, const wm_control *)
+
+    ctypedef struct wm_cluster:
+        int64_t n_cols
+        c_bool sparse
+        int (*exchange)(void *, const double *, int64_t, double *, int64_t) noexcept nogil
+        void *context
+
+    ctypedef struct wm_remote_block:
+        const wm_matrix *X
+        const double *norms
+        const int64_t *columns
+        int64_t n_cols
+        double *state
+
+    wm_status wm_linear_solve_on(const wm_cluster *, const wm_linear_settings *,
+                                 wm_linear_problem *, const wm_control *)
+    wm_status wm_linear_answer(const wm_remote_block *, const wm_linear_settings *,
+                               const wm_linear_problem *, const double *, double *,
+                               const wm_control *)
+    int64_t wm_linear_state_length(int64_t)
+    c_bool wm_linear_changes_state(const double *)

@@ -12,6 +12,7 @@ from widemargin._core.types import Array, Rows
 from widemargin._model import Kernel
 from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.solve import SmoSettings
+from widemargin._training.linear.remote import Block, Question
 from widemargin._training.linear.tasks import LinearSettings, Task
 
 SMO_REPORT: np.dtype[Any]
@@ -103,3 +104,27 @@ def solve_linear(
     control: Control | None,
 ) -> Array:
     """Solve each task in its `coef` and `duals`. Returns a LINEAR_REPORT for each."""
+
+def solve_linear_on(
+    exchange: Callable[[Array, int], Array],
+    sparse: bool,
+    settings: LinearSettings,
+    coef: Array,
+    warm: bool,
+    control: Control | None,
+) -> tuple[Any, ...]:
+    """Solve in `coef`, for rows that are elsewhere. Returns the fields of a LINEAR_REPORT.
+
+    `exchange` takes a request and the length of a reply, and returns the blocks' summed replies.
+    """
+
+def answer_linear(
+    matrix: Matrix,
+    block: Block,
+    settings: LinearSettings,
+    question: Question,
+    state: Array | None,
+    reply: Array,
+    control: Control | None,
+) -> Array:
+    """Add one block's part to `reply`. Returns its next state, and leaves the last as it was."""

@@ -87,7 +87,7 @@ cdef class Call:
     """One call into C. It holds what a callback raised until C has unwound."""
 
     cdef c.wm_control control
-    cdef object owner, error
+    cdef object owner, error, callback
 
     def __cinit__(self, control):
         self.owner = control
@@ -377,13 +377,17 @@ def count_votes(decisions, int64_t n_classes):
 
 # ---- Linear solver ------------------------------------------------------------------------------
 
-def solve_linear(Matrix matrix not None, norms, settings, tasks, control):
-    cdef Call call = Call(control)
-    cdef c.wm_linear_settings spec = c.wm_linear_settings(
+cdef c.wm_linear_settings as_linear_settings(settings, int64_t n_outputs) except *:
+    return c.wm_linear_settings(
         loss=LOSSES[settings.loss], regression=settings.regression, epsilon=settings.epsilon,
-        target_spread=settings.target_spread, n_outputs=len(tasks[0].coef), l1=settings.l1,
+        target_spread=settings.target_spread, n_outputs=n_outputs, l1=settings.l1,
         bias=settings.bias, free_intercept=settings.free_intercept, method=settings.method,
         tol=settings.tol, max_iter=settings.max_iter, seed=settings.seed)
+
+
+def solve_linear(Matrix matrix not None, norms, settings, tasks, control):
+    cdef Call call = Call(control)
+    cdef c.wm_linear_settings spec = as_linear_settings(settings, len(tasks[0].coef))
     cdef int64_t n_rows = matrix.view.n_rows, n_tasks = len(tasks), i
     cdef const double *row_norms = doubles(norms, n_rows)
 
@@ -406,3 +410,53 @@ def solve_linear(Matrix matrix not None, norms, settings, tasks, control):
 
 cdef tuple linear_record(const c.wm_linear_report *r):
     return (<int>r.outcome, <int>r.method, r.primal, r.dual, r.epochs, r.newton_steps)
+
+
+cdef int call_exchange(void *context, const double *request, int64_t request_length, double *reply,
+                       int64_t reply_length) noexcept with gil:
+    cdef Call call = <Call>context
+    try:
+        copy = empty(request_length)
+        memcpy(doubles(copy, request_length), request, request_length * sizeof(double))
+        total = call.callback(copy, reply_length)
+        memcpy(reply, doubles(total, reply_length), reply_length * sizeof(double))
+    except BaseException as error:
+        call.error = error
+        return 1
+    return 0
+
+
+def solve_linear_on(exchange, sparse, settings, coef, warm, control):
+    cdef Call call = Call(control)
+    cdef c.wm_linear_settings spec = as_linear_settings(settings, 1)
+    cdef c.wm_cluster cluster = c.wm_cluster(len(coef) - 1, sparse, call_exchange, <void *>call)
+    cdef c.wm_linear_problem problem
+    call.callback = exchange
+    problem.coef, problem.warm = doubles(coef, len(coef)), warm
+    with nogil:
+        status = c.wm_linear_solve_on(&cluster, &spec, &problem, &call.control)
+    call.check(status)
+    return linear_record(&problem.report)
+
+
+def answer_linear(Matrix matrix not None, block, settings, question, state, reply, control):
+    cdef Call call = Call(control)
+    cdef c.wm_linear_settings spec = as_linear_settings(settings, 1)
+    cdef int64_t n_rows = matrix.view.n_rows, length = c.wm_linear_state_length(n_rows)
+    cdef const double *request = doubles(question.request, 0)
+    cdef double *total = doubles(reply, question.reply_length)
+    if state is None:
+        state = np.zeros(length)
+    elif c.wm_linear_changes_state(request):
+        state = state.copy()
+    cdef c.wm_remote_block remote = c.wm_remote_block(
+        &matrix.view, doubles(block.norms, n_rows), integers(block.columns, matrix.view.n_cols),
+        block.n_features, doubles(state, length))
+    cdef c.wm_linear_problem problem
+    problem.labels, problem.weights = doubles(block.labels, n_rows), doubles(block.weights, n_rows)
+    problem.positive, problem.duals = question.positive, NULL
+    problem.C[0], problem.C[1] = question.C
+    with nogil:
+        status = c.wm_linear_answer(&remote, &spec, &problem, request, total, &call.control)
+    call.check(status)
+    return state

@@ -54,14 +54,15 @@ def read_rows(estimator: Any, X: Any, *, reset: bool) -> Rows:
     return validate_data(estimator, rows, reset=reset, skip_check_array=True)
 
 
-def read_labels(y: Any, n_rows: int) -> Labels:
+def read_labels(y: Any, n_rows: int, *, partial: bool = False) -> Labels:
+    """`partial` says that these are only some of the rows, which may all be of one class."""
     y = _read_column(y, n_rows)
     labels = _count_labels(y)
     if labels is None:
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         labels = Labels(*np.unique(y, return_inverse=True))
-    if len(labels.classes) < 2:
+    if len(labels.classes) < 2 and not partial:
         raise ValueError(
             f"The number of classes has to be greater than one; got 1 class, {labels.name(0)}."
         )
@@ -75,7 +76,7 @@ def read_targets(y: Any, n_rows: int) -> Array:
     return y
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> Array:
+def read_weights(sample_weight: Any, n_rows: int, *, partial: bool = False) -> Array:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = np.asarray(sample_weight)
@@ -90,7 +91,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
         raise ValueError(
             f"sample_weight must not be negative, NaN or infinite; row {row} has {weights[row]}."
         )
-    if not weights.any():
+    if not (partial or weights.any()):
         raise ValueError("Every sample_weight is zero.")
     return weights
 

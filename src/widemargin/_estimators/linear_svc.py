@@ -146,7 +146,7 @@ class LinearSVC(MarginClassifier, LinearEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
         X = read_rows(self, X, reset=True)
         labels = read_labels(y, X.shape[0])
-        check_class_count(labels)
+        check_class_count(len(labels.classes), X.shape[0])
         weights = read_weights(sample_weight, X.shape[0])
         class_weights, calibration = self._keep_classes(labels, weights)
         settings = self._problem_settings()

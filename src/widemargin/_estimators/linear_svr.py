@@ -11,7 +11,7 @@ from widemargin._estimators.linear import LinearEstimator
 from widemargin._estimators.parameters import POSITIVE, Parameter, one_of, public
 from widemargin._training.linear.regression import fit_regression
 
-_LOSSES = {"epsilon_insensitive": "hinge", "squared_epsilon_insensitive": "squared_hinge"}
+LOSSES = {"epsilon_insensitive": "hinge", "squared_epsilon_insensitive": "squared_hinge"}
 
 
 @public
@@ -23,7 +23,7 @@ class LinearSVR(RegressorMixin, LinearEstimator):
 
     _parameters: ClassVar[dict[str, Parameter]] = LinearEstimator._parameters | {
         "C": Parameter(POSITIVE, "The weight of the loss against norm(w)^2 / 2."),
-        "loss": Parameter(one_of(*_LOSSES), "The error beyond epsilon, or its square."),
+        "loss": Parameter(one_of(*LOSSES), "The error beyond epsilon, or its square."),
     }
 
     def __init__(
@@ -69,7 +69,7 @@ class LinearSVR(RegressorMixin, LinearEstimator):
         X = read_rows(self, X, reset=True)
         targets = read_targets(y, X.shape[0])
         weights = read_weights(sample_weight, X.shape[0])
-        settings = replace(self._settings(_LOSSES[self.loss], self.dual), epsilon=self.epsilon)
+        settings = replace(self._settings(LOSSES[self.loss], self.dual), epsilon=self.epsilon)
         data = self._prepare(X, weights, settings, control)
         start = self._start(1, X.shape[1])
         fit = fit_regression(data, targets, weights, float(self.C), settings, control, start)

@@ -1,6 +1,7 @@
 """Training rows: checked, and moved near the origin where that changes only the rounding."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -15,12 +16,29 @@ _LARGEST_SQUARED_NORM = 1e200
 _DOMINANT_OFFSET = 100
 
 
+class Extent(Protocol):
+    """Where training rows lie, whether they are here or on a cluster."""
+
+    @property
+    def center(self) -> Array | None: ...
+    @property
+    def n_features(self) -> int: ...
+    def radius(self) -> float: ...
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingRows:
     X: Rows  # as given, except that a small sparse matrix is made dense
     center: Array | None
     matrix: Matrix  # X - center
     norms: Array  # its squared row norms
+
+    @property
+    def n_features(self) -> int:
+        return self.X.shape[1]
+
+    def radius(self) -> float:
+        return self.norms.max() ** 0.5
 
     def entry_variance(self, weights: Array, control: Control) -> float:
         """The variance of all entries of X together, with each row weighted."""
@@ -43,13 +61,18 @@ def prepare_rows(X: Rows, weights: Array, control: Control, *, centered: bool) -
     n_rows, n_cols = X.shape
     if sparse.issparse(X) and n_rows <= FEW_ROWS and n_rows * n_cols <= _FEW_VALUES:
         X = X.toarray()
+    return center_rows(X, choose_center(X, weights) if centered else None, control)
+
+
+def choose_center(X: Rows, weights: Array) -> Array | None:
+    with np.errstate(all="ignore"):
+        center = _mean_row(X, weights) if isinstance(X, np.ndarray) else _shared_offset(X, weights)
+    # Without a wild centre, the norms point at the row to blame.
+    return center if center is None or np.abs(center).max() < _LARGEST_SQUARED_NORM**0.5 else None
+
+
+def center_rows(X: Rows, center: Array | None, control: Control) -> TrainingRows:
     dense = isinstance(X, np.ndarray)
-    center = None
-    if centered:
-        with np.errstate(all="ignore"):
-            center = _mean_row(X, weights) if dense else _shared_offset(X, weights)
-        if center is not None and not np.abs(center).max() < _LARGEST_SQUARED_NORM**0.5:
-            center = None  # so that the norms below point at the row to blame
     matrix = Matrix(X, center) if dense or center is None else Matrix(subtract_center(X, center))
     norms = matrix.row_norms(control)
     if not norms.max() <= _LARGEST_SQUARED_NORM:

@@ -9,7 +9,7 @@ from scipy import sparse
 from widemargin._core import Array, Control, Outcome, Rows
 from widemargin._model import LinearModel
 from widemargin._training.certificate import RECORD, certify, inseparable, is_flat
-from widemargin._training.data import TrainingRows
+from widemargin._training.data import Extent, TrainingRows
 from widemargin._training.linear.hard_margin import solve_hard_margin
 from widemargin._training.linear.tasks import (
     LinearFit,
@@ -31,8 +31,7 @@ def problem_name(labels: Labels, problem: int) -> str:
     return f"class {labels.name(problem)} against the rest"
 
 
-def check_class_count(labels: Labels) -> None:
-    n_classes, n_rows = len(labels.classes), len(labels.codes)
+def check_class_count(n_classes: int, n_rows: int) -> None:
     if n_classes > max(MANY_CLASSES, n_rows / 2):
         raise ValueError(
             f"y has {n_classes} classes in {n_rows} rows, but more than {MANY_CLASSES} classes "
@@ -72,6 +71,36 @@ def fit_classes(
     return fit(data, labels, weights, class_weights, C, settings, control, start)
 
 
+class AgainstRest:
+    """A problem for each class with weight, or one problem for two classes."""
+
+    def __init__(self, totals: Array, class_weights: Array, C: float) -> None:
+        self._totals, self._class_weights, self._C = totals, class_weights, C
+        self._binary = len(totals) == 2
+        self._rest_weight = class_weights[0] if self._binary else 1.0
+        self.present = np.ones(1, bool) if self._binary else totals * class_weights > 0
+        self.outputs = self.present.nonzero()[0]
+
+    def sides(self, output: int) -> tuple[int, tuple[float, float]]:
+        """A task's `positive` and `C`."""
+        positive = output + self._binary
+        return positive, (self._C * self._rest_weight, self._C * self._class_weights[positive])
+
+    def model(
+        self, data: Extent, settings: LinearSettings, coef: Array, records: Array
+    ) -> LinearModel:
+        """The model of the solver's coefficients. This overwrites them, and amends the records."""
+        if settings.free_intercept and not settings.l1 and math.isfinite(self._C):
+            totals, positives = self._totals, self.outputs + self._binary
+            inside = self._C * (totals * self._class_weights)[positives]
+            rest = totals[0] if self._binary else totals.sum() - totals[positives]
+            outside = self._C * self._rest_weight * rest
+            _flatten(data, settings.loss, coef, records, self.outputs, inside, outside)
+        model = as_model(data, settings, coef)
+        _sink_absent(model, self.present)
+        return model
+
+
 def _fit_against_rest(
     data: TrainingRows,
     labels: Labels,
@@ -82,12 +111,8 @@ def _fit_against_rest(
     control: Control,
     start: LinearStart | None,
 ) -> LinearFit:
-    totals = labels.totals(weights)
-    binary = len(totals) == 2
-    present = np.ones(1, bool) if binary else totals * class_weights > 0
-    outputs = present.nonzero()[0]
-    positives = outputs + binary
-    rest_weight = class_weights[0] if binary else 1.0
+    problems = AgainstRest(labels.totals(weights), class_weights, C)
+    present, outputs = problems.present, problems.outputs
     coef = start_coef(data, settings, len(present), start)
     codes, records = labels.codes.astype(np.float64), np.zeros(len(present), RECORD)
 
@@ -99,11 +124,11 @@ def _fit_against_rest(
     for chosen, share in in_rounds(outputs, step, control):
         tasks = []
         for output in chosen.tolist():
-            costs = C * rest_weight, C * class_weights[output + binary]
+            positive, costs = problems.sides(output)
             duals, warm_duals = start_duals(data, settings, [output], start)
             own = coef[output : output + 1]
             warm = start is not None
-            tasks.append(Task(codes, weights, output + binary, costs, own, duals, warm, warm_duals))
+            tasks.append(Task(codes, weights, positive, costs, own, duals, warm, warm_duals))
         if not hard:
             records[chosen] = solve_tasks(data, settings, tasks, share)
         else:
@@ -113,12 +138,7 @@ def _fit_against_rest(
         if settings.keep_duals:
             kept += [task.sparse_duals() for task in tasks]
 
-    if settings.free_intercept and not settings.l1 and not hard:
-        inside = C * (totals * class_weights)[positives]
-        outside = C * rest_weight * (totals[0] if binary else totals.sum() - totals[positives])
-        _flatten(data, settings.loss, coef, records, outputs, inside, outside)
-    model = as_model(data, settings, coef)
-    _sink_absent(model, present)
+    model = problems.model(data, settings, coef, records)
     return LinearFit(model, records, _with_absent(sparse.vstack(kept), present) if kept else None)
 
 
@@ -160,7 +180,7 @@ def _combine_outputs(source: LinearStart, mixture: Array) -> LinearStart:
 
 
 def _flatten(
-    data: TrainingRows,
+    data: Extent,
     loss: str,
     coef: Array,
     records: Array,
@@ -180,9 +200,7 @@ def _flatten(
             intercept = np.log(inside / outside)
         norms = np.sqrt(np.einsum("ij,ij->i", coef[:, :-1], coef[:, :-1])[outputs])
         distance = 2 * norms / constant
-    flat = is_flat(
-        records["objective"][outputs], constant, distance, lambda: data.norms.max() ** 0.5
-    )
+    flat = is_flat(records["objective"][outputs], constant, distance, data.radius)
     flat &= records["outcome"][outputs] == Outcome.CONVERGED
     if flat.any():
         chosen = outputs[flat]

@@ -9,7 +9,7 @@ from scipy import sparse
 from widemargin._core import Array, Control, Method, Outcome, Rows, solve_linear
 from widemargin._model import LinearModel
 from widemargin._training.certificate import RECORD, certify
-from widemargin._training.data import TrainingRows
+from widemargin._training.data import Extent, TrainingRows
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,10 @@ class LinearStart:
 
 
 def start_coef(
-    data: TrainingRows, settings: LinearSettings, n_outputs: int, start: LinearStart | None
+    data: Extent, settings: LinearSettings, n_outputs: int, start: LinearStart | None
 ) -> Array:
     """The solver's coefficients for a start, or zeros."""
-    coef = np.zeros((n_outputs, data.X.shape[1] + 1))
+    coef = np.zeros((n_outputs, data.n_features + 1))
     if start is not None:
         weights = start.model.coef
         coef[:, :-1] = weights.toarray() if sparse.issparse(weights) else weights
@@ -84,7 +84,7 @@ def start_duals(
     return np.zeros((n_rows, len(outputs))) if settings.keep_duals else None, False
 
 
-def as_model(data: TrainingRows, settings: LinearSettings, coef: Array) -> LinearModel:
+def as_model(data: Extent, settings: LinearSettings, coef: Array) -> LinearModel:
     """The model of the solver's coefficients, which it overwrites."""
     intercept = settings.bias * coef[:, -1] - _at_center(data, coef)
     # Closing up the rows in place spares a second copy of what may be the largest array.
@@ -122,8 +122,11 @@ def solve_tasks(
         reports[late] = solve_linear(data.matrix, data.norms, rest, resumed, control)
         for count in ("epochs", "newton_steps"):
             reports[count][late] += spent[count]
+    return as_records(reports)
 
-    records = np.zeros(len(tasks), RECORD)
+
+def as_records(reports: Array) -> Array:
+    records = np.zeros(len(reports), RECORD)
     for name in ("outcome", "method", "epochs", "newton_steps"):
         records[name] = reports[name]
     records["iterations"] = reports["epochs"] + reports["newton_steps"]
@@ -132,5 +135,5 @@ def solve_tasks(
     return records
 
 
-def _at_center(data: TrainingRows, coef: Array) -> Array | float:
+def _at_center(data: Extent, coef: Array) -> Array | float:
     return 0.0 if data.center is None else np.einsum("ij,j->i", coef[:, :-1], data.center)

@@ -1,0 +1,212 @@
+"""Training rows that stay on their workers, and the rounds in which the solver asks them.
+
+A round is one pure task for each group of blocks: (blocks, states, questions) -> (states, replies).
+Only the questions and the summed replies travel.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.sizeof import sizeof
+
+from widemargin._core import Array, Control, Rows, thread_count
+from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
+from widemargin._training.linear.remote import (
+    Block,
+    BlocksForgot,
+    Question,
+    RemoteTask,
+    make_block,
+    solve_in_step,
+)
+from widemargin._training.linear.tasks import LinearSettings
+from widemargin.dask._runner import Call, Held, Worker
+from widemargin.dask._survey import Survey, in_block
+
+_GROUPS_IN_MEMORY = 8  # for each thread of a worker: all of a task's blocks are in memory at once
+_FAN_IN = 8  # of the tree that adds up the workers' replies
+_MOST_RESTARTS = 10
+# What the problems that share rounds may take on the client, or on a worker with no memory limit.
+_PROBLEM_BYTES = 200e6
+_STATE_BYTES = 256  # roughly, for a row and a problem: the last state and the next
+_LARGEST_HESSIAN = 1280  # roughly, the most coefficients for which the solver holds a matrix
+_MOST_PROBLEMS = 128
+
+
+class _Group(NamedTuple):
+    worker: Worker
+    threads: int
+    members: list[int]
+
+
+class ClusterRows:
+    """Labels are places among `classes`; with none, they are the targets less `shift`."""
+
+    def __init__(
+        self, survey: Survey, centered: bool, classes: Array | None = None, shift: float = 0.0
+    ) -> None:
+        self.center = survey.center() if centered else None
+        self.n_features: int = survey.header.shape[1]
+        self.rounds = self.restarts = 0
+        self._runner, self._summaries = survey.runner, survey.summaries
+        holders = self._runner.holders([part.X for part in survey.parts])
+        self._groups = list(_group(holders, [summary.n_bytes for summary in self._summaries]))
+        calls = [
+            Call((*part, summary.number, self.center, classes, shift), worker)
+            for part, summary, worker in zip(survey.parts, self._summaries, holders, strict=True)
+        ]
+        self._prepared = self._runner.run(_prepare, calls)
+        self._originals = [
+            part.X if summary.in_place else None
+            for part, summary in zip(survey.parts, self._summaries, strict=True)
+        ]
+        survey.parts.clear()  # so that Dask may drop the blocks that have been converted
+        self._answers: list[Held] = [None] * len(self._groups)
+
+    def radius(self) -> float:
+        calls = [Call((prepared,)) for prepared in self._prepared]
+        return max(self._runner.fetch(self._runner.run(_radius, calls)))
+
+    def solve(
+        self, settings: LinearSettings, tasks: Sequence[RemoteTask], control: Control
+    ) -> Array:
+        """Solve each task in place, and return a RECORD for each."""
+        is_sparse = all(summary.sparse for summary in self._summaries)
+        ask = partial(self._ask, settings)
+        return solve_in_step(ask, is_sparse, settings, tasks, self._width(), control)
+
+    def _width(self) -> int:
+        """How many problems to solve at once."""
+        size, workers = self.n_features + 1, {group.worker for group in self._groups}
+        on_client = 8 * size * (12 + 4 * size * (size <= _LARGEST_HESSIAN))
+        on_workers = _STATE_BYTES * sum(summary.n_rows for summary in self._summaries)
+        room = sum(w.memory / 4 if w.memory < math.inf else _PROBLEM_BYTES for w in workers)
+        return int(np.clip(min(_PROBLEM_BYTES / on_client, room / on_workers), 1, _MOST_PROBLEMS))
+
+    def _ask(self, settings: LinearSettings, questions: list[Question]) -> list[Array]:
+        self.rounds += 1
+        try:
+            shared = self._runner.share(
+                _Round(settings, questions), sum(each.request.nbytes for each in questions)
+            )
+            calls = [
+                Call((self._blocks(group), last, shared, group.threads), group.worker)
+                for group, last in zip(self._groups, self._answers, strict=True)
+            ]
+            self._answers = self._runner.run(_answer, calls)
+            return self._add_up_replies()
+        except CancelledError as error:
+            # Dask replays the rounds of a lost worker's blocks, unless their questions were too
+            # large to keep.
+            self.restarts += 1
+            if self.restarts > _MOST_RESTARTS:
+                raise RuntimeError("The cluster keeps losing blocks of the data.") from error
+            self._answers = [None] * len(self._groups)
+            raise BlocksForgot from None
+
+    def _blocks(self, group: _Group) -> list[list[Held]]:
+        return [[self._originals[member], self._prepared[member]] for member in group.members]
+
+    def _add_up_replies(self) -> list[Array]:
+        by_worker = defaultdict(list)
+        for group, answer in zip(self._groups, self._answers, strict=True):
+            by_worker[group.worker].append(answer)
+        calls = [Call((answers,), worker) for worker, answers in by_worker.items()]
+        sums = self._runner.run(_add_answers, calls)
+        while len(sums) > _FAN_IN / 2:
+            calls = [Call((sums[at : at + _FAN_IN],)) for at in range(0, len(sums), _FAN_IN)]
+            sums = self._runner.run(_add, calls)
+        return _add(self._runner.fetch(sums))
+
+
+def _group(holders: list[Worker], sizes: list[int]) -> Iterator[_Group]:
+    """A worker's blocks in as few tasks as use all its threads and fit its memory."""
+    by_worker = defaultdict(list)
+    for member, worker in enumerate(holders):
+        by_worker[worker].append(member)
+    for worker, members in by_worker.items():
+        waves = sum(sizes[member] for member in members) * _GROUPS_IN_MEMORY / worker.memory
+        count = min(len(members), worker.threads * max(1, math.ceil(waves)))
+        for first in range(count):
+            yield _Group(worker, max(1, worker.threads // count), members[first::count])
+
+
+# ---- On the workers ----
+
+
+@dataclass(frozen=True, eq=False)
+class _Prepared:
+    X: Rows | None  # None for the original, which Dask would count twice if it were here too
+    block: Block
+
+    def __sizeof__(self) -> int:
+        return sizeof([self.X, *vars(self.block).values()])
+
+
+@dataclass(frozen=True, eq=False)
+class _Round:
+    settings: LinearSettings
+    questions: list[Question]
+
+    def __sizeof__(self) -> int:
+        return sum(question.request.nbytes for question in self.questions)
+
+
+@dataclass(frozen=True, eq=False)
+class _Answer:
+    states: dict[tuple[int, int], Array]  # by block and problem
+    replies: list[Array]
+
+    def __sizeof__(self) -> int:
+        return sum(array.nbytes for array in [*self.states.values(), *self.replies])
+
+
+def _prepare(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    number: int,
+    center: Array | None,
+    classes: Array | None,
+    shift: float,
+) -> _Prepared:
+    n_rows = X.shape[0]
+    if classes is None:
+        labels = read_targets(y, n_rows) - shift
+    else:
+        own = read_labels(y, n_rows, partial=True)
+        labels = classes.searchsorted(own.classes).astype(np.float64)[own.codes]
+    weights = read_weights(sample_weight, n_rows, partial=True)
+    with in_block(number):
+        rows, block = make_block(as_rows(X, 1), labels, weights, center)
+    return _Prepared(None if rows is X else rows, block)
+
+
+def _radius(prepared: _Prepared) -> float:
+    return prepared.block.norms.max() ** 0.5
+
+
+def _answer(blocks: list[list[Any]], last: _Answer | None, asked: _Round, threads: int) -> _Answer:
+    control = Control(thread_count(threads))
+    states, replies = {}, [np.zeros(question.reply_length) for question in asked.questions]
+    for place, (original, prepared) in enumerate(blocks):
+        X = as_rows(original, 1) if prepared.X is None else prepared.X
+        for question, reply in zip(asked.questions, replies, strict=True):
+            key = place, question.problem
+            state = last.states.get(key) if last else None
+            states[key] = prepared.block.answer(X, asked.settings, question, state, reply, control)
+    return _Answer(states, replies)
+
+
+def _add_answers(answers: list[_Answer]) -> list[Array]:
+    return _add([answer.replies for answer in answers])
+
+
+def _add(replies: list[list[Array]]) -> list[Array]:
+    return [sum(rest, first) for first, *rest in zip(*replies, strict=True)]

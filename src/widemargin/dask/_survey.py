@@ -1,0 +1,150 @@
+"""The first look at the blocks: they are checked where they are, and summed up for the client."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+import widemargin
+from widemargin._core import Array, Rows
+from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
+from widemargin._training.data import choose_center
+from widemargin._training.linear.classification import check_class_count
+from widemargin._training.targets import Labels, center_and_spread
+from widemargin.dask._collections import Part, hold_parts
+from widemargin.dask._runner import Call, LocalRunner
+
+_QUANTILES = 257
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Of one block."""
+
+    number: int
+    n_rows: int
+    n_bytes: int
+    header: Any  # none of its rows, but its columns, with their names if any
+    sparse: bool
+    in_place: bool  # the core reads X as the user gave it
+    weight: float
+    center: Array | None
+    values: Array  # the classes, or quantiles of the targets
+    shares: Array  # the weight of each class, or the rows that each quantile stands for
+
+
+class Survey:
+    """The blocks that have rows, and what they add up to."""
+
+    def __init__(
+        self, runner: LocalRunner, X: Any, y: Any, sample_weight: Any, *, classify: bool
+    ) -> None:
+        parts = hold_parts(runner, X, y, sample_weight)
+        version = widemargin.__version__
+        calls = [Call((*part, number, classify, version)) for number, part in enumerate(parts)]
+        self.runner = runner
+        self.summaries: list[Summary] = list(filter(None, runner.fetch(runner.run(_sum_up, calls))))
+        self.parts: list[Part] = [parts[summary.number] for summary in self.summaries]
+        if not self.summaries:
+            raise ValueError("X has no rows.")
+        first = self.summaries[0]
+        self.header, self.n_rows = first.header, sum(each.n_rows for each in self.summaries)
+        for each in self.summaries:
+            if each.header.shape != first.header.shape:
+                raise ValueError(
+                    f"Block {each.number} of X has {each.header.shape[1]} features, "
+                    f"but block {first.number} has {first.header.shape[1]}."
+                )
+        if not any(each.weight for each in self.summaries):
+            raise ValueError("Every sample_weight is zero.")
+
+    def center(self) -> Array | None:
+        weighted = [each for each in self.summaries if each.weight]
+        centers = [each.center for each in weighted if each.center is not None]
+        if len(centers) < len(weighted):
+            return None
+        return np.average(centers, axis=0, weights=[each.weight for each in weighted])
+
+    def labels(self) -> tuple[Labels, Array]:
+        """Labels and weights that stand for all rows: one for each class of each block."""
+        values, shares = self._pooled()
+        if len({each.values.dtype.kind in "OSU" for each in self.summaries}) > 1:
+            raise ValueError("y has text in some blocks and numbers in others.")
+        labels = Labels(*np.unique(values, return_inverse=True))
+        if len(labels.classes) < 2:
+            read_labels(values, len(values))  # says so
+        check_class_count(len(labels.classes), self.n_rows)
+        return labels, shares
+
+    def center_and_spread_of_targets(self) -> tuple[float, float]:
+        values, shares = self._pooled()
+        order = values.argsort()
+        ranks = shares[order].cumsum()
+        evenly = np.linspace(0, ranks[-1], 4 * _QUANTILES)
+        return center_and_spread(values[order[ranks.searchsorted(evenly)]])
+
+    def _pooled(self) -> tuple[Array, Array]:
+        values, shares = zip(*((each.values, each.shares) for each in self.summaries), strict=True)
+        return np.concatenate(values), np.concatenate(shares)
+
+
+@contextmanager
+def in_block(number: int) -> Iterator[None]:
+    """Errors count rows from the start of the block, so they must name it."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In block {number}: {error}") from None
+
+
+def check_aligned(X: Any, y: Any, sample_weight: Any) -> None:
+    for name, column in (("y", y), ("sample_weight", sample_weight)):
+        if np.ndim(column) == 0:
+            continue
+        if len(column) != X.shape[0]:
+            fault = f"X has {X.shape[0]} rows, but {name} has {len(column)}"
+        elif hasattr(X, "index") and not X.index.equals(getattr(column, "index", X.index)):
+            fault = f"X and {name} have different indexes"
+        else:
+            continue
+        raise ValueError(f"{fault}: they are misaligned. Select, shuffle and split them together.")
+
+
+def _sum_up(
+    X: Any, y: Any, sample_weight: Any, number: int, classify: bool, version: str
+) -> Summary | None:
+    if version != widemargin.__version__:
+        raise RuntimeError(
+            f"The client has widemargin {version}, but a worker has {widemargin.__version__}."
+        )
+    n_rows = X.shape[0]
+    with in_block(number):
+        check_aligned(X, y, sample_weight)
+        if n_rows == 0:
+            return None
+        rows = as_rows(X, 1)
+        weights = read_weights(sample_weight, n_rows, partial=True)
+        if classify:
+            labels = read_labels(y, n_rows, partial=True)
+            values, shares = labels.classes, labels.totals(weights)
+        else:
+            values, shares = _quantiles(read_targets(y, n_rows)[weights > 0])
+    header = X.iloc[:0].copy() if hasattr(X, "iloc") else np.empty((0, rows.shape[1]))
+    center = choose_center(rows, weights) if weights.any() else None
+    facts = _count_bytes(rows), header, sparse.issparse(rows), rows is X, weights.sum(), center
+    return Summary(number, n_rows, *facts, values, shares)
+
+
+def _quantiles(targets: Array) -> tuple[Array, Array]:
+    if len(targets) <= _QUANTILES:
+        values = targets
+    else:
+        values = np.sort(targets)[np.linspace(0, len(targets) - 1, _QUANTILES).astype(int)]
+    return values, np.full(len(values), max(1, len(targets) / _QUANTILES))
+
+
+def _count_bytes(X: Rows) -> int:
+    return X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
