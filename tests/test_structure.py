@@ -25,6 +25,7 @@ PUBLIC = {
     "widemargin": "SVC NuSVC SVR NuSVR OneClassSVM LinearSVC LinearSVR l1_min_c show_config "
     "EigenFeatures KernelLogisticRegression NearestCentroid "
     "NystroemSVC NystroemSVR PathSearchCV",
+    "widemargin.dask": "LinearSVC LinearSVR",
     "widemargin.io": "load_svmlight dump_svmlight",
 }
 

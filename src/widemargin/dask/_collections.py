@@ -45,7 +45,8 @@ def map_rows(function: Callable[..., Array], model: Any, X: Any, example: Array)
     model = dask.delayed(model, traverse=False)  # once in the graph, not once for each block
     X, meta = _with_whole_rows(X), example[:0]
     blocks = [
-        dask.delayed(function)(block, number, model, meta) for number, block in enumerate(_blocks(X))
+        dask.delayed(function)(block, number, model, meta)
+        for number, block in enumerate(_blocks(X))
     ]
     return da.concatenate(
         [

@@ -66,7 +66,10 @@ def _class_named(name: str) -> Any:
 
 def _to_step(name: str | None, estimator: Any) -> Step:
     kind = type(estimator).__name__
-    if kind not in (*SCALERS, *ESTIMATORS) or type(estimator) is not _class_named(kind):
+    extended = type(estimator).__module__ == "widemargin.dask"  # loads as the local class
+    if kind not in (*SCALERS, *ESTIMATORS) or not (
+        extended or type(estimator) is _class_named(kind)
+    ):
         where = "" if name is None else f" (the step {name!r})"
         raise ValueError(
             f"{type(estimator).__module__}.{kind}{where} cannot be saved. A model file holds "
