@@ -69,7 +69,7 @@ wm_status wm_row_norms(const wm_matrix *X, const wm_control *control, double *no
 /* out[n_rows][n_vectors] = X vectors' + offsets, for vectors[n_vectors][n_cols]. */
 wm_status wm_multiply(const wm_matrix *X, const double *vectors, const double *offsets,
                       int64_t n_vectors, const wm_control *control, double *out);
-/* out[n_cols] = the sum of weights[i] * row i. */
+/* out[n_cols] = the sum of weights[i] * row i. Rows of weight 0 are not read. */
 wm_status wm_combine_rows(const wm_matrix *X, const double *weights, const wm_control *control,
                           double *out);
 

@@ -6,6 +6,8 @@
 #define SUMS_BYTES 2e6
 /* A polynomial's rounding error grows with the row, and the fit checked it only up to its own. */
 #define FAR_OUTSIDE 4
+/* From here on, plain sums cost more than their kernel values, and take on their precision. */
+#define MANY_SUMS 64
 
 struct wm_predictor {
     wm_expansion expansion;
@@ -15,7 +17,9 @@ struct wm_predictor {
     int64_t n_panels;
     wm_panel *panels;
     int64_t coef_stride; /* 1, or n_outputs padded to the vector length */
-    double *coef;
+    int64_t strip;       /* coef is [coef_stride / strip][vectors][strip] */
+    void *coef;
+    bool float64; /* of coef and the sums */
     wm_arena arena;
 };
 
@@ -27,6 +31,23 @@ static void pack_panel(void *context, int64_t index, wm_worker *worker) {
     if (!list) return;
     for (int64_t r = 0; r < n; r++) list[r] = first + r;
     wm_pack(&p->panels[index], &p->recipe, &p->store, list, n, worker);
+}
+
+static void pack_coef(wm_predictor *p) {
+    const wm_expansion *e = &p->expansion;
+    const int64_t n = e->vectors.n_rows;
+    p->float64 = p->recipe.float64 || e->n_classes > 1 || e->n_outputs < MANY_SUMS;
+    const wm_block_ops *ops = wm_simd->blocks[p->float64];
+    p->coef_stride = e->n_outputs == 1 ? 1 : wm_round_up(e->n_outputs, ops->lanes);
+    p->strip = wm_min(ops->strip, p->coef_stride);
+    const int64_t length = n * wm_round_up(p->coef_stride, p->strip);
+    p->coef = wm_arena_take(&p->arena, length, wm_real_size(p->float64), true);
+    for (int64_t j = 0; p->coef && j < e->n_outputs; j += p->strip) {
+        for (int64_t i = 0; i < n; i++) {
+            wm_convert(wm_real_at(p->coef, j * n + i * p->strip, p->float64), p->float64,
+                       e->coef + i * e->n_outputs + j, true, wm_min(p->strip, e->n_outputs - j));
+        }
+    }
 }
 
 static wm_status prepare(wm_predictor *p, const wm_control *control) {
@@ -41,15 +62,11 @@ static wm_status prepare(wm_predictor *p, const wm_control *control) {
     }
     const bool float64 = e->float64 || given || !wm_fits_float32(&e->kernel, p->extent.largest);
     p->recipe = wm_recipe_for(vectors, &e->kernel, p->extent, float64);
-    p->coef_stride = e->n_outputs == 1 ? 1 : wm_round_up(e->n_outputs, wm_simd->blocks[true]->lanes);
-    p->coef = WM_ZEROS(&p->arena, double, vectors->n_rows * p->coef_stride);
+    pack_coef(p);
     const int64_t n_panels = given ? 0 : wm_ceil_div(vectors->n_rows, p->recipe.panel_rows);
     p->panels = WM_ZEROS(&p->arena, wm_panel, n_panels);
     if (p->arena.failed) return WM_NO_MEMORY;
     p->n_panels = n_panels;
-    for (int64_t i = 0; i < vectors->n_rows; i++) {
-        WM_COPY(p->coef + i * p->coef_stride, e->coef + i * e->n_outputs, e->n_outputs);
-    }
     const double cycles = given ? 0 : (double)vectors->n_rows * wm_row_cycles(vectors);
     const wm_control limited = wm_control_for(control, cycles);
     return wm_run_tasks(&limited, limited.threads, n_panels, pack_panel, p);
@@ -89,7 +106,8 @@ static int64_t results_per_row(const wm_expansion *e) {
     return e->n_classes > 1 ? e->n_classes * (e->n_classes - 1) / 2 : e->n_outputs;
 }
 
-/* sums[r][class][output] += the kernel values of vectors first .. end - 1, times their coef. */
+/* sums[r][class][output] += the kernel values of vectors first .. end - 1, times their coef.
+ * Sums in float32 fill the first half of each row. */
 static void add_vectors(const wm_predictor *p, const void *const *values, int64_t n_rows,
                         bool float64, int64_t first, int64_t end, double *sums, wm_worker *worker) {
     const wm_expansion *e = &p->expansion;
@@ -97,7 +115,7 @@ static void add_vectors(const wm_predictor *p, const void *const *values, int64_
     for (int64_t c = 0, begin = first; begin < end; c++) {
         const int64_t n = wm_min(e->n_classes > 1 ? e->class_ends[c] : end, end) - begin;
         if (n <= 0) continue;
-        const double *coef = p->coef + begin * p->coef_stride;
+        const void *coef = wm_real_at(p->coef, begin * p->strip, p->float64);
         if (p->coef_stride == 1) {
             for (int64_t r = 0; r < n_rows; r++) {
                 const wm_row row = {wm_real_at(values[r], begin - first, float64), NULL, n};
@@ -108,12 +126,15 @@ static void add_vectors(const wm_predictor *p, const void *const *values, int64_
             if (!widened) return;
             const void *left[WM_BATCH_ROWS];
             for (int64_t r = 0; r < n_rows; r++) {
-                wm_convert(widened + r * n, true, wm_real_at(values[r], begin - first, float64), float64, n);
+                left[r] = wm_real_at(values[r], begin - first, float64);
+                if (float64 == p->float64) continue;
+                wm_convert(widened + r * n, true, left[r], float64, n);
                 left[r] = widened + r * n;
             }
-            const wm_block_ops *ops = wm_simd->blocks[true];
-            ops->product(&(wm_product){WM_ADD_PRODUCTS, n_rows, p->coef_stride, n, left, coef, 1,
-                                       p->coef_stride, ops->strip, sums + c * p->coef_stride, row_stride});
+            wm_simd->blocks[p->float64]->product(
+                &(wm_product){WM_ADD_PRODUCTS, n_rows, p->coef_stride, n, left, coef, 1, p->strip,
+                              p->strip * e->vectors.n_rows, sums + c * p->coef_stride,
+                              p->float64 ? row_stride : 2 * row_stride});
         }
         begin += n;
     }
@@ -156,14 +177,15 @@ static void add_computed(const prediction *job, const int64_t *list, int64_t n, 
         add_vectors(p, values, n, float64, first, first + panel->n_rows, sums, worker);
     }
     for (int64_t r = 0; r < n; r++) {
-        if (!trusted(p, batch.halves[r])) sums[r * p->expansion.n_classes * p->coef_stride] = NAN;
+        if (trusted(p, batch.halves[r])) continue;
+        wm_real_set(sums + r * p->expansion.n_classes * p->coef_stride, 0, p->float64, NAN);
     }
 }
 
 static void write_row(const wm_predictor *p, const double *sums, double *out) {
     const wm_expansion *e = &p->expansion;
     const int64_t n = results_per_row(e), stride = p->coef_stride;
-    if (e->n_classes == 1) WM_COPY(out, sums, n);
+    if (e->n_classes == 1) wm_convert(out, true, sums, p->float64, n);
     for (int64_t a = 0, pair = 0; a < e->n_classes; a++) {
         for (int64_t b = a + 1; b < e->n_classes; b++) {
             out[pair++] = sums[a * stride + b - 1] + sums[b * stride + a];
@@ -190,7 +212,8 @@ static void predict_span(void *context, int64_t begin, int64_t end, wm_worker *w
         WM_ZERO(sums, n * row_stride);
         (wm_is_given(&p->recipe.kernel) ? add_given : add_computed)(job, list, n, sums, worker);
         for (int64_t r = 0; r < n; r++) {
-            write_row(p, sums + r * row_stride, job->out + list[r] * results_per_row(&p->expansion));
+            write_row(p, sums + r * row_stride,
+                      job->out + list[r] * results_per_row(&p->expansion));
         }
     }
 }
@@ -200,6 +223,7 @@ static wm_status predict_rows(const wm_predictor *p, const wm_matrix *X, const i
     const double row_sums = (double)(p->expansion.n_classes * p->coef_stride);
     /* Batches are long enough to repay fetching every panel, and short enough to share out. */
     int64_t batch = wm_min(2 * p->recipe.batch_rows, WM_BATCH_ROWS);
+    if (p->coef_stride >= MANY_SUMS) batch = WM_BATCH_ROWS;
     batch = wm_min(batch, wm_round_up(wm_ceil_div(n, control->threads), WM_TILE_ROWS));
     batch = wm_clip((int64_t)(SUMS_BYTES / 8 / row_sums), 1, wm_max(batch, 1));
     prediction job = {p, {.X = *X}, list, batch, out};

@@ -59,9 +59,14 @@ static void combine_block(void *context, int64_t begin, int64_t end, double *sca
                           double *vector, wm_worker *worker) {
     (void)scalars, (void)worker;
     const product *p = context;
-    int64_t list[WM_BLOCK_ROWS];
-    list_rows(list, begin, end);
-    wm_ops_of(p->X)->combine(p->X, list, end - begin, p->vectors + begin, vector);
+    int64_t list[WM_BLOCK_ROWS], n = 0;
+    double weights[WM_BLOCK_ROWS];
+    for (int64_t i = begin; i < end; i++) {
+        if (p->vectors[i] == 0) continue;
+        list[n] = i;
+        weights[n++] = p->vectors[i];
+    }
+    wm_ops_of(p->X)->combine(p->X, list, n, weights, vector);
 }
 
 static void combine_all(void *context, int64_t task, wm_worker *worker) {

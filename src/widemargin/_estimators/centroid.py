@@ -55,7 +55,7 @@ class NearestCentroid(ClassifierMixin, Estimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
         X = read_rows(self, X, reset=True)
         labels = read_labels(y, X.shape[0])
-        check_class_count(labels)
+        check_class_count(len(labels.classes), len(labels.codes))
         weights = read_weights(sample_weight, X.shape[0])
         labels.class_weights(None, labels.totals(weights))  # raises unless two classes have weight
         self.centroids_, model = fit_centroids(X, labels, weights, control)

@@ -97,7 +97,7 @@ class KernelLogisticRegression(MarginClassifier, KernelEstimator):
     def _stage(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Stage:
         X = self._read_training(X)
         labels = read_labels(y, count_rows(X))
-        check_class_count(labels)
+        check_class_count(len(labels.classes), len(labels.codes))
         weights = read_weights(sample_weight, len(labels.codes))
         class_weights, _ = self._keep_classes(labels, weights)
         space = self._space(X, weights, False, control)

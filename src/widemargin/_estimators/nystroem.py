@@ -185,7 +185,7 @@ class NystroemSVC(MarginClassifier, NystroemEstimator):
 
     def _read_y(self, y: Any, n_rows: int) -> Array:
         labels = read_labels(y, n_rows)
-        check_class_count(labels)
+        check_class_count(len(labels.classes), len(labels.codes))
         return labels.classes.take(labels.codes)
 
     def _keep_linear(self, linear: LinearEstimator, eigen_map: EigenMap) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from widemargin._core import Array, Control, Rows
 from widemargin._model import LinearModel
 from widemargin._training.data import prepare_rows
-from widemargin._training.linear.classification import _sink_absent
+from widemargin._training.linear.classification import sink_absent
 from widemargin._training.targets import Labels
 
 _FAR = 1e8
@@ -35,5 +35,5 @@ def fit_centroids(
         coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
     model = LinearModel(coef, intercept - (coef * center).sum(axis=1))
     if len(totals) > 2:
-        _sink_absent(model, totals > 0)
+        sink_absent(model, totals > 0)
     return means + center, model

@@ -5,7 +5,8 @@ landmarks' Gram matrix is U diag(l) U', a row's features are K(row, landmarks) U
 dot products equal the kernel wherever one of the two rows is a landmark.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,13 +14,14 @@ from numpy.typing import DTypeLike
 
 from widemargin._core import Array, Control, Matrix
 from widemargin._model import KernelModel, LinearModel
-from widemargin._model.rows import count_rows
+from widemargin._model.rows import count_rows, take_rows
 from widemargin._training.certificate import RECORD
 from widemargin._training.data import FEW_ROWS
 from widemargin._training.kernel.space import FeatureSpace
 
 _FINE, _COARSE = (float(np.finfo(dtype).eps) for dtype in (np.float64, np.float32))
 _SAFETY = 8
+_MANY = 128  # rows make a sample, and landmarks are worth saving time on
 
 
 def choose_landmarks(weights: Array, count: int, seed: int) -> Array:
@@ -64,9 +66,8 @@ class EigenMap:
 
     def function(self, n_features: int, tol: float) -> KernelModel:
         """The map onto the first features, which errs by at most about `tol` of their length."""
-        projection = self.projection[:n_features]
-        error = _COARSE * np.sqrt(self.magnitude * np.einsum("ij,ij", projection, projection))
-        return self._expansion(projection, np.zeros(n_features), float64=error >= tol)
+        allowed = tol * math.sqrt(self.magnitude)
+        return self._expansion(self.projection[:n_features], np.zeros(n_features), allowed)
 
     def features(self, X: Any, tol: float, control: Control) -> Array:
         """Rows for a linear solver of this tolerance: in float32, if many and if that will do."""
@@ -79,14 +80,21 @@ class EigenMap:
         """A linear model of the features, as a kernel model over the landmarks."""
         columns = np.ascontiguousarray(self.projection[: self.rank].T)
         coef = Matrix(linear.coef).multiply(columns, np.zeros(len(columns)), None)
-        errors = _COARSE * self.magnitude * np.sqrt(np.einsum("ij,ij->i", coef, coef))
-        return self._expansion(coef, linear.intercept, float64=errors.max() >= tol)
+        return self._expansion(coef, linear.intercept, tol)
 
-    def _expansion(self, coef: Array, intercept: Array, float64: bool) -> KernelModel:
+    def _expansion(self, coef: Array, intercept: Array, allowed: float) -> KernelModel:
+        """Sums over the landmarks: in float32, if a sample of rows shows no more error than that."""
         counts = np.array([len(self.landmarks)])
         records = np.zeros(len(intercept), RECORD)
-        records["intercept"], records["float64"] = intercept, float64
-        return self.space.model(self.landmarks, counts, coef, records)
+        records["intercept"], records["float64"] = intercept, True
+        fine = self.space.model(self.landmarks, counts, coef, records)
+        n_rows = count_rows(self.space.X)
+        if not (allowed and self.space.kernel.reads_features and len(self.landmarks) >= _MANY):
+            return fine
+        coarse = replace(fine, float64=False)
+        sample = take_rows(self.space.X, np.arange(0, n_rows, -(-n_rows // _MANY)))
+        errors = coarse.decide(sample, 1) - fine.decide(sample, 1)
+        return coarse if np.square(errors).sum(axis=1).mean() < allowed**2 else fine
 
 
 def map_rows(function: KernelModel, X: Any, dtype: DTypeLike, n_jobs: int | None) -> Array:

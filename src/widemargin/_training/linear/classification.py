@@ -97,7 +97,7 @@ class AgainstRest:
             outside = self._C * self._rest_weight * rest
             _flatten(data, settings.loss, coef, records, self.outputs, inside, outside)
         model = as_model(data, settings, coef)
-        _sink_absent(model, self.present)
+        sink_absent(model, self.present)
         return model
 
 
@@ -165,7 +165,7 @@ def _fit_jointly(
     coef[outputs] = task.coef
 
     result = LinearStart(as_model(data, settings, coef))
-    _sink_absent(result.model, present)
+    sink_absent(result.model, present)
     if settings.keep_duals:
         result = replace(result, duals=_with_absent(task.sparse_duals(), present))
     if binary:
@@ -211,7 +211,7 @@ def _flatten(
         records[chosen] = solved
 
 
-def _sink_absent(model: LinearModel, present: Array) -> None:
+def sink_absent(model: LinearModel, present: Array) -> None:
     """Score each class without weight at 1 below the mean of the others, so that it never wins."""
     if not present.all():
         model.coef[~present] = model.coef[present].mean(axis=0)
