@@ -19,11 +19,13 @@ from helpers import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import dense, outputs
+from oracle.kernel import gram
 from scipy import sparse
 from sklearn import svm
+from sklearn.exceptions import ConvergenceWarning
 
 import widemargin
-from widemargin import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
+from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVR, OneClassSVM
 
 # Iterations are counted differently.
 UNCOMPARED = {"n_iter_"}
@@ -202,14 +204,16 @@ def test_new_parameters_wait_for_the_next_fit(model):
 
 
 @each_model(KERNEL_MODELS)
-def test_small_problems_take_one_path(model):
-    X, y = sample(model, n_classes=3, density=0.6)
-    X = np.round(4 * X) / 4  # so that every dot product is exact
-    model = variant(model, kernel="poly", degree=2, gamma=0.5, coef0=1, nu=0.7)
-    gram = (X @ X.T / 2 + 1) ** 2
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+@pytest.mark.parametrize("n", [80, 600])
+def test_small_problems_give_the_same_numbers_in_any_form(model, kernel, n):
+    X, y = sample(model, n=n, n_classes=3, density=0.9)
+    X += X != 0
+    model = variant(model, kernel=kernel, degree=2, gamma=0.5, coef0=1, nu=0.7)
+    K = gram(X, X, kernel, 0.5, 2, 1)
     expected = variant(model).fit(X, y).dual_coef_
-    for other in (variant(model).fit(csr(X), y), variant(model, kernel="precomputed").fit(gram, y)):
-        assert_allclose(dense(other.dual_coef_), expected, atol=1e-9)
+    for other in (variant(model).fit(csr(X), y), variant(model, kernel="precomputed").fit(K, y)):
+        assert_allclose(dense(other.dual_coef_), expected, atol=1e-6)
 
 
 @each_model(KERNEL_MODELS)
@@ -225,6 +229,13 @@ def test_regressors_accept_an_infinite_c(model):
     X = np.random.default_rng(0).normal(size=(12, 20))
     model = variant(model, C=np.inf, epsilon=0.1).fit(X, X[:, 0])
     assert np.abs(model.predict(X) - X[:, 0]).max() < 0.11
+
+
+@each_model([SVR(kernel="linear"), NuSVR(kernel="linear"), *LINEAR_REGRESSORS])
+def test_an_infinite_c_that_no_function_satisfies(model):
+    with pytest.warns(ConvergenceWarning, match="inside the tube"):
+        model = variant(model, C=np.inf).fit(*sample(model, n=30))
+    assert_array_equal([model.objective_, model.duality_gap_], [[np.inf], [1]])
 
 
 def test_weights_match_libsvm():

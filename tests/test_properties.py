@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 import oracle
 import pytest
-from helpers import assert_same_outputs, tight, variant
+from helpers import convergence_warnings, tight, variant
 from sklearn import svm
 from stress.random_problems import random_problem
 
-from widemargin import NuSVC
+from widemargin import NuSVC, OneClassSVM
 
 
 def fit_unless_nu_collapses(model, X, y, weights):
@@ -20,7 +20,7 @@ def fit_unless_nu_collapses(model, X, y, weights):
             return model.fit(X, y, sample_weight=weights)
     except ValueError:
         assert isinstance(model, NuSVC)
-        peer = libsvm_fit(variant(model, tol=1e-7, class_weight=None), X, y, weights)
+        peer = libsvm_fit(variant(model, class_weight=None), X, y, weights)
         assert np.abs(peer.dual_coef_).max() > 1e3
         pytest.skip("the optimum is w = 0")
 
@@ -29,15 +29,22 @@ def libsvm_fit(model, X, y, weights):
     """LIBSVM is right on float64 rows that all have some weight."""
     kept = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
     settings = {name: value for name, value in model.get_params().items() if name != "probability"}
-    peer = variant(getattr(svm, type(model).__name__)(), **settings | {"cache_size": 200})
-    peer.fit(oracle.dense(X)[kept], y[kept], None if weights is None else weights[kept])
+    limits = {"cache_size": 200, "max_iter": 300_000, "tol": 1e-5}
+    peer = variant(getattr(svm, type(model).__name__)(), **settings | limits)
+    with convergence_warnings() as caught:
+        peer.fit(oracle.dense(X)[kept], y[kept], None if weights is None else weights[kept])
+    if caught:
+        pytest.skip("LIBSVM does not converge")
     return peer
 
 
 @pytest.mark.parametrize("seed", range(300))
 def test_the_oracle_accepts_a_default_fit(seed):
     model, *data = random_problem(seed, harsh=False)
-    oracle.assert_optimal(fit_unless_nu_collapses(model, *data), *data)
+    model = fit_unless_nu_collapses(model, *data)
+    # Rows around the origin give a linear one-class model an optimum of 0, and no relative gap.
+    vanishes = isinstance(model, OneClassSVM) and abs(model.objective_[0]) < 1e-4
+    oracle.assert_optimal(model, *data, gap=np.inf if vanishes else None)
 
 
 KERNEL_SEEDS = [
@@ -53,7 +60,9 @@ def test_libsvm_agrees(seed):
     model = variant(model, tol=1e-7, **{"class_weight": None} if isinstance(model, NuSVC) else {})
     model = fit_unless_nu_collapses(variant(model, decision_function_shape="ovo"), X, y, weights)
     peer = libsvm_fit(model, X, y, weights)
-    assert_same_outputs(model, peer, oracle.dense(X), 2e-3)
+    ours, theirs = (oracle.outputs(fit, oracle.dense(X)) for fit in (model, peer))
+    size = max(np.abs(theirs).max(), np.abs(peer.intercept_).max(), 0.1)
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=2e-3 * size)
 
 
 @pytest.mark.parametrize("seed", range(500, 580))

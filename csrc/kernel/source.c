@@ -36,9 +36,10 @@ static wm_status prepare(wm_source *source, const wm_kernel *kernel, wm_precisio
     }
     source->recipes[false] = wm_recipe_for(X, kernel, extent, false);
     source->recipes[true] = wm_recipe_for(X, kernel, extent, true);
+    source->few_rows = X->n_rows <= FEW_ROWS;
     source->may_refine = precision == WM_AUTO_PRECISION;
     source->starts_float64 = precision == WM_FLOAT64 ||
-                             (source->may_refine && X->n_rows <= FEW_ROWS) || wm_is_given(kernel) ||
+                             (source->may_refine && source->few_rows) || wm_is_given(kernel) ||
                              kernel->kind == WM_LINEAR || !wm_fits_float32(kernel, extent.largest);
     if (source->starts_float64 || source->recipes[false].sparse) return WM_OK;
     store->copy = WM_NEW(&source->arena, float, X->n_rows * X->n_cols);

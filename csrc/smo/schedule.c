@@ -50,7 +50,7 @@ static double plan_lanes(batch *b) {
     const wm_recipe *recipe = &b->source->recipes[b->source->starts_float64];
     const double budget = b->settings->cache_bytes, n = (double)b->most_rows;
     const double affordable = sqrt(budget / 2 / BYTES_PER_TILE_ENTRY);
-    const double needed = n * b->settings->width + SMALLEST_SET;
+    const double needed = n * b->settings->width + 2 * SMALLEST_SET;
     const double set = wm_fclip(wm_fmin(affordable, needed), SMALLEST_SET, LARGEST_SET);
     b->largest_set = (int64_t)set / SMALLEST_SET * SMALLEST_SET;
 

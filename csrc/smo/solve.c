@@ -21,6 +21,8 @@
 #define NOISY_ROUNDS 20
 /* Errors of float32 can hide a violator only within this many times their estimated size. */
 #define DOUBTFUL_ROOM 8
+/* The fraction of the tolerance that a small problem is polished to. */
+#define POLISH 1e-6
 
 typedef struct {
     wm_smo *smo;
@@ -29,7 +31,7 @@ typedef struct {
     double total_size; /* the sum of abs(beta) */
     double first_violation;
     int64_t rounds, noisy_rounds;
-    bool stuck;
+    bool stuck, polishing;
 } run;
 
 static bool is_relative(const wm_smo *smo) { return smo->problem->collapse_norm2 > 0; }
@@ -46,6 +48,7 @@ static double tolerance(const run *r) {
 static bool may_refine(const wm_smo *smo) { return !smo->float64 && smo->source->may_refine; }
 
 static double goal(const run *r) {
+    if (r->polishing) return wm_fmax(POLISH * tolerance(r), wm_fine_error(r->smo));
     const bool early = may_refine(r->smo) && r->smo->settings->tol < COARSE_REACH;
     return tolerance(r) * (early ? COARSE_REACH / r->smo->settings->tol : 1);
 }
@@ -73,7 +76,7 @@ static void play_round(run *r) {
     wm_choose_working_set(smo);
     if (wm_stopped(smo->worker)) return;
     const double t1 = TUNE(TRACE, 0) ? wm_now() : 0;
-    const double reduction = smo->whole ? TUNE(RW, 0.02) : TUNE(RD, 0.1);
+    const double reduction = smo->whole ? (r->polishing ? 0 : TUNE(RW, 0.02)) : TUNE(RD, 0.1);
     const double aim = wm_fmax(reduction * smo->violation, wm_fmin(TUNE(GA, 0.5) * goal(r), 0.5 * smo->violation));
     const int64_t updates = wm_solve_subproblem(&smo->sub, smo->violation, aim,
                                                 r->max_updates - report->iterations, smo->worker);
@@ -126,9 +129,21 @@ static double doubtful_room(const run *r, wm_outcome outcome) {
     return slight ? DOUBTFUL_ROOM * smo->coarse_error + smo->violation : INFINITY;
 }
 
+/* Rounding steers the path, so stopping at the tolerance would make the answer depend on how the
+ * kernel was given. A small problem can afford to go on, for a while, to the optimum itself. */
+static wm_outcome polish(run *r) {
+    const int64_t done = r->smo->problem->report.iterations;
+    run further = *r;
+    further.polishing = true;
+    further.max_updates = done + wm_min(4 * done + 20 * r->smo->n, (r->max_updates - done) / 2);
+    descend(&further);
+    return descend(r); /* the violation does not fall steadily */
+}
+
 static wm_outcome optimise(run *r) {
     wm_smo *smo = r->smo;
     wm_outcome outcome = descend(r);
+    if (outcome == WM_CONVERGED && smo->float64 && smo->source->few_rows) outcome = polish(r);
     if (!smo->float64) {
         smo->coarse_error = wm_measure_coarse_error(smo);
         const bool trusted = outcome == WM_CONVERGED && smo->violation <= tolerance(r) &&

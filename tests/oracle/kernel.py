@@ -41,9 +41,11 @@ def certify(model, X, y, sample_weight):
         c[model.support_] = support_coef
         return c, products + intercept, c @ products
 
+    if is_regressor(model):
+        return [regression(model, y, weights, *expand(coef[0], model.intercept_[0]))]
     if not is_classifier(model):
-        formulation = regression if is_regressor(model) else one_class
-        return [formulation(model, y, weights, *expand(coef[0], model.intercept_[0]))]
+        largest = np.abs(K[model.support_]).max()
+        return [one_class(model, largest, weights, *expand(coef[0], model.intercept_[0]))]
 
     numbers, factors = class_weights(model, y, weights)
     formulation = nu_classification if type(model).__name__ == "NuSVC" else classification
@@ -137,10 +139,15 @@ def regression(model, y, weights, c, f, norm2):
     return Certificate(primal, y @ c - dual_price - norm2 / 2, f, worst / spread, fixed_tube)
 
 
-def one_class(model, _, weights, c, f, norm2):
-    """min norm2 / 2 - nu sum(weights) rho + sum(weights max(0, -f)), where rho = -b"""
-    budget, rho = model.nu * weights.sum(), -model.intercept_[0]
+def one_class(model, largest_kernel_value, weights, c, f, norm2):
+    """min norm2 / 2 - nu sum(weights) rho + sum(weights max(0, rho - Kc))
+
+    The published rho is lowered on purpose, so the primal takes the best one.
+    """
+    budget, scores = model.nu * weights.sum(), f - model.intercept_[0]
     assert_feasible(c, 0, weights, budget)
-    primal = norm2 / 2 - budget * rho + weights @ np.maximum(0, -f)
-    worst = violation(c, weights, -f) / max(1, abs(rho))
+    order = np.argsort(scores)
+    rho = scores[order[np.argmax(np.cumsum(weights[order]) >= budget * (1 - SLOP))]]
+    primal = norm2 / 2 - budget * rho + weights @ np.maximum(0, rho - scores)
+    worst = violation(c, weights, -f) / (largest_kernel_value * weights[weights > 0].mean() or 1)
     return Certificate(primal, -norm2 / 2, f, worst, exact=False)

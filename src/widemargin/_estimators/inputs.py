@@ -51,6 +51,8 @@ def read_rows(estimator: Any, X: Any, *, reset: bool) -> Rows:
         validate_data(estimator, X, reset=reset, skip_check_array=True)
         return as_rows(X, estimator.n_jobs, estimator)
     rows = as_rows(X, estimator.n_jobs, estimator)
+    if not reset and rows.shape[1] != known.get("n_features_in_", rows.shape[1]):
+        assert_all_finite(rows, input_name="X")  # scikit-learn reports this first
     return validate_data(estimator, rows, reset=reset, skip_check_array=True)
 
 

@@ -157,6 +157,11 @@ class KernelEstimator(KernelUser):
         (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
         return coef
 
+    @property
+    def _gamma(self) -> float:
+        """Where programs written for scikit-learn look for ``gamma_``."""
+        return self._fitted_model().kernel.gamma
+
     def _settings(self) -> SmoSettings:
         cache_bytes = float(self.cache_size) * 2**20
         return SmoSettings(float(self.tol), bool(self.shrinking), int(self.max_iter), cache_bytes)

@@ -125,10 +125,8 @@ class LinearSVC(MarginClassifier, LinearEstimator):
         super()._check_parameters()
         jointly = self.multi_class == "crammer_singer"
         l1 = self.penalty == "l1" and not jointly
-        if l1 and self.loss == "hinge":
-            conflict = "penalty='l1' and loss='hinge'"
-        elif l1 and self.dual != "auto" and self.dual:
-            conflict = "penalty='l1' and dual=True"
+        if l1 and (self.loss == "hinge" or (self.dual != "auto" and self.dual)):
+            conflict = f"penalty='l1', loss={self.loss!r} and dual={self.dual!r}"
         elif math.isinf(self.C) and (l1 or jointly or self.loss == "logistic"):
             conflict = "C=inf and penalty='l1', loss='logistic' or multi_class='crammer_singer'"
         else:

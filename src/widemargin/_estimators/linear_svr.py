@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from widemargin._core import Array, Control
 from widemargin._estimators.inputs import read_rows, read_targets, read_weights
 from widemargin._estimators.linear import LinearEstimator
-from widemargin._estimators.parameters import POSITIVE, Parameter, one_of, public
+from widemargin._estimators.parameters import Parameter, one_of, public
 from widemargin._training.linear.regression import fit_regression
 
 LOSSES = {"epsilon_insensitive": "hinge", "squared_epsilon_insensitive": "squared_hinge"}
@@ -22,7 +22,6 @@ class LinearSVR(RegressorMixin, LinearEstimator):
     """
 
     _parameters: ClassVar[dict[str, Parameter]] = LinearEstimator._parameters | {
-        "C": Parameter(POSITIVE, "The weight of the loss against norm(w)^2 / 2."),
         "loss": Parameter(one_of(*LOSSES), "The error beyond epsilon, or its square."),
     }
 

@@ -76,4 +76,6 @@ def shortfall(records: Array, hard_margin: bool) -> str | None:
             least, most = (2 * worst["objective"]) ** -0.5, (2 * worst["bound"]) ** -0.5
         verdict = "The classes are separated" if least > 0 else "Separability is undecided"
         message += f" {verdict}: the widest margin lies between {least:.3g} and {most:.3g}."
+    elif np.isinf(worst["objective"]):
+        message += " C=inf puts every row inside the tube, which may be impossible."
     return message

@@ -170,6 +170,13 @@ class Tube(Formulation):
         dual.epsilon = self.epsilon
         return dual
 
+    def read(
+        self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array
+    ) -> tuple[Array, Array]:
+        if math.isinf(self.C):  # a row that is left outside the tube costs infinitely much
+            reports["primal"][reports["violation"] > dual.tol] = math.inf
+        return super().read(batch, space, dual, reports)
+
 
 @dataclass(frozen=True)
 class NuTube(Formulation):

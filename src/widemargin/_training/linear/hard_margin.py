@@ -5,6 +5,7 @@ each class's convex hull, and so bound it from above.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -24,25 +25,13 @@ def solve_hard_margin(
     """Solve the task in place with its C taken as infinite, and return its one RECORD."""
     used = task.weights > 0
     signs = np.where(task.labels == task.positive, 1.0, -1.0) * used
-    penalised_bias = 0.0 if settings.free_intercept else settings.bias
-    radius = math.sqrt(max(data.norms[used].max() + penalised_bias**2, 1e-200))
     alphas = np.zeros((len(signs), 1))
     soft = Task(task.labels, 1.0 * used, task.positive, (0, 0), np.zeros_like(task.coef), alphas)
     inner = replace(settings, loss="squared_hinge", tol=max(settings.tol**2, 1e-13))
+    touching = TOUCHING * _radius(data, settings, used)
 
-    record = np.zeros(1, RECORD)
-    record["outcome"], record["float64"] = Outcome.STALLED, True
-    primal, dual, C = math.inf, 0.0, radius**-2
-    for _ in range(_ROUNDS):
-        C *= _GROWTH
-        soft.C = C, C
-        left = settings.max_iter - int(record["iterations"][0])
-        solved = solve_tasks(data, replace(inner, max_iter=left), [soft], control)
-        soft.warm = True
-        record["method"] |= solved["method"]
-        for count in ("iterations", "epochs", "newton_steps"):
-            record[count] += solved[count]
-
+    primal, dual = math.inf, 0.0
+    for record in rising_costs(data, inner, soft, 1.0, control):
         dual = max(dual, _lower_bound(data, settings, alphas[:, 0], control))
         objective, coef, scale = _separator(data, settings, signs, soft.coef, control)
         if objective <= primal:
@@ -51,15 +40,40 @@ def solve_hard_margin(
                 task.duals[:] = scale * alphas
         if primal < math.inf and primal - dual <= settings.tol * primal:
             record["outcome"] = Outcome.CONVERGED
-        elif primal == math.inf and math.sqrt(2) <= math.sqrt(dual) * TOUCHING * radius:
+            break
+        if primal == math.inf and math.sqrt(2) <= math.sqrt(dual) * touching:
             record["outcome"] = Outcome.COLLAPSED
-        elif solved["outcome"][0] in (Outcome.OUT_OF_ITERATIONS, Outcome.OUT_OF_TIME):
-            record["outcome"] = solved["outcome"]
-        else:
-            continue
-        break
+            break
     certify(record, np.array([primal]), np.array([dual]))
     return record
+
+
+def rising_costs(
+    data: TrainingRows, settings: LinearSettings, task: Task, unit: float, control: Control
+) -> Iterator[Array]:
+    """Solve the task at ever larger C, yielding one RECORD with all the work so far.
+
+    A caller that reaches the end finds in it why the task is unsolved.
+    """
+    C, spent = unit / _radius(data, settings, task.weights > 0) ** 2, np.zeros(1, RECORD)
+    for _ in range(_ROUNDS):
+        C *= _GROWTH
+        task.C = C, C
+        left = settings.max_iter - int(spent["iterations"][0])
+        record = solve_tasks(data, replace(settings, max_iter=left), [task], control)
+        task.warm = True
+        record["method"] |= spent["method"]
+        for count in ("iterations", "epochs", "newton_steps"):
+            record[count] += spent[count]
+        yield (spent := record)
+        if record["outcome"][0] in (Outcome.OUT_OF_ITERATIONS, Outcome.OUT_OF_TIME):
+            return
+    record["outcome"] = Outcome.STALLED
+
+
+def _radius(data: TrainingRows, settings: LinearSettings, used: Array) -> float:
+    penalised_bias = 0.0 if settings.free_intercept else settings.bias
+    return math.sqrt(max(data.norms[used].max() + penalised_bias**2, 1e-200))
 
 
 def _lower_bound(

@@ -1,9 +1,13 @@
 """Linear regression."""
 
+import math
 from dataclasses import replace
+
+import numpy as np
 
 from widemargin._core import Array, Control
 from widemargin._training.data import TrainingRows
+from widemargin._training.linear.hard_margin import rising_costs
 from widemargin._training.linear.tasks import (
     LinearFit,
     LinearSettings,
@@ -34,7 +38,25 @@ def fit_regression(
         coef[0, -1] -= center
     duals, warm_duals = start_duals(data, settings, [0], start)
     task = Task(targets - center, weights, 0.0, (C, C), coef, duals, start is not None, warm_duals)
-    records = solve_tasks(data, settings, [task], control)
+    if math.isinf(C):
+        records = _solve_hard_tube(data, settings, task, control)
+    else:
+        records = solve_tasks(data, settings, [task], control)
     coef[0, -1] += center
     kept = task.sparse_duals() if settings.keep_duals else None
     return LinearFit(as_model(data, settings, coef), records, kept)
+
+
+def _solve_hard_tube(
+    data: TrainingRows, settings: LinearSettings, task: Task, control: Control
+) -> Array:
+    """Raise C until every row is in the tube, to within `tol` of the targets' spread."""
+    used, spread = task.weights > 0, settings.target_spread
+    unit = spread if settings.loss == "hinge" else 1.0
+    for record in rising_costs(data, settings, task, unit / task.weights[used].mean(), control):
+        weights, intercept = task.coef[:, :-1], settings.bias * task.coef[:, -1]
+        errors = data.matrix.multiply(weights, intercept, control)[:, 0] - task.labels
+        if np.abs(errors[used]).max() <= settings.epsilon + settings.tol * spread:
+            return record
+    record["objective"], record["gap"] = math.inf, 1.0
+    return record
