@@ -125,10 +125,12 @@ void wm_predictor_free(wm_predictor *predictor);
  * A row that holds NaN or infinity, or whose sums overflow float64, gets NaN. */
 wm_status wm_predict(const wm_predictor *predictor, const wm_matrix *X, const wm_control *control,
                      double *out);
-/* Adds up one-vs-one decisions[n_rows][pairs] as votes[n_rows][n_classes], and as the summed
- * confidence[n_rows][n_classes]. A decision of exactly zero votes for the later class. */
-void wm_count_votes(const double *decisions, int64_t n_rows, int64_t n_classes, double *votes,
-                    double *confidence);
+/* votes[n_rows][n_classes] from one-vs-one decisions[n_rows][pairs]. Zero votes for the later
+ * class, as in LIBSVM. */
+void wm_count_votes(const double *decisions, int64_t n_rows, int64_t n_classes, int32_t *votes);
+/* scores[n_rows][n_classes] as in scikit-learn: votes, with zero for the earlier class, plus the
+ * summed decisions squeezed below a third so that they only ever break ties. */
+void wm_score_classes(const double *decisions, int64_t n_rows, int64_t n_classes, double *scores);
 
 /* ---- Kernel solver -------------------------------------------------------------------------- */
 

@@ -71,7 +71,8 @@ def test_rejects_an_early_stop(peer):
 def test_rejects_a_wrong_intercept(peer):
     model, *data = fitted(peer)
     model.intercept_ = model.intercept_ + 0.2
-    assert worst_gap(model, *data) > 100 * LIBSVM_GAP
+    assert oracle.certify(model, *data)[0].violation > 1e-2
+    assert worst_gap(model, *data) > 100 * LIBSVM_GAP or isinstance(peer, svm.OneClassSVM)
 
 
 @each_kernel_peer

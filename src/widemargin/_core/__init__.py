@@ -13,6 +13,7 @@ from widemargin._core.native import (
     answer_linear,
     count_votes,
     first_nonfinite_row,
+    score_classes,
     solve_linear,
     solve_linear_on,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "answer_linear",
     "count_votes",
     "first_nonfinite_row",
+    "score_classes",
     "show_config",
     "solve_linear",
     "solve_linear_on",

@@ -1,6 +1,6 @@
 # Declarations of csrc/widemargin.h, which documents them.
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef extern from "widemargin.h" nogil:
@@ -76,7 +76,8 @@ cdef extern from "widemargin.h" nogil:
     wm_status wm_predictor_create(const wm_expansion *, const wm_control *, wm_predictor **)
     void wm_predictor_free(wm_predictor *)
     wm_status wm_predict(const wm_predictor *, const wm_matrix *, const wm_control *, double *)
-    void wm_count_votes(const double *, int64_t, int64_t, double *, double *)
+    void wm_count_votes(const double *, int64_t, int64_t, int32_t *)
+    void wm_score_classes(const double *, int64_t, int64_t, double *)
 
     ctypedef struct wm_smo_settings:
         double tol, epsilon

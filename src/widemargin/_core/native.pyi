@@ -93,8 +93,11 @@ class Predictor:
     ) -> None: ...
     def predict(self, X: Rows, control: Control | None) -> Array: ...
 
-def count_votes(decisions: Array, n_classes: int) -> tuple[Array, Array]:
-    """Each class's votes, and its summed confidence, from one-vs-one decisions."""
+def count_votes(decisions: Array, n_classes: int) -> Array:
+    """Each class's votes, from one-vs-one decisions."""
+
+def score_classes(decisions: Array, n_classes: int) -> Array:
+    """Each class's votes, plus a fraction for its confidence."""
 
 def solve_linear(
     matrix: Matrix,

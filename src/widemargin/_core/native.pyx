@@ -5,7 +5,7 @@
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from widemargin._core cimport header as c
@@ -368,11 +368,21 @@ cdef class Predictor:
 
 
 def count_votes(decisions, int64_t n_classes):
-    cdef int64_t n_rows = len(decisions)
-    votes, confidence = empty((n_rows, n_classes)), empty((n_rows, n_classes))
-    c.wm_count_votes(doubles(decisions, n_rows * (n_classes * (n_classes - 1) // 2)), n_rows,
-                     n_classes, doubles(votes, 0), doubles(confidence, 0))
-    return votes, confidence
+    votes = empty((len(decisions), n_classes), np.int32)
+    c.wm_count_votes(pair_values(decisions, n_classes), len(decisions), n_classes,
+                     <int32_t *>address(votes, 0, 4))
+    return votes
+
+
+def score_classes(decisions, int64_t n_classes):
+    scores = empty((len(decisions), n_classes))
+    c.wm_score_classes(pair_values(decisions, n_classes), len(decisions), n_classes,
+                       doubles(scores, 0))
+    return scores
+
+
+cdef const double *pair_values(decisions, int64_t n_classes) except? NULL:
+    return doubles(decisions, len(decisions) * (n_classes * (n_classes - 1) // 2))
 
 
 # ---- Linear solver ------------------------------------------------------------------------------

@@ -63,7 +63,7 @@ def read_labels(y: Any, n_rows: int, *, partial: bool = False) -> Labels:
     if labels is None:
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
-        labels = Labels(*np.unique(y, return_inverse=True))
+        labels = Labels(*np.unique(y, return_inverse=True, return_counts=True))
     if len(labels.classes) < 2 and not partial:
         raise ValueError(
             f"The number of classes has to be greater than one; got 1 class, {labels.name(0)}."
@@ -133,6 +133,8 @@ def _count_labels(y: Array) -> Labels | None:
     if y.dtype.kind == "f" and (places != y).any():
         return None
     places -= int(least)
-    seen = np.bincount(places) > 0
+    counts = np.bincount(places)
+    seen = counts > 0
     classes = (seen.nonzero()[0] + int(least)).astype(y.dtype)
-    return Labels(classes, places if seen.all() else (seen.cumsum() - 1).take(places))
+    codes = places if seen.all() else (seen.cumsum() - 1).take(places)
+    return Labels(classes, codes, counts[seen])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._core import Array, count_votes
+from widemargin._core import Array, count_votes, score_classes
 from widemargin._model.decision import DecisionFunction
 from widemargin._model.pairs import class_pairs
 from widemargin._model.probability import binary_probabilities, couple_pairs, normalize_rest
@@ -48,7 +48,7 @@ class Classifier:
         return self.function.decide(X, n_jobs, self._probabilities)
 
     def _most_votes(self, decisions: Array) -> Array:
-        return _largest(count_votes(decisions, len(self.classes))[0])
+        return _largest(count_votes(decisions, len(self.classes)))
 
     def _best_in_order(self, scores: Array) -> Array:
         """A tied pair goes to its later class, and tied classes to the earliest."""
@@ -57,16 +57,14 @@ class Classifier:
         if self.one_vs_one or n_classes == 2:
             positive, negative = np.argsort(self.order)[np.array(class_pairs(n_classes))]
             signs = np.where(scores == 0, np.sign(positive - negative), scores)
-            scores = signs * [-1, 1] if n_classes == 2 else count_votes(signs, n_classes)[0]
+            scores = signs * [-1, 1] if n_classes == 2 else count_votes(signs, n_classes)
         return self.order[_largest(scores[:, self.order])]
 
     def _best_score(self, decisions: Array) -> Array:
         return _largest(self._class_scores(decisions))
 
     def _class_scores(self, decisions: Array) -> Array:
-        """Votes, plus confidence squeezed below a third so that it only ever breaks ties."""
-        votes, confidence = count_votes(decisions, len(self.classes))
-        return votes + confidence / (3 * (np.abs(confidence) + 1))
+        return score_classes(decisions, len(self.classes))
 
     def _probabilities(self, decisions: Array) -> Array:
         assert self.sigmoids is not None

@@ -16,8 +16,11 @@ _LARGEST_TARGET = 1e100
 class Labels:
     classes: Array
     codes: Array  # each row's place in classes
+    counts: Array  # of each class's rows
 
     def totals(self, weights: Array) -> Array:
+        if weights.min() == weights.max():
+            return self.counts * float(weights[0])
         return np.bincount(self.codes, weights, len(self.classes))
 
     def name(self, code: int) -> str:

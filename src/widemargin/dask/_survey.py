@@ -73,7 +73,7 @@ class Survey:
         values, shares = self._pooled()
         if len({each.values.dtype.kind in "OSU" for each in self.summaries}) > 1:
             raise ValueError("y has text in some blocks and numbers in others.")
-        labels = Labels(*np.unique(values, return_inverse=True))
+        labels = Labels(*np.unique(values, return_inverse=True, return_counts=True))
         if len(labels.classes) < 2:
             read_labels(values, len(values))  # says so
         check_class_count(len(labels.classes), self.n_rows)
