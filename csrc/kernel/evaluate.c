@@ -2,6 +2,7 @@
 
 #include "base/spans.h"
 
+#define COLUMNS_AT_ONCE 64
 #define CALLBACK_ROWS 2048 /* enough that a call's own cost does not show */
 
 /* One pass of the request's rows over some of its columns. */
@@ -9,7 +10,7 @@ typedef struct {
     wm_evaluator *evaluator;
     const wm_recipe *recipe;
     const wm_request *request;
-    int64_t column, n_columns, stride;
+    int64_t column, n_columns, stride, batch_rows;
     const double *given; /* the callback's answer, from given_row on */
     int64_t given_row;
 } sweep;
@@ -19,7 +20,7 @@ static void *compute(const sweep *s, int64_t row, int64_t n, wm_worker *worker) 
     const int64_t *rows = s->request->rows + row;
     wm_batch batch;
     if (!wm_stage(&batch, s->recipe, store, rows, n, worker)) return NULL;
-    wm_prefetch_rows(s->recipe, store, rows + n, wm_min(n, s->request->n_rows - row - n));
+    if (TUNE(PF, 1)) wm_prefetch_rows(s->recipe, store, rows + n, wm_min(n, s->request->n_rows - row - n));
     return wm_kernel_values(&batch, &s->evaluator->panel, s->recipe, worker);
 }
 
@@ -45,7 +46,7 @@ static void *look_up(const sweep *s, int64_t row, int64_t n, wm_worker *worker) 
 
 static void sweep_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
     const sweep *s = context;
-    const int64_t step = s->recipe->batch_rows;
+    const int64_t step = s->batch_rows;
     for (int64_t row = begin; row < end; row += step) {
         const int64_t n = wm_min(step, end - row);
         const void *values = (wm_is_given(&s->recipe->kernel) ? look_up : compute)(s, row, n, worker);
@@ -82,6 +83,7 @@ void wm_evaluate(wm_evaluator *evaluator, const wm_request *request, wm_worker *
     for (; s.column < request->n_columns && !wm_stopped(worker); s.column += per_panel) {
         s.n_columns = wm_min(per_panel, request->n_columns - s.column);
         s.stride = wm_round_up(s.n_columns, wm_simd->blocks[request->float64]->lanes);
+        s.batch_rows = wm_min(recipe->batch_rows * wm_max((int64_t)TUNE(BN, 256) / s.stride, 1), WM_BATCH_ROWS);
         if (!wm_is_given(&recipe->kernel) &&
             !wm_pack(&evaluator->panel, recipe, &evaluator->source->store,
                      request->columns + s.column, s.n_columns, worker)) {
@@ -93,7 +95,7 @@ void wm_evaluate(wm_evaluator *evaluator, const wm_request *request, wm_worker *
             sweep_span(&s, 0, request->n_rows, worker);
         } else {
             const double cycles = recipe->cycles * (double)s.stride;
-            wm_for_spans(worker, request->n_rows, recipe->batch_rows, cycles, sweep_span, &s);
+            wm_for_spans(worker, request->n_rows, s.batch_rows, cycles, sweep_span, &s);
         }
     }
     evaluator->n_values += request->n_rows * request->n_columns;
@@ -111,6 +113,24 @@ void wm_copy_block(void *context, const wm_block *block) {
         memcpy(wm_real_at(target->matrix, row * target->stride + block->column, block->float64),
                wm_real_at(block->values, r * block->stride, block->float64),
                (size_t)(block->n_columns * wm_real_size(block->float64)));
+    }
+}
+
+void wm_copy_columns(const wm_block *block, void *const *lines) {
+    const bool float64 = block->float64;
+    double unwanted[WM_BATCH_ROWS];
+    for (int64_t c = 0; c < block->n_columns; c += COLUMNS_AT_ONCE) {
+        const int64_t n = wm_min(COLUMNS_AT_ONCE, block->n_columns - c);
+        const void *from[WM_BATCH_ROWS];
+        void *to[COLUMNS_AT_ONCE];
+        for (int64_t r = 0; r < block->n_rows; r++) {
+            from[r] = wm_real_at(block->values, r * block->stride + c, float64);
+        }
+        for (int64_t i = 0; i < n; i++) {
+            void *line = lines[block->column + c + i];
+            to[i] = line ? wm_real_at(line, block->row, float64) : unwanted;
+        }
+        wm_simd->blocks[float64]->transpose(from, block->n_rows, to, n);
     }
 }
 

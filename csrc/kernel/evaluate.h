@@ -45,6 +45,9 @@ typedef struct {
 } wm_copy_target;
 void wm_copy_block(void *target, const wm_block *block);
 
+/* Copies the block's column c to lines[column + c], from entry `row` on, unless that is NULL. */
+void wm_copy_columns(const wm_block *block, void *const *lines);
+
 /* sums[r] -= the block's row r . weights, for weights padded with zeros to the stride. */
 void wm_subtract_weighted(const wm_block *block, const double *weights, double *sums);
 

@@ -2,6 +2,8 @@
 
 #include "base/spans.h"
 
+#define LINES_AT_ONCE 64
+
 typedef struct {
     wm_panel *panel;
     const wm_recipe *recipe;
@@ -20,7 +22,13 @@ static void pack_strips(void *context, int64_t begin, int64_t end, wm_worker *wo
         void *strip = wm_real_at(p->panel->lines, begin * d, float64);
         if (!wm_stage(&batch, p->recipe, p->store, p->list + begin, n, worker)) return;
         if (n % ops->lanes) memset(strip, 0, (size_t)(d * ops->strip * wm_real_size(float64)));
-        ops->interleave(batch.dense, n, d, strip, ops->strip);
+        for (int64_t k = 0; k < d; k += LINES_AT_ONCE) {
+            const int64_t n_lines = wm_min(LINES_AT_ONCE, d - k);
+            void *lines[LINES_AT_ONCE];
+            for (int64_t i = 0; i < n_lines; i++) lines[i] = wm_real_at(strip, (k + i) * ops->strip, float64);
+            ops->transpose(batch.dense, n, lines, n_lines);
+            for (int64_t r = 0; r < n; r++) batch.dense[r] = wm_real_at(batch.dense[r], n_lines, float64);
+        }
         wm_convert(wm_real_at(p->panel->halves, begin, float64), float64, batch.halves, true, n);
     }
 }
@@ -36,7 +44,8 @@ bool wm_pack(wm_panel *panel, const wm_recipe *recipe, const wm_row_store *store
     memset(panel->halves, 0, (size_t)(panel->width * size));
     if (recipe->sparse) return wm_pack_sparse(panel, recipe, store, list, worker);
 
-    const int64_t bytes = wm_round_up(n, ops->strip) * recipe->n_cols * size;
+    panel->n_lines = recipe->n_cols;
+    const int64_t bytes = wm_round_up(n, ops->strip) * panel->n_lines * size;
     panel->lines = wm_reserve(worker, &panel->lines_memory, bytes);
     if (!panel->lines) return false;
     packing job = {panel, recipe, store, list};
@@ -62,16 +71,16 @@ void *wm_kernel_values(const wm_batch *batch, const wm_panel *panel, const wm_re
         ops->product(&(wm_product){.mode = recipe->distances ? WM_SET_DISTANCES : WM_SET_PRODUCTS,
                                    .n_rows = batch->n_rows,
                                    .width = panel->width,
-                                   .depth = recipe->n_cols,
+                                   .depth = panel->n_lines,
                                    .left = batch->dense,
                                    .right = panel->lines,
                                    .left_step = 1,
                                    .right_step = ops->strip,
-                                   .strip_stride = ops->strip * recipe->n_cols,
+                                   .strip_stride = ops->strip * panel->n_lines,
                                    .out = out,
                                    .out_stride = panel->width});
     }
     ops->apply_kernel(&recipe->kernel, out, batch->n_rows, panel->width,
-                      recipe->distances ? NULL : batch->halves, panel->halves);
+                      batch->halves, recipe->distances ? NULL : panel->halves);
     return out;
 }

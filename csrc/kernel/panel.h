@@ -12,8 +12,9 @@ typedef struct wm_entry wm_entry;
 typedef struct {
     int64_t n_rows, width; /* width pads n_rows with zero rows to the vector length */
     void *halves;          /* width */
-    /* Dense: strips of [n_cols][strip]. Sparse: one [width] line for each well-filled column. */
+    /* In strips, as the products read them: a line for each column, or each well-filled one. */
     void *lines;
+    int64_t n_lines;
     /* Sparse, with many columns: a hash table of those in use, and the entries of the rare ones. */
     wm_column *columns;
     wm_entry *entries;

@@ -46,12 +46,13 @@ wm_recipe wm_recipe_for(const wm_matrix *X, const wm_kernel *kernel, wm_extent e
     const double terms = recipe.sparse ? 3 * length : (double)X->n_cols;
     const double operations = terms * (recipe.distances ? 2 : 1) + (float64 ? 24 : 20);
     recipe.cycles = operations / 2 / (double)wm_simd->blocks[float64]->lanes;
-    /* With few features, a small batch keeps the block itself in the first-level cache. */
     const double row_bytes = (terms + 1) * size;
-    const double batch = recipe.sparse ? 24 : wm_fmin(terms / 2, BATCH_BYTES / row_bytes);
-    const int64_t tiles = (int64_t)wm_fclip(batch, 12, WM_BATCH_ROWS) / WM_TILE_ROWS;
+    const bool hashed = recipe.sparse && X->n_cols > 512;
+    const double batch = hashed ? TUNE(BH, 24) : recipe.sparse ? TUNE(BS, 48) : wm_fmin(terms * TUNE(BT, 0.5), BATCH_BYTES / row_bytes);
+    const int64_t tiles = (int64_t)wm_fclip(batch, TUNE(B0, 12), WM_BATCH_ROWS) / WM_TILE_ROWS;
     recipe.batch_rows = tiles * WM_TILE_ROWS;
-    const double widest = terms < 100 ? 256 : 512;
+    if (recipe.batch_rows > 48) recipe.batch_rows -= recipe.batch_rows % 48;
+    const double widest = hashed ? TUNE(PH, 2048) : recipe.sparse ? TUNE(PS, 512) : terms < 100 ? TUNE(PL, 256) : TUNE(PD, 512);
     recipe.panel_rows = wm_round_up((int64_t)wm_fclip(PANEL_BYTES / row_bytes, 1, widest), 64);
     return recipe;
 }

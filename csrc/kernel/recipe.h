@@ -4,6 +4,10 @@
 
 #include "matrix/matrix.h"
 
+#include <stdlib.h>
+#undef TUNE
+#define TUNE(name, value) ({ static double t_ = -1; if (t_ < 0) t_ = getenv(#name) ? atof(getenv(#name)) : value; t_; })
+
 typedef struct {
     wm_kernel kernel;
     bool float64;

@@ -3,12 +3,13 @@
 #include "kernel/panel.h"
 
 #define FEW_COLUMNS 512   /* up to here every column gets a line, and there is no table */
-#define LANES_PER_ENTRY 48 /* a line this long costs about as much as one listed entry */
+#define HAS_LINE (-1)
+#define LANES_PER_ENTRY TUNE(LPE, 48) /* a line this long costs about as much as one listed entry */
 
 struct wm_column {
     int64_t key;   /* the column + 1, or 0 in an empty slot */
     int32_t first; /* its line, or its first entry */
-    int32_t count; /* its entries, or 0 if it has a line */
+    int32_t count; /* its entries, or HAS_LINE */
 };
 
 struct wm_entry {
@@ -16,11 +17,16 @@ struct wm_entry {
     double value;
 };
 
+WM_INLINE uint64_t hash(int64_t column, int bits) {
+    return ((uint64_t)column * 0x9e3779b97f4a7c15u) >> (64 - bits);
+}
+
 /* The column's slot, or the empty one where it would go. */
 WM_INLINE wm_column *find(const wm_panel *panel, int64_t column) {
     const uint64_t mask = ((uint64_t)1 << panel->hash_bits) - 1;
-    uint64_t slot = ((uint64_t)column * 0x9e3779b97f4a7c15u) >> (64 - panel->hash_bits);
-    while (panel->columns[slot].key != column + 1 && panel->columns[slot].key != 0) {
+    uint64_t slot = hash(column, panel->hash_bits);
+    /* One test for both ends of the search, because which of them comes is unpredictable. */
+    while (wm_min(panel->columns[slot].key ^ (column + 1), panel->columns[slot].key) != 0) {
         slot = (slot + 1) & mask;
     }
     return &panel->columns[slot];
@@ -32,7 +38,7 @@ static int64_t index_columns(wm_panel *panel, const wm_matrix *X, const int64_t 
     int64_t stored = 0;
     for (int64_t r = 0; r < panel->n_rows; r++) stored += wm_row_of(X, list[r]).count;
     panel->hash_bits = 4;
-    while (((int64_t)1 << panel->hash_bits) < 2 * wm_min(stored, X->n_cols)) panel->hash_bits++;
+    while (((int64_t)1 << panel->hash_bits) < TUNE(HL, 2) * wm_min(stored, X->n_cols)) panel->hash_bits++;
     const int64_t slots = (int64_t)1 << panel->hash_bits;
     const int64_t bytes = slots * (int64_t)sizeof(wm_column) + stored * (int64_t)sizeof(wm_entry);
     panel->columns = wm_reserve(worker, &panel->index_memory, stored > INT32_MAX ? INT64_MAX : bytes);
@@ -52,7 +58,7 @@ static int64_t index_columns(wm_panel *panel, const wm_matrix *X, const int64_t 
     for (wm_column *column = panel->columns; column < panel->columns + slots; column++) {
         if ((int64_t)column->count * LANES_PER_ENTRY >= panel->width) {
             column->first = n_lines++;
-            column->count = 0;
+            column->count = HAS_LINE;
         } else {
             column->first = n_entries += column->count;
         }
@@ -64,44 +70,48 @@ bool wm_pack_sparse(wm_panel *panel, const wm_recipe *recipe, const wm_row_store
                     const int64_t *list, wm_worker *worker) {
     const wm_matrix *X = &store->X;
     panel->columns = NULL;
-    const int64_t n_lines = X->n_cols <= FEW_COLUMNS ? X->n_cols : index_columns(panel, X, list, worker);
-    if (n_lines < 0) return false;
-    const int64_t bytes = n_lines * panel->width * wm_real_size(recipe->float64);
+    panel->n_lines = X->n_cols <= FEW_COLUMNS ? X->n_cols : index_columns(panel, X, list, worker);
+    if (panel->n_lines < 0) return false;
+    const int64_t pitch = wm_min(panel->width, WM_SPARSE_VECTORS * wm_simd->blocks[recipe->float64]->lanes);
+    const int64_t bytes = panel->n_lines * wm_round_up(panel->width, pitch) * wm_real_size(recipe->float64);
     panel->lines = wm_reserve(worker, &panel->lines_memory, bytes);
     if (!panel->lines) return false;
     memset(panel->lines, 0, (size_t)bytes);
     for (int64_t r = 0; r < panel->n_rows; r++) {
         const wm_row row = wm_row_of(X, list[r]);
+        const int64_t lane = r / pitch * pitch * panel->n_lines + r % pitch;
         wm_real_set(panel->halves, r, recipe->float64, store->halves[list[r]]);
         for (int64_t e = 0; e < row.count; e++) {
             const int64_t j = wm_index_at(X, row.indices, e);
             const double value = wm_real_get(row.values, e, X->float64);
             wm_column *column = panel->columns ? find(panel, j) : NULL;
-            if (column && column->count) {
+            if (column && column->count != HAS_LINE) {
                 panel->entries[--column->first] = (wm_entry){r, value};
             } else {
                 const int64_t line = column ? column->first : j;
-                wm_real_set(panel->lines, line * panel->width + r, recipe->float64, value);
+                wm_real_set(panel->lines, lane + line * pitch, recipe->float64, value);
             }
         }
     }
     return true;
 }
 
-/* A batch entry that met a listed column. */
+/* What a batch's entry found in the table. */
 typedef struct {
-    const wm_column *column;
-    int64_t row;
-    double value;
+    int32_t first, count;
 } meeting;
 
-WM_INLINE void add_meetings(const wm_panel *panel, const meeting *meetings, int64_t n, void *out,
+WM_INLINE void add_meetings(const wm_batch *batch, const wm_panel *panel, const meeting *meetings, void *out,
                             const bool float64) {
-    for (const meeting *m = meetings; m < meetings + n; m++) {
-        const wm_entry *entry = panel->entries + m->column->first;
-        for (const wm_entry *end = entry + m->column->count; entry < end; entry++) {
-            const int64_t at = m->row * panel->width + entry->lane;
-            wm_real_set(out, at, float64, wm_real_get(out, at, float64) + m->value * entry->value);
+    for (int64_t r = 0, e = 0; r < batch->n_rows; r++) {
+        void *row = wm_real_at(out, r * panel->width, float64);
+        for (; e < batch->ends[r]; e++) {
+            const double value = batch->values[e];
+            const meeting met = meetings[e];
+            for (int32_t i = 0; i < met.count; i++) {
+                const wm_entry *entry = panel->entries + met.first + i;
+                wm_real_set(row, entry->lane, float64, wm_real_get(row, entry->lane, float64) + value * entry->value);
+            }
         }
     }
 }
@@ -112,19 +122,22 @@ bool wm_sparse_products(const wm_batch *batch, const wm_panel *panel, const wm_r
     const int64_t stored = batch->ends[batch->n_rows - 1], room = stored + 1;
     meeting *meetings = wm_scratch(worker, WM_SCRATCH_LOOKUP, room * (int64_t)(sizeof(meeting) + 16));
     if (!meetings) return false;
-    int64_t *lines = (int64_t *)(meetings + room), ends[WM_BATCH_ROWS], n_lines = 0, n_meetings = 0;
+    int64_t *lines = (int64_t *)(meetings + room), ends[WM_BATCH_ROWS], n_lines = 0;
     void *values = lines + room;
-    wm_sparse_product product = {batch->n_rows, panel->width, ends, lines, values, panel->lines, out};
+    wm_sparse_product product = {batch->n_rows, panel->width, panel->n_lines, ends, lines, values, panel->lines, out};
     if (panel->columns) {
+        for (int64_t e = 0; e < stored; e++) {
+            wm_simd->prefetch(&panel->columns[hash(batch->columns[e], panel->hash_bits)]);
+        }
+        for (int64_t e = 0; e < stored; e++) {
+            const wm_column *column = find(panel, batch->columns[e]);
+            meetings[e] = (meeting){column->first, column->count};
+        }
         for (int64_t r = 0, e = 0; r < batch->n_rows; ends[r++] = n_lines) {
-            /* Both lists are written and one or none advances, which spares two branches. */
             for (; e < batch->ends[r]; e++) {
-                const wm_column *column = find(panel, batch->columns[e]);
-                lines[n_lines] = column->first;
+                lines[n_lines] = meetings[e].first;
                 wm_real_set(values, n_lines, float64, batch->values[e]);
-                meetings[n_meetings] = (meeting){column, r, batch->values[e]};
-                n_lines += (column->key != 0) & (column->count == 0);
-                n_meetings += column->count != 0;
+                n_lines += meetings[e].count == HAS_LINE;
             }
         }
     } else {
@@ -133,7 +146,7 @@ bool wm_sparse_products(const wm_batch *batch, const wm_panel *panel, const wm_r
         wm_convert(values, float64, batch->values, true, stored);
     }
     wm_simd->blocks[float64]->sparse_product(&product);
-    if (float64) add_meetings(panel, meetings, n_meetings, out, true);
-    else add_meetings(panel, meetings, n_meetings, out, false);
+    if (panel->columns && float64) add_meetings(batch, panel, meetings, out, true);
+    else if (panel->columns) add_meetings(batch, panel, meetings, out, false);
     return true;
 }

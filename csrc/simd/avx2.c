@@ -58,6 +58,9 @@ WM_INLINE double v_total(__m256d v) {
 #define v_fraction(t) v_sub(t, PICK(_mm256_floor_ps(t), _mm256_floor_pd(t)))
 #define v_scale PICK(scale_f32, scale_f64)
 #define v_tag(v, mask, bits) INTRINSIC(or)(INTRINSIC(and)(v, mask), bits)
+#define ZIP(a, b, halves) INTRINSIC(permute2f128)(INTRINSIC(unpacklo)(a, b), INTRINSIC(unpackhi)(a, b), halves)
+#define v_zip_low(a, b) ZIP(a, b, 0x20)
+#define v_zip_high(a, b) ZIP(a, b, 0x31)
 #define v_largest PICK(largest_f32, largest_f64)
 #define prefetch_line(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
 

@@ -9,8 +9,7 @@ static const wm_block_ops NAME(blocks) = {
     .product = NAME(product),
     .sparse_product = NAME(sparse_product),
     .apply_kernel = NAME(apply_kernel),
-    .interleave = NAME(interleave),
-    .copy_column = NAME(copy_column),
+    .transpose = NAME(transpose),
     .step_and_pick = NAME(step_and_pick),
     .pick_partner = NAME(pick_partner),
 };

@@ -33,6 +33,8 @@ WM_INLINE float64x2_t scale_f64(float64x2_t p, float64x2_t t) {
 #define v_fraction(t) v_sub(t, INTRINSIC(vrndmq)(t))
 #define v_scale INTRINSIC(scale)
 #define v_tag(v, mask, bits) INTRINSIC(vbslq)(PICK(vreinterpretq_u32_f32, vreinterpretq_u64_f64)(mask), v, bits)
+#define v_zip_low INTRINSIC(vzip1q)
+#define v_zip_high INTRINSIC(vzip2q)
 #define v_largest INTRINSIC(vmaxvq)
 #ifdef _MSC_VER
 #include <intrin.h>

@@ -70,15 +70,16 @@ static void NAME(product)(const wm_product *p) {
 }
 
 WM_INLINE void NAME(sparse_strip)(const wm_sparse_product *p, int64_t column, const int n_vectors) {
-    const real *values = p->values, *right = (const real *)p->right + column;
-    const int64_t width = p->width, *slots = p->slots;
+    const int64_t pitch = wm_min(p->width, WM_SPARSE_VECTORS * LANES), *slots = p->slots;
+    const real *values = p->values;
+    const real *right = (const real *)p->right + column / pitch * pitch * p->depth + column % pitch;
     real *out = (real *)p->out + column;
-    for (int64_t r = 0, e = 0; r < p->n_rows; r++, out += width) {
-        vec sums[8];
+    for (int64_t r = 0, e = 0; r < p->n_rows; r++, out += p->width) {
+        vec sums[WM_SPARSE_VECTORS];
         WM_UNROLL
         for (int v = 0; v < n_vectors; v++) sums[v] = v_set(0);
         for (const int64_t end = p->ends[r]; e < end; e++) {
-            const real *line = right + slots[e] * width;
+            const real *line = right + slots[e] * pitch;
             const vec x = v_set(values[e]);
             WM_UNROLL
             for (int v = 0; v < n_vectors; v++) sums[v] = v_fma(x, v_load(line + v * LANES), sums[v]);
@@ -90,24 +91,39 @@ WM_INLINE void NAME(sparse_strip)(const wm_sparse_product *p, int64_t column, co
 
 static void NAME(sparse_product)(const wm_sparse_product *p) {
     int64_t j = 0;
-    for (; j + 8 * LANES <= p->width; j += 8 * LANES) NAME(sparse_strip)(p, j, 8);
+    for (; j + WM_SPARSE_VECTORS * LANES <= p->width; j += WM_SPARSE_VECTORS * LANES) NAME(sparse_strip)(p, j, WM_SPARSE_VECTORS);
     for (; j + 4 * LANES <= p->width; j += 4 * LANES) NAME(sparse_strip)(p, j, 4);
     for (; j + 2 * LANES <= p->width; j += 2 * LANES) NAME(sparse_strip)(p, j, 2);
     for (; j < p->width; j += LANES) NAME(sparse_strip)(p, j, 1);
 }
 
-static void NAME(interleave)(const void *const *rows, int64_t n_rows, int64_t length, void *out,
-                             int64_t out_stride) {
-    /* A few dozen output lines at a time, so that they stay in the first-level cache. */
-    for (int64_t begin = 0; begin < length; begin += 32) {
-        const int64_t end = wm_min(begin + 32, length);
-        for (int64_t r = 0; r < n_rows; r++) {
-            const real *row = rows[r];
-            for (int64_t k = begin; k < end; k++) ((real *)out)[k * out_stride + r] = row[k];
+/* Zipping the first half of the vectors with the second, log2(LANES) times, transposes them. */
+WM_INLINE void NAME(transpose_square)(const void *const *from, void *const *to, int64_t r, int64_t k) {
+    vec x[LANES], zipped[LANES + 1];
+    WM_UNROLL
+    for (int i = 0; i < LANES; i++) x[i] = v_load((const real *)from[r + i] + k);
+    WM_UNROLL
+    for (int done = 1; done < LANES; done *= 2) {
+        WM_UNROLL
+        for (int i = 0; i < LANES / 2; i++) {
+            zipped[2 * i] = v_zip_low(x[i], x[i + LANES / 2]);
+            zipped[2 * i + 1] = v_zip_high(x[i], x[i + LANES / 2]);
         }
+        WM_UNROLL
+        for (int i = 0; i < LANES; i++) x[i] = zipped[i];
     }
+    WM_UNROLL
+    for (int i = 0; i < LANES; i++) v_store((real *)to[k + i] + r, x[i]);
 }
 
-static void NAME(copy_column)(const void *block, int64_t stride, int64_t n_rows, void *out) {
-    for (int64_t r = 0; r < n_rows; r++) ((real *)out)[r] = ((const real *)block)[r * stride];
+static void NAME(transpose)(const void *const *from, int64_t n_from, void *const *to, int64_t n_to) {
+    const int64_t whole_from = n_from / LANES * LANES, whole_to = n_to / LANES * LANES;
+    for (int64_t k = 0; k < whole_to; k += LANES) {
+        for (int64_t r = 0; r < whole_from; r += LANES) NAME(transpose_square)(from, to, r, k);
+    }
+    for (int64_t k = whole_from < n_from ? 0 : whole_to; k < n_to; k++) {
+        for (int64_t r = k < whole_to ? whole_from : 0; r < n_from; r++) {
+            ((real *)to[k])[r] = ((const real *)from[r])[k];
+        }
+    }
 }

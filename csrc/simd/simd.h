@@ -65,9 +65,11 @@ typedef struct {
 } wm_product;
 
 /* The same for sparse left rows: row r has entries ends[r - 1] .. ends[r] - 1 (from 0 for the
- * first), each naming a k. right(k, j) is right[k * width + j]. */
+ * first), each naming a k. `right` holds strips of [depth][pitch], where the pitch is the smaller
+ * of the width and WM_SPARSE_VECTORS vectors. */
+#define WM_SPARSE_VECTORS 8
 typedef struct {
-    int64_t n_rows, width;
+    int64_t n_rows, width, depth;
     const int64_t *ends, *slots;
     const void *values, *right;
     void *out; /* [n_rows][width] */
@@ -91,14 +93,11 @@ typedef struct {
     void (*product)(const wm_product *product);
     void (*sparse_product)(const wm_sparse_product *product);
     /* Turns block[n_rows][width] of dot products, or distances, into kernel values. The halves are
-     * half the squared norms, which RBF needs with dot products; NULL says distances. */
+     * half the squared norms, which RBF needs with dot products; no column_halves says distances. */
     void (*apply_kernel)(const wm_kernel *kernel, void *block, int64_t n_rows, int64_t width,
                          const double *row_halves, const void *column_halves);
-    /* out[k * out_stride + r] = rows[r][k] for r < n_rows and k < length. */
-    void (*interleave)(const void *const *rows, int64_t n_rows, int64_t length, void *out,
-                       int64_t out_stride);
-    /* out[r] = block[r * stride] for r < n_rows. */
-    void (*copy_column)(const void *block, int64_t stride, int64_t n_rows, void *out);
+    /* to[k][r] = from[r][k] for r < n_from and k < n_to. */
+    void (*transpose)(const void *const *from, int64_t n_from, void *const *to, int64_t n_to);
     /* Over variables begin .. end - 1: residual -= step * (row_i - row_j), then finds the largest
      * residual among those that can rise. */
     wm_pick (*step_and_pick)(const wm_smo_vectors *v, int64_t begin, int64_t end, const void *row_i,

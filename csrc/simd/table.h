@@ -10,6 +10,7 @@
  *   v_fraction(t)               t - floor(t)
  *   v_scale(p, t)               p * 2^floor(t), for a t that keeps the power a normal number
  *   v_tag(v, mask, bits)        (v & mask) | bits
+ *   v_zip_low(a, b) v_zip_high  a[0], b[0], a[1], b[1] ... from the first halves, or the second
  *   v_largest                   the largest lane
  *   prefetch_line(address)
  * and, for float64 only:

@@ -16,13 +16,7 @@ typedef struct {
 static void subtract_block(void *context, const wm_block *block) {
     const update *u = context;
     wm_subtract_weighted(block, u->weights + block->column, u->sums + block->row);
-    for (int64_t c = 0; u->cache_rows && c < block->n_columns; c++) {
-        void *row = u->cache_rows[block->column + c];
-        if (!row) continue;
-        wm_simd->blocks[u->float64]->copy_column(wm_real_at(block->values, c, u->float64),
-                                                 block->stride, block->n_rows,
-                                                 wm_real_at(row, block->row, u->float64));
-    }
+    if (u->cache_rows) wm_copy_columns(block, u->cache_rows);
 }
 
 static void subtract_cached_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {

@@ -6,7 +6,7 @@
 #include "smo/smo.h"
 
 /* A kernel value that costs less than this is computed again rather than stored and read back. */
-#define WORTH_CACHING_CYCLES TUNE(WC, 2.5)
+#define WORTH_CACHING_CYCLES TUNE(WC, 7)
 #define SMALLEST_SET 64
 #define LARGEST_SET TUNE(QM, 2048)
 #define BYTES_PER_TILE_ENTRY 16 /* with its share of Newton's factor */

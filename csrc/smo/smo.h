@@ -10,8 +10,6 @@
 #include "kernel/evaluate.h"
 #include "smo/subproblem.h"
 
-#include <stdlib.h>
-#define TUNE(name, value) ({ static double t_ = -1; if (t_ < 0) t_ = getenv(#name) ? atof(getenv(#name)) : value; t_; })
 
 #define WM_MOST_LAYERS 24
 
