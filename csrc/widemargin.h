@@ -141,13 +141,14 @@ typedef struct {
     bool two_sums;  /* positive and negative variables each keep their own sum */
     bool rescale;   /* targets are +-1: report the primal at the best multiple of (w, b) */
     bool shrinking;
+    bool cold;      /* the starts only fix the sums, and say nothing of the optimum */
     int64_t max_iter; /* pair updates for each problem, or -1 */
     double cache_bytes;
 } wm_smo_settings;
 
 typedef struct {
     wm_outcome outcome;
-    bool float64;         /* the precision it ended in */
+    bool float64;         /* the precision that its predictions need */
     double intercepts[2]; /* multipliers of the sums: of the positive and negative variables */
     double norm2;         /* c'Kc */
     double primal, dual;

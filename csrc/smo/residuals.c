@@ -94,7 +94,7 @@ static void apply_through_cache(wm_smo *smo, const wm_term *moves, int64_t n_mov
         }
     }
     update job = {found_weights, smo->residual, found, n_found, smo->float64};
-    wm_for_spans(smo->worker, smo->n_active, 1024, CACHED_CYCLES * (double)n_found,
+    wm_for_spans(smo->worker, smo->n_active, (int64_t)TUNE(CS, 1024), CACHED_CYCLES * (double)n_found,
                  subtract_cached_span, &job);
     for (int64_t m = 0; m < n_missing; m++) {
         const int64_t index = smo->list[m];
@@ -130,8 +130,7 @@ static void apply_through_tile(wm_smo *smo, const int64_t *slots, int64_t n_move
     for (int64_t s = 0; s < sub->n; s++) smo->residual[sub->position[s]] = fresh[s];
 }
 
-/* The sum over the moves of value * Kc. */
-static double moves_times_fit(const wm_smo *smo, int64_t n_moves) {
+double wm_moves_times_fit(const wm_smo *smo, int64_t n_moves) {
     double sum = 0;
     for (const wm_term *move = smo->moves; move < smo->moves + n_moves; move++) {
         const double residual = smo->residual[smo->position[move->index]];
@@ -149,22 +148,20 @@ static void note_load(wm_smo *smo, int64_t index, double diagonal) {
 
 bool wm_accept_subproblem(wm_smo *smo) {
     const wm_subproblem *sub = &smo->sub;
-    double *solution = smo->problem->solution;
+    const double *solution = smo->problem->solution;
     int64_t slots[WM_MOST_SLOTS], n_moves = 0;
     for (int64_t s = 0; s < sub->n; s++) {
         const int64_t v = sub->variable[s], index = smo->index[sub->position[s]];
         if (v < 0 || sub->value[s] == solution[v]) continue;
-        smo->n_free += wm_slot_is_free(sub, s) - wm_is_free(solution[v], smo->problem->bounds[v]);
         slots[n_moves] = s;
         smo->moves[n_moves++] = (wm_term){index, sub->value[s] - solution[v]};
-        solution[v] = sub->value[s];
-        wm_refresh_row(smo, sub->position[s]);
+        wm_set_variable(smo, v, sub->value[s]);
         note_load(smo, index, fabs(wm_real_get(sub->diagonal, s, sub->float64)));
     }
-    smo->norm2 += moves_times_fit(smo, n_moves);
+    smo->norm2 += wm_moves_times_fit(smo, n_moves);
     if (smo->whole) apply_through_tile(smo, slots, n_moves);
     else wm_apply_moves(smo, n_moves);
-    smo->norm2 += moves_times_fit(smo, n_moves);
+    smo->norm2 += wm_moves_times_fit(smo, n_moves);
     for (int64_t m = 0; smo->cached && m < n_moves; m++) {
         if (!wm_slot_is_free(sub, slots[m])) wm_cache_demote(&smo->cache, smo->moves[m].index);
     }

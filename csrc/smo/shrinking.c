@@ -4,7 +4,6 @@
  * a layer back costs one kernel value for each of its rows and each row that has moved since,
  * however often. That is never more than keeping it up to date would have cost, so rows are shrunk
  * boldly, and brought back whenever the work done without them outweighs that price. */
-#include "base/random.h"
 #include "smo/smo.h"
 
 #define FEW_VARIABLES TUNE(FV, 300)
@@ -38,8 +37,7 @@ static void push_layer(wm_smo *smo, int64_t n_kept, double due, bool sample) {
     smo->n_active = n_kept;
 }
 
-/* Keeps the rows whose key is at most cuts[0], and makes a layer of those between each two cuts. */
-static void split(wm_smo *smo, const double *keys, const double *cuts, int n_cuts, double due,
+void wm_split_rows(wm_smo *smo, const double *keys, const double *cuts, int n_cuts, double due,
                   bool sample) {
     int64_t *band = smo->other_list, *order = smo->list, starts[WM_MOST_LAYERS + 2] = {0};
     const int64_t n = smo->n_active;
@@ -63,22 +61,13 @@ static void split(wm_smo *smo, const double *keys, const double *cuts, int n_cut
     for (int64_t p = 0; p < n; p++) smo->position[smo->index[p]] = p;
     if (smo->cached) wm_cache_narrow(&smo->cache, order, starts[0]);
     for (int b = n_cuts - 1; b >= 0; b--) {
-        if ((double)starts[b] > 0.75 * (double)smo->n_active) continue;
+        /* Layers of some thickness keep the snapshots within 3n terms. */
+        const bool thin = 4 * starts[b] > 3 * smo->n_active || 4 * starts[0] > 3 * starts[b];
+        if (b > 0 && thin) continue;
         push_layer(smo, starts[b], due, sample);
     }
     smo->reworked = 0;
     smo->whole = false;
-}
-
-void wm_start_from_samples(wm_smo *smo) {
-    double cuts[WM_MOST_LAYERS], *keys = smo->sums, share = 1;
-    int n_cuts = 0;
-    while (share * (double)smo->n > TUNE(S0, 500) && n_cuts < 12) share /= TUNE(SG, 4), n_cuts++;
-    if (n_cuts == 0) return;
-    for (int c = 0; c < n_cuts; c++, share *= TUNE(SG, 4)) cuts[c] = share;
-    uint64_t random = 0;
-    for (int64_t p = 0; p < smo->n; p++) keys[p] = (double)(int64_t)(wm_random(&random) >> 12) * 0x1p-52;
-    split(smo, keys, cuts, n_cuts, TUNE(SD, 0.1) * smo->violation, true);
 }
 
 static bool shrink(wm_smo *smo) {
@@ -110,7 +99,7 @@ static bool shrink(wm_smo *smo) {
         for (int64_t i = 0; i < k; i++) cut = wm_fmax(-smo->keyed[i].key, cut);
         cuts[n_cuts++] = cut;
     }
-    if (n_cuts) split(smo, rooms, cuts, n_cuts, TUNE(LD, 0.1) * smo->violation, false);
+    if (n_cuts) wm_split_rows(smo, rooms, cuts, n_cuts, TUNE(LD, 0.1) * smo->violation, false);
     return smo->n_active < n;
 }
 
@@ -132,11 +121,11 @@ void wm_restore_layer(wm_smo *smo) {
     smo->n_active = layer->end;
     smo->next_shrink = 0;
     wm_forget_rows(smo);
+    if (layer->sample) wm_pay_instalments(smo);
 }
 
 static bool is_due(wm_smo *smo, const wm_layer *layer) {
     const double spent = smo->work - layer->work, rows = (double)(layer->end - smo->n_active);
-    if (layer->sample && smo->violation <= layer->due) return true;
     const double price = wm_recipe_of(smo)->kernel.kind == WM_LINEAR
                              ? wm_row_cycles(&smo->source->store.X)
                              : wm_recipe_of(smo)->cycles * (double)list_changes(smo, layer);
@@ -147,9 +136,7 @@ static bool is_due(wm_smo *smo, const wm_layer *layer) {
 bool wm_review_active_rows(wm_smo *smo) {
     if (!smo->settings->shrinking || smo->work < smo->next_shrink) return false;
     /* A sample is solved only roughly, whatever has been shrunk from it. */
-    double due = 0;
-    for (int l = 0; l < smo->n_layers; l++) due = smo->layers[l].sample ? smo->layers[l].due : due;
-    if (smo->n_layers && (smo->violation <= due || is_due(smo, &smo->layers[smo->n_layers - 1]))) {
+    if (smo->n_layers && (wm_sample_is_solved(smo) || is_due(smo, &smo->layers[smo->n_layers - 1]))) {
         wm_restore_layer(smo);
         return true;
     }

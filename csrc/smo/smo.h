@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     double *rise, *fall; /* by position: added to the residual to score a move up, or down */
     double top, bottom;  /* the largest rising score and the smallest falling one */
+    double owed;         /* of the sum, while rows outside a sample wait */
     double level;        /* the best guess at the intercept */
     wm_keyed *risers, *fallers; /* the positions that come closest to those, in no order */
     int64_t n_risers, n_fallers;
@@ -51,13 +52,15 @@ typedef struct {
     int64_t *position;    /* by index; -1 for a row that takes no part */
     int n_groups;
     wm_group groups[2];
-    double violation;
+    double violation, first_violation;
     int64_t n_free; /* variables strictly between their bounds */
     double norm2;   /* c'Kc */
 
     wm_subproblem sub;
-    int64_t largest_set;
+    int64_t most_slots;
     int64_t *chosen_in; /* by variable: the last round whose working set held it */
+    int64_t *slot_of;   /* by variable: the slot it had then */
+    int64_t *newest_first; /* the working set's variables, group by group; -1 for padding */
     int64_t round;
     bool whole; /* the working set and its tile cover all active rows */
 
@@ -116,8 +119,8 @@ void wm_smo_release(wm_smo *smo);
  * position too, so that cached rows suit the problems that follow. */
 void wm_smo_load(wm_smo *smo, wm_smo_problem *problem, const wm_smo_problem *previous,
                  bool keep_idle);
-/* Brings the row's rise and fall up to date with its variables. */
-void wm_refresh_row(wm_smo *smo, int64_t position);
+/* Changes a variable, and all that follows from it except the residuals. */
+void wm_set_variable(wm_smo *smo, int64_t variable, double value);
 /* Lists the non-zero coefficients in smo->moves, and returns their number. */
 int64_t wm_list_support(wm_smo *smo);
 /* c'Kc from the residuals. No row may be shrunk. */
@@ -143,15 +146,31 @@ void wm_subtract_moves(wm_smo *smo, int64_t n_moves, const int64_t *rows, int64_
                        double *sums);
 /* Applies smo->moves to the active rows' residuals, through the cache if there is one. */
 void wm_apply_moves(wm_smo *smo, int64_t n_moves);
+/* The sum over the moves of value * Kc. */
+double wm_moves_times_fit(const wm_smo *smo, int64_t n_moves);
 
 /* shrinking.c */
 /* Shrinks or restores rows if that should pay. True if it did, which outdates the survey. */
 bool wm_review_active_rows(wm_smo *smo);
-void wm_start_from_samples(wm_smo *smo);
+/* Keeps the rows whose key, by position, is at most cuts[0], and makes a layer of those between
+ * each two of the ascending cuts. Does nothing if too few rows would go. */
+void wm_split_rows(wm_smo *smo, const double *keys, const double *cuts, int n_cuts, double due,
+                   bool sample);
 /* Makes the newest layer active again. */
 void wm_restore_layer(wm_smo *smo);
 /* How far the row is from wanting to move, given each group's intercept. Negative if it does. */
 double wm_room(const wm_smo *smo, int64_t position);
+
+/* samples.c */
+bool wm_worth_sampling(const wm_smo *smo);
+/* Zeroes the variables, and notes their sums as owed. */
+void wm_defer_sums(wm_smo *smo);
+/* Leaves only the smallest sample active. All variables must be zero. */
+void wm_start_from_samples(wm_smo *smo);
+/* Brings the active rows up to their share of each sum. */
+void wm_pay_instalments(wm_smo *smo);
+/* Whether a sample is being solved, and no more work on it is worth while. */
+bool wm_sample_is_solved(wm_smo *smo);
 
 /* rounding.c */
 /* Measures the error that float32 kernel values have left in the active rows' residuals. */

@@ -29,7 +29,6 @@ typedef struct {
     double deadline;
     int64_t max_updates;
     double total_size; /* the sum of abs(beta) */
-    double first_violation;
     int64_t rounds, noisy_rounds;
     bool stuck, polishing;
 } run;
@@ -93,7 +92,7 @@ static void play_round(run *r) {
         smo->coarse_error = wm_measure_coarse_error(smo);
     }
     if (smo->n_layers == 0 || r->rounds % 16 == 0) {
-        wm_report_progress(smo->worker, r->first_violation, smo->violation, tolerance(r));
+        wm_report_progress(smo->worker, smo->first_violation, smo->violation, tolerance(r));
     }
 }
 
@@ -173,12 +172,15 @@ void wm_smo_run(wm_smo *smo, double deadline) {
         r.total_size += fabs(problem->solution[v]);
     }
     problem->report = (wm_smo_report){0};
+    if (r.total_size == 0 && wm_worth_sampling(smo)) {
+        for (int g = 0; g < smo->n_groups; g++) r.total_size += fabs(smo->groups[g].owed);
+        wm_start_from_samples(smo);
+    }
     wm_survey(smo);
-    r.first_violation = smo->violation;
-    if (r.total_size == 0 && settings->shrinking && (!smo->cached || TUNE(SC, 0))) wm_start_from_samples(smo);
+    smo->first_violation = smo->violation;
     problem->report.outcome = optimise(&r);
     if (wm_stopped(smo->worker)) return;
-    problem->report.float64 = smo->float64;
+    problem->report.float64 = smo->float64 || (may_refine(smo) && smo->coarse_error > tolerance(&r) / 2);
     problem->report.rounding = smo->float64 ? wm_fine_error(smo) : smo->coarse_error;
     wm_smo_certify(smo);
 }

@@ -2,10 +2,10 @@
 #include "smo/smo.h"
 
 static void allocate_subproblem(wm_subproblem *sub, wm_arena *arena, int64_t slots) {
-    int64_t **lists[] = {&sub->variable, &sub->position, &sub->row};
+    int64_t **lists[] = {&sub->variable, &sub->position, &sub->row, &sub->held};
     double **numbers[] = {&sub->low, &sub->high, &sub->value, &sub->score};
     void **vectors[] = {&sub->residual, &sub->rise, &sub->fall, &sub->diagonal, &sub->tags};
-    for (int i = 0; i < 3; i++) *lists[i] = WM_NEW(arena, int64_t, slots);
+    for (int i = 0; i < 4; i++) *lists[i] = WM_NEW(arena, int64_t, slots);
     for (int i = 0; i < 4; i++) *numbers[i] = WM_NEW(arena, double, slots);
     for (int i = 0; i < 5; i++) *vectors[i] = WM_NEW(arena, double, slots);
 }
@@ -21,11 +21,13 @@ void wm_smo_allocate(wm_smo *smo, wm_arena *arena, int64_t n, int64_t cache_byte
     for (wm_group *g = smo->groups; g < smo->groups + smo->n_groups; g++) {
         g->rise = WM_NEW(arena, double, n);
         g->fall = WM_NEW(arena, double, n);
-        g->risers = WM_NEW(arena, wm_keyed, 2 * smo->largest_set);
-        g->fallers = WM_NEW(arena, wm_keyed, 2 * smo->largest_set);
+        g->risers = WM_NEW(arena, wm_keyed, 2 * smo->most_slots);
+        g->fallers = WM_NEW(arena, wm_keyed, 2 * smo->most_slots);
     }
-    allocate_subproblem(&smo->sub, arena, smo->largest_set + 2 * WM_PAD);
+    allocate_subproblem(&smo->sub, arena, smo->most_slots);
     smo->chosen_in = WM_ZEROS(arena, int64_t, variables);
+    smo->newest_first = WM_NEW(arena, int64_t, smo->most_slots);
+    smo->slot_of = WM_ZEROS(arena, int64_t, variables);
     smo->cached = cache_bytes > 0;
     if (smo->cached) wm_cache_init(&smo->cache, arena, cache_bytes, n);
     smo->has_moved = WM_NEW(arena, bool, n);
@@ -47,7 +49,7 @@ void wm_smo_release(wm_smo *smo) {
     wm_buffer_free(&smo->dense_vector);
 }
 
-void wm_refresh_row(wm_smo *smo, int64_t p) {
+static void refresh_row(wm_smo *smo, int64_t p) {
     const int width = smo->settings->width;
     for (int g = 0; g < smo->n_groups; g++) {
         smo->groups[g].rise[p] = -INFINITY;
@@ -60,6 +62,13 @@ void wm_refresh_row(wm_smo *smo, int64_t p) {
         g->rise[p] = wm_fmax(value < wm_fmax(bound, 0) ? offset : -INFINITY, g->rise[p]);
         g->fall[p] = wm_fmin(value > wm_fmin(bound, 0) ? offset : INFINITY, g->fall[p]);
     }
+}
+
+void wm_set_variable(wm_smo *smo, int64_t v, double value) {
+    const double bound = smo->problem->bounds[v];
+    smo->n_free += wm_is_free(value, bound) - wm_is_free(smo->problem->solution[v], bound);
+    smo->problem->solution[v] = value;
+    refresh_row(smo, smo->position[v >> (smo->settings->width - 1)]);
 }
 
 int64_t wm_list_support(wm_smo *smo) {
@@ -148,6 +157,11 @@ void wm_smo_load(wm_smo *smo, wm_smo_problem *problem, const wm_smo_problem *pre
     const int width = smo->settings->width;
     smo->problem = problem;
     smo->sub.n = 0;
+    if (!previous) {
+        /* What the lane solved before must not sway the result. */
+        smo->sub.n_held = 0;
+        WM_ZERO(smo->slot_of, problem->n_rows * width);
+    }
     smo->whole = false;
     smo->work = smo->next_shrink = smo->reworked = 0;
     const bool scaled = previous && problem->start_scale > 0;
@@ -160,9 +174,10 @@ void wm_smo_load(wm_smo *smo, wm_smo_problem *problem, const wm_smo_problem *pre
             give_positions(smo, keep_idle);
             wm_forget_rows(smo);
         }
+        if (smo->settings->cold && !scaled && wm_worth_sampling(smo)) wm_defer_sums(smo);
         compute_residuals(smo);
     }
-    for (int64_t p = 0; p < smo->n; p++) wm_refresh_row(smo, p);
+    for (int64_t p = 0; p < smo->n; p++) refresh_row(smo, p);
     smo->n_free = 0;
     for (int64_t v = 0; v < problem->n_rows * width; v++) {
         smo->n_free += wm_is_free(problem->solution[v], problem->bounds[v]);

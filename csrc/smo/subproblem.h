@@ -22,6 +22,7 @@ typedef struct {
     bool float64;
     void *tile; /* [n][stride] kernel values */
     int64_t stride;
+    int64_t *held, n_held; /* the rows that the tile was last filled for */
 
     /* Working memory. `residual` is the running score, in `unit`s and shifted for each group. */
     void *residual, *rise, *fall, *diagonal, *tags;

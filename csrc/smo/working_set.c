@@ -2,8 +2,10 @@
 #include "smo/smo.h"
 
 static int64_t set_size(const wm_smo *smo) {
-    const double wanted = wm_fmin(TUNE(QX, 1024), wm_fmax(wm_fclip(TUNE(QN, 0.05) * (double)smo->n_active, TUNE(Q0, 256), TUNE(Q1, 512)), TUNE(QF, 0.5) * (double)smo->n_free));
-    return wm_min(wm_round_up((int64_t)wanted, 64), smo->largest_set);
+    const double n_free = (double)smo->n_free;
+    const double wanted = smo->cached ? wm_fmin(TUNE(cQX, 1024), wm_fmax(wm_fclip(TUNE(cQN, 0.05) * (double)smo->n_active, TUNE(cQ0, 256), TUNE(cQ1, 512)), TUNE(cQF, 0.5) * n_free))
+     : wm_fmin(TUNE(QX, 1024), wm_fmax(wm_fclip(TUNE(QN, 0.05) * (double)smo->n_active, TUNE(Q0, 256), TUNE(Q1, 512)), TUNE(QF, 0.5) * n_free));
+    return wm_min(wm_round_up((int64_t)wanted, 64), smo->most_slots);
 }
 
 static double smallest_key(const wm_keyed *items, int64_t n) {
@@ -76,7 +78,7 @@ static int64_t mover_of(const wm_smo *smo, int group, int64_t position, bool ris
 static void add_slot(wm_smo *smo, int64_t variable) {
     if (smo->chosen_in[variable] == smo->round) return;
     smo->chosen_in[variable] = smo->round;
-    smo->sub.variable[smo->sub.n++] = variable;
+    smo->newest_first[smo->sub.n++] = variable;
 }
 
 static void add_leaders(wm_smo *smo, int g, int64_t from, int64_t to) {
@@ -95,7 +97,7 @@ static void choose_some(wm_smo *smo, int g, const int64_t *free, int64_t n_free)
     const int64_t size = set_size(smo) / smo->n_groups, end = smo->sub.n + size;
     int64_t n_kept = 0;
     for (int64_t i = 0; i < n_free; i++) n_kept += wm_group_of(smo, free[i]) == g;
-    const int64_t each_side = (size - wm_min(n_kept, (int64_t)((double)size * TUNE(KEEP, 0.5)))) / 2;
+    const int64_t each_side = (size - wm_min(n_kept, (int64_t)((double)size * (smo->cached ? TUNE(cKEEP, 0.5) : TUNE(KEEP, 0.5))))) / 2;
     wm_select_largest(group->risers, group->n_risers, each_side);
     wm_select_largest(group->fallers, group->n_fallers, each_side);
     add_leaders(smo, g, 0, each_side);
@@ -114,24 +116,45 @@ static void choose_all(wm_smo *smo, int g) {
     }
 }
 
+/* A variable gets the slot whose part of the tile is its own already, if there is one. */
+static void assign_slots(wm_smo *smo, int64_t begin, int64_t end) {
+    wm_subproblem *sub = &smo->sub;
+    int64_t homeless[WM_MOST_SLOTS], n_homeless = 0;
+    for (int64_t s = begin; s < end; s++) sub->variable[s] = -1;
+    for (int64_t i = begin; i < end && smo->newest_first[i] >= 0; i++) {
+        const int64_t v = smo->newest_first[i], s = smo->slot_of[v];
+        const bool at_home = begin <= s && s < wm_min(end, sub->n_held) && sub->variable[s] < 0 &&
+                             sub->held[s] == smo->problem->rows[v >> (smo->settings->width - 1)];
+        if (at_home) sub->variable[s] = v;
+        else homeless[n_homeless++] = v;
+    }
+    for (int64_t i = 0, s = begin; i < n_homeless; s++) {
+        if (sub->variable[s] >= 0) continue;
+        sub->variable[s] = homeless[i];
+        smo->slot_of[homeless[i++]] = s;
+    }
+}
+
 static void choose(wm_smo *smo) {
     wm_subproblem *sub = &smo->sub;
     const int width = smo->settings->width;
     int64_t free[WM_MOST_SLOTS], n_free = 0;
-    for (int64_t s = 0; s < sub->n; s++) {
-        if (wm_slot_is_free(sub, s) && smo->position[sub->variable[s] / width] < smo->n_active) {
-            free[n_free++] = sub->variable[s];
+    for (int64_t i = 0; i < sub->n; i++) {
+        const int64_t v = smo->newest_first[i];
+        if (v >= 0 && wm_slot_is_free(sub, smo->slot_of[v]) && smo->position[v / width] < smo->n_active) {
+            free[n_free++] = v;
         }
     }
     const int64_t whole_size = (int64_t)wm_fmax(TUNE(W0, 384), TUNE(WH, 2) * (double)smo->n_free);
-    smo->whole = smo->n_active * width <= wm_min(whole_size, smo->largest_set - 2 * WM_PAD);
+    smo->whole = smo->n_active * width <= wm_min(whole_size, smo->most_slots - 2 * WM_PAD);
     sub->n = 0;
     sub->n_groups = smo->n_groups;
     for (int g = 0; g < smo->n_groups; g++) {
         if (smo->whole) choose_all(smo, g);
         else choose_some(smo, g, free, n_free);
-        while (sub->n % WM_PAD) sub->variable[sub->n++] = -1;
+        while (sub->n % WM_PAD) smo->newest_first[sub->n++] = -1;
         sub->ends[g] = sub->n;
+        assign_slots(smo, wm_group_start(sub, g), sub->n);
     }
 }
 
@@ -139,8 +162,8 @@ static void describe_slots(wm_smo *smo) {
     wm_subproblem *sub = &smo->sub;
     for (int64_t s = 0; s < sub->n; s++) {
         const int64_t v = sub->variable[s];
-        /* Padding repeats the row before it. */
-        const int64_t p = v < 0 ? sub->position[s - 1] : smo->position[v / smo->settings->width];
+        /* Padding repeats the first row. */
+        const int64_t p = v < 0 ? 0 : smo->position[v / smo->settings->width];
         const double bound = v < 0 ? 0 : smo->problem->bounds[v];
         sub->position[s] = p;
         sub->row[s] = smo->row[p];

@@ -82,7 +82,7 @@ cdef extern from "widemargin.h" nogil:
     ctypedef struct wm_smo_settings:
         double tol, epsilon
         int width
-        c_bool two_sums, rescale, shrinking
+        c_bool two_sums, rescale, shrinking, cold
         int64_t max_iter
         double cache_bytes
 

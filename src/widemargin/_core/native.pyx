@@ -292,7 +292,7 @@ cdef class Source:
         cdef c.wm_smo_settings settings = c.wm_smo_settings(
             tol=dual.tol, epsilon=dual.epsilon, width=dual.width, two_sums=dual.two_sums,
             rescale=dual.rescale, shrinking=limits.shrinking, max_iter=limits.max_iter,
-            cache_bytes=limits.cache_bytes)
+            cold=dual.cold, cache_bytes=limits.cache_bytes)
         cdef int64_t n_tasks = len(batch), n_chosen = len(chosen), i, task, first
         cdef const int64_t *order = integers(chosen, n_chosen)
         cdef const int64_t *offsets = integers(batch.offsets, n_tasks + 1)

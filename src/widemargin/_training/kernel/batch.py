@@ -52,6 +52,7 @@ class Dual:
     epsilon: float = 0.0
     two_sums: bool = False
     rescale: bool = False
+    cold: bool = False  # the solution only fixes the sums
     collapse_norm2: Array | None = None
     target_center: float = 0.0  # already taken off the targets
     target_spread: float = 1.0

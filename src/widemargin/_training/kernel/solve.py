@@ -43,6 +43,7 @@ def solve_batch(
         batch, control = replace(batch, start_scales=None), next(shares)
         dual = formulation.pose(batch, space, settings.tol, guess)
 
+    dual.cold = guess is None
     reports = _run_smo(space, batch, dual, settings, control)
     coef, records = formulation.read(batch, space, dual, reports)
     if linear_records is not None:
@@ -69,7 +70,7 @@ def _run_smo(
         if settings.max_iter >= 0:
             used = int(spent["iterations"].max())
             rest = replace(settings, max_iter=max(settings.max_iter - used, 0))
-        batch = replace(batch, start_scales=None)
+        batch, dual.cold = replace(batch, start_scales=None), False
         reports[chosen] = space.source.solve(batch, dual, chosen, rest, control)
         for count in ("iterations", "kernel_values"):
             reports[count][chosen] += spent[count]
