@@ -49,7 +49,7 @@ class KernelLogisticRegression(MarginClassifier, KernelEstimator):
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
-        tol: float = 1e-4,
+        tol: float = 1e-5,
         cache_size: float = 200,
         class_weight: Mapping[Any, float] | str | None = None,
         verbose: int = False,

@@ -6,7 +6,8 @@
 The dual is that of Keerthi, Duan, Shevade and Poo, "A fast dual algorithm for kernel logistic
 regression" (2005). The gap between the two is a sum over rows: C_i times the divergence of p_i from
 the chance that the model gets row i wrong. Each round draws a block of rows by their shares of the
-gap, solves for it on its own tile of the kernel, and then updates f with its kernel rows.
+gap and of the loss's curvature, solves for it on its own tile of the kernel, and then updates f
+with its kernel rows.
 """
 
 import itertools
@@ -118,10 +119,9 @@ class LogisticProblem:
     def _draw_block(self, gaps: Array) -> Array:
         if len(gaps) <= _BLOCK_ROWS:
             return np.arange(len(gaps))
-        gaps = np.maximum(gaps, 1e-300)
+        # Rows of high curvature are those that can make up for the others' moves.
         alphas = np.abs(self.coef)
-        cur = alphas * (1 - alphas / self.costs) + 1e-300
-        odds = gaps / gaps.sum() + cur / cur.sum()
+        odds = _shares(gaps) + _shares(alphas * (1 - alphas / self.costs))
         arrivals = self.random.standard_exponential(len(gaps)) / odds
         for side in (self.bounds > 0, self.bounds < 0):  # one class alone could not move from 0
             arrivals[np.where(side, arrivals, np.inf).argmin()] = 0.0
@@ -163,3 +163,9 @@ class LogisticProblem:
         alphas = np.abs(self.coef)
         spread = 4 * error * math.sqrt(dot(alphas, alphas)) + error**2 * alphas.sum()
         return spread + abs(self.intercept * self.coef.sum())
+
+
+def _shares(values: Array) -> Array:
+    """Fractions of the total, none of which is zero."""
+    values = np.maximum(values, 0.0)
+    return values / (values.sum() or 1.0) + 1e-30
