@@ -10,8 +10,8 @@ int64_t wm_block_doubles(int64_t n_rows, int64_t n_outputs) {
 
 static void *carve(double **state, int64_t count) { return (*state += count) - count; }
 
-void wm_block_attach(wm_block *block, double *state) {
-    const int64_t n = wm_round_up(block->X->n_rows, WM_PAD), wide = n * block->settings->n_outputs;
+void wm_block_attach(wm_block *block, double *state, int64_t n_rows) {
+    const int64_t n = wm_round_up(n_rows, WM_PAD), wide = n * block->settings->n_outputs;
     wm_loss_rows *all = &block->all, *copies = &block->copies;
     /* In order of use, so that a solver which needs few of them touches few pages. */
     block->counts = carve(&state, WM_PAD);
@@ -46,20 +46,20 @@ void wm_block_multiply(const wm_block *block, const int64_t *list, int64_t n, co
 
 void wm_block_combine(const wm_block *block, const int64_t *list, int64_t n, const double *alphas,
                       double *vector) {
-    const int64_t k = block->settings->n_outputs, d = block->X->n_cols;
-    int64_t rows[WM_BLOCK_ROWS];
-    double scales[WM_BLOCK_ROWS];
+    const wm_matrix *X = block->X;
+    const int64_t k = block->settings->n_outputs, d = X->n_cols;
+    int64_t places[WM_BLOCK_ROWS], rows[WM_BLOCK_ROWS];
+    double column[WM_BLOCK_ROWS], scales[WM_BLOCK_ROWS];
     for (int64_t c = 0; c < k; c++, vector += d + 1) {
-        int64_t count = 0;
+        for (int64_t i = 0; k > 1 && i < n; i++) column[i] = alphas[i * k + c];
+        const double *own = k > 1 ? column : alphas;
+        const int64_t count = wm_simd->losses->list_drifted(own, NULL, n, places);
         double total = 0;
-        for (int64_t i = 0; i < n; i++) {
-            const double alpha = alphas[i * k + c];
-            rows[count] = list[i];
-            scales[count] = alpha;
-            count += alpha != 0;
-            total += alpha;
+        for (int64_t i = 0; i < count; i++) {
+            rows[i] = list[places[i]];
+            total += scales[i] = own[places[i]];
         }
-        wm_ops_of(block->X)->combine(block->X, rows, count, scales, vector);
+        wm_ops_of(X)->combine(X, rows, count, scales, vector);
         vector[d] += block->settings->bias * total;
     }
 }
@@ -80,6 +80,7 @@ static void pad(const wm_loss_rows *rows, int64_t n, int64_t k) {
     WM_ZERO(rows->margin + n * k, count * k);
     WM_ZERO(rows->share + n * k, count * k);
     WM_ZERO(rows->anchor + n * k, count * k);
+    WM_ZERO(rows->curve + n * k, count * k);
 }
 
 static void take_warm_shares(const wm_block *block) {
@@ -133,6 +134,18 @@ static void return_copied_shares(const wm_block *block) {
     block->counts->screened = false;
 }
 
+/* Anchors midway between the bounds put the rounded part on both sides of the kink. */
+static void guess(const wm_block *block, wm_loss_rows rows, const wm_request *request) {
+    const wm_loss_shape *shape = &block->loss.shape;
+    const double middle = shape->two_sided || shape->squared ? 0 : 0.5;
+    if (shape->n_outputs > 1) WM_ZERO(rows.anchor, rows.n * shape->n_outputs);
+    else
+        for (int64_t i = 0; i < rows.n; i++) rows.anchor[i] = middle * rows.target[i];
+    rows.change = rows.margin; /* any finite values will do for a step of zero */
+    block->loss.respond(shape, &rows, &(wm_response){request->slope, request->pull, 0, true},
+                        (double[2]){0, 0});
+}
+
 static void visit_all(void *context, int64_t begin, int64_t end, double *scalars, double *vector,
                       wm_worker *worker) {
     const wm_block *block = ((wm_pass_context *)context)->block;
@@ -156,6 +169,7 @@ static void visit_all(void *context, int64_t begin, int64_t end, double *scalars
             rows.share[i] *= rows.share[i] > 0 ? up : down;
         }
     }
+    if (request->stages & WM_GUESS) guess(block, rows, request);
     if (request->stages & WM_ASSESS) block->loss.assess(&block->loss.shape, &rows, &totals->sums);
     if (request->stages & WM_COMBINE) {
         for (int64_t c = 0; c < k; c++) {
@@ -165,31 +179,43 @@ static void visit_all(void *context, int64_t begin, int64_t end, double *scalars
     }
 }
 
-/* Copies the rows that may move, so that the passes over them read memory in order. */
-static int64_t screen(const wm_block *block, double band) {
-    const wm_loss_rows *all = &block->all, *copies = &block->copies;
-    const wm_loss_shape shape = block->loss.shape;
-    const int64_t k = shape.n_outputs;
-    int64_t n = 0, *origin = block->origin;
-    for (int64_t i = 0, end = block->counts->all; i < end; i++) {
-        origin[n] = i;
-        const double *margin = all->margin + i * k, *share = all->share + i * k;
-        const double slack = k > 1 ? wm_class_slack(all->target[i], margin, share, k)
-                                   : wm_slack(&shape, all->target[i], *margin, *share);
-        n += !(slack > band);
-    }
+/* Lists the rows that may move, among begin .. end - 1. */
+static int64_t list_live(const wm_block *block, const wm_request *request, int64_t begin,
+                         int64_t end, int64_t *places) {
+    const wm_loss_rows rows = wm_slice(&block->all, block->settings->n_outputs, begin, end);
+    const int64_t *index = block->all_index + begin, n = end - begin;
+    double slacks[WM_BLOCK_ROWS], norms[WM_BLOCK_ROWS];
+    block->loss.slack(&block->loss.shape, &rows, slacks);
+    for (int64_t i = 0; i < n; i++) norms[i] = block->norms[index[i]];
+    const double band = request->band, band_per_norm = request->band_per_norm;
     for (int64_t i = 0; i < n; i++) {
-        block->copy_index[i] = block->all_index[origin[i]];
-        copies->target[i] = all->target[origin[i]];
-        copies->cost[i] = all->cost[origin[i]];
+        slacks[i] = (slacks[i] > band) & (slacks[i] * slacks[i] > band_per_norm * norms[i]) ? 0 : 1;
     }
-    for (int64_t c = 0; c < k; c++) {
-        for (int64_t i = 0; i < n; i++) {
-            copies->margin[i * k + c] = all->margin[origin[i] * k + c];
-            copies->anchor[i * k + c] = all->share[origin[i] * k + c];
+    return wm_simd->losses->list_drifted(slacks, NULL, n, places);
+}
+
+/* Copies the rows that may move, so that the passes over them read memory in order. */
+static int64_t screen(const wm_block *block, const wm_request *request) {
+    const wm_loss_rows all = block->all, copies = block->copies;
+    const int64_t k = block->settings->n_outputs;
+    int64_t n = 0, places[WM_BLOCK_ROWS];
+    for (int64_t begin = 0, end = block->counts->all; begin < end; begin += WM_BLOCK_ROWS) {
+        const int64_t count =
+            list_live(block, request, begin, wm_min(begin + WM_BLOCK_ROWS, end), places);
+        for (int64_t p = 0; p < count; p++, n++) {
+            const int64_t i = block->origin[n] = begin + places[p];
+            block->copy_index[n] = block->all_index[i];
+            copies.target[n] = all.target[i];
+            copies.cost[n] = all.cost[i];
+            for (int64_t c = 0; c < k; c++) {
+                const double share = copies.anchor[n * k + c] = all.share[i * k + c];
+                copies.margin[n * k + c] = all.margin[i * k + c];
+                /* A share between its bounds is one that curved. */
+                copies.curve[n * k + c] = all.cost[i] * ((share != 0) & (fabs(share) < 1));
+            }
         }
     }
-    pad(copies, n, k);
+    pad(&copies, n, k);
     return n;
 }
 
@@ -197,41 +223,31 @@ static void anchor(const wm_block *block, wm_pass *pass) {
     wm_row_counts *counts = block->counts;
     const int64_t k = block->settings->n_outputs;
     counts->screened = pass->request.pull > 0;
-    counts->live = counts->screened ? screen(block, pass->request.band) : counts->all;
+    counts->live = counts->screened ? screen(block, &pass->request) : counts->all;
     WM_ZERO(block->all.change, wm_round_up(counts->live, WM_PAD) * k);
-    WM_ZERO(block->held, counts->live * k);
+    WM_ZERO(block->held, wm_round_up(counts->live, WM_PAD) * k);
     pass->totals.live += (double)counts->live;
 }
 
 static void advance(const wm_block *block, const wm_request *request, int64_t begin, int64_t end,
                     wm_totals *totals, double *vector, wm_worker *worker) {
     const int64_t k = block->settings->n_outputs, n = end - begin;
-    const wm_loss_rows rows = wm_slice(wm_live_rows(block), k, begin, end);
-    double *moves = wm_scratch(worker, WM_SCRATCH_SUMS, 2 * WM_BLOCK_ROWS * k * 8);
-    if (!moves) return;
-    double *alphas = moves + WM_BLOCK_ROWS * k, line[2] = {0, 0};
-    const wm_response response = {request->slope, request->pull, request->steps[0], true};
-    block->loss.respond(&block->loss.shape, &rows, &response, line);
-
-    WM_COPY(moves, rows.share, n * k);
-    if (request->pull > 0) wm_add(moves, -1, rows.anchor, n * k);
-    for (int64_t c = 0; c < k; c++) {
-        for (int64_t i = 0; i < n; i++) alphas[i * k + c] = rows.cost[i] * moves[i * k + c];
+    wm_loss_rows rows = wm_slice(wm_live_rows(block), k, begin, end);
+    double *alphas = wm_scratch(worker, WM_SCRATCH_SUMS, WM_BLOCK_ROWS * k * 8);
+    if (!alphas) return;
+    const wm_response response = {request->slope, request->pull, request->steps[0], true,
+                                  request->memory};
+    block->loss.respond(&block->loss.shape, &rows, &response, (double[2]){0, 0});
+    if (k > 1) {
+        for (int64_t i = 0; i < rows.n; i++) {
+            for (int64_t c = 0; c < k; c++) alphas[i * k + c] = rows.cost[i];
+        }
+        rows.cost = alphas;
+        rows.n *= k;
     }
+    wm_simd->losses->tally(&rows, request->pull > 0, block->held + begin * k, alphas,
+                           &totals->moves);
     wm_block_combine(block, wm_live_index(block) + begin, n, alphas, vector);
-    totals->moved2 += wm_dot(alphas, moves, n * k);
-
-    const double *held = block->held + begin * k;
-    int64_t curved = 0, stale = 0;
-    double moved = 0;
-    for (int64_t i = 0; i < n * k; i++) {
-        curved += rows.curve[i] > 0;
-        stale += wm_is_stale(rows.curve[i], held[i]);
-        moved += fabs(alphas[i]);
-    }
-    totals->curved += (double)curved;
-    totals->stale += (double)stale;
-    totals->moved += moved;
 }
 
 static void visit_live(void *context, int64_t begin, int64_t end, double *scalars, double *vector,
@@ -257,7 +273,7 @@ void wm_block_answer(const wm_block *block, wm_pass *pass) {
     const double k = (double)block->settings->n_outputs, row_cycles = k * wm_row_cycles(block->X);
     if (stages & WM_START) start(block, &pass->totals);
     if (stages & WM_MEASURE && block->counts->screened) return_copied_shares(block);
-    if (stages & (WM_MEASURE | WM_ADJUST | WM_ASSESS | WM_COMBINE)) {
+    if (stages & (WM_MEASURE | WM_ADJUST | WM_GUESS | WM_ASSESS | WM_COMBINE)) {
         wm_block_sum(block, pass, block->counts->all,
                      stages & (WM_MEASURE | WM_COMBINE) ? row_cycles : 4 * k, visit_all,
                      pass->vector, stages & WM_COMBINE ? size : 0);

@@ -17,26 +17,29 @@ enum {
     /* Over all those rows: */
     WM_MEASURE = 1 << 1, /* margins of the request's vector */
     WM_ADJUST = 1 << 2,  /* shifts the margins and scales the shares */
-    WM_ASSESS = 1 << 3,  /* the loss sums */
-    WM_COMBINE = 1 << 4, /* adds X'alpha to the reply's vector */
-    WM_ANCHOR = 1 << 5,  /* anchors the shares; rows with no more slack than `band` are live */
+    WM_GUESS = 1 << 3,   /* shares that answer the margins, with any kink rounded off evenly */
+    WM_ASSESS = 1 << 4,  /* the loss sums */
+    WM_COMBINE = 1 << 5, /* adds X'alpha to the reply's vector */
+    WM_ANCHOR = 1 << 6,  /* anchors the shares; with a pull, rows beyond both bands sit out */
     /* Over the live rows, until the next WM_MEASURE: */
-    WM_DIRECT = 1 << 6,    /* takes the request's vector as the search direction */
-    WM_PROBE = 1 << 7,     /* the line sums at each of the steps */
-    WM_ADVANCE = 1 << 8,   /* takes steps[0], and adds X'(alpha - anchor) to the reply's vector */
-    WM_FORGET = 1 << 9,    /* the caller has zeroed its Hessian */
-    WM_HESSIAN = 1 << 10,  /* adds the change in X' curve X to the reply's matrix */
-    WM_DIAGONAL = 1 << 11, /* adds the diagonal of X' curve X to the reply's vector */
-    WM_PRODUCT = 1 << 12   /* after WM_DIAGONAL: adds X' curve X times the request's vector */
+    WM_DIRECT = 1 << 7,    /* takes the request's vector as the search direction */
+    WM_PROBE = 1 << 8,     /* the line sums at each of the steps */
+    WM_ADVANCE = 1 << 9,   /* takes steps[0], and adds X'(alpha - anchor) to the reply's vector */
+    WM_FORGET = 1 << 10,   /* the caller has zeroed its Hessian */
+    WM_HESSIAN = 1 << 11,  /* adds the change in X' curve X to the reply's matrix */
+    WM_PICK = 1 << 12,     /* lists the rows that curve */
+    WM_DIAGONAL = 1 << 13, /* over those: adds the diagonal of X' curve X to the reply's vector */
+    WM_PRODUCT = 1 << 14   /* over those: adds X' curve X times the request's vector */
 };
 
 #define WM_MOST_STEPS 16
 
 typedef struct {
     int64_t stages;
-    double shift, scales[2]; /* the scales of positive shares and of negative ones */
-    double band;
-    double slope, pull; /* as in wm_response; with no pull there is no anchor */
+    double shift, scales[2];    /* the scales of positive shares and of negative ones */
+    double band, band_per_norm; /* the second bounds slack^2 / norm(x)^2, for outsize rows */
+    double slope, pull, memory; /* as in wm_response; with no pull there is no anchor */
+
     int64_t n_steps;
     double steps[WM_MOST_STEPS];
 } wm_request;
@@ -48,8 +51,7 @@ typedef struct {
     wm_loss_sums sums;                /* WM_ASSESS */
     double live;                      /* WM_ANCHOR */
     double line[WM_MOST_STEPS][2];    /* WM_PROBE */
-    double moved, moved2; /* WM_ADVANCE: sums of cost * abs(share - anchor), and of its square */
-    double curved, stale; /* WM_ADVANCE: rows that curve, and rows that the Hessian has wrong */
+    wm_move_sums moves;               /* WM_ADVANCE */
 } wm_totals;
 
 #define WM_N_TOTALS ((int64_t)(sizeof(wm_totals) / sizeof(double)))
@@ -87,7 +89,7 @@ typedef struct {
 
 int64_t wm_block_doubles(int64_t n_rows, int64_t n_outputs);
 /* Points the block's arrays into the state. */
-void wm_block_attach(wm_block *block, double *state);
+void wm_block_attach(wm_block *block, double *state, int64_t n_rows);
 void wm_block_answer(const wm_block *block, wm_pass *pass);
 /* The stages from WM_FORGET on. */
 void wm_block_answer_curvature(const wm_block *block, wm_pass *pass);
@@ -112,9 +114,6 @@ WM_INLINE const int64_t *wm_live_index(const wm_block *block) {
 WM_INLINE int64_t wm_block_size(const wm_block *block) {
     return block->settings->n_outputs * (block->X->n_cols + 1);
 }
-
-/* A Hessian whose weights are this near is good enough to keep. */
-WM_INLINE bool wm_is_stale(double curve, double held) { return fabs(curve - held) > 0.1 * held; }
 
 /* out[n][n_outputs] = f(x) for at most WM_BLOCK_ROWS listed rows. */
 void wm_block_multiply(const wm_block *block, const int64_t *list, int64_t n, const double *vector,

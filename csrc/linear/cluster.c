@@ -120,6 +120,6 @@ wm_status wm_linear_answer(const wm_remote_block *block, const wm_linear_setting
                 block,
                 request,
                 reply};
-    wm_block_attach(&e.block, block->state);
+    wm_block_attach(&e.block, block->state, block->X->n_rows);
     return wm_run_tasks(&limited, 1, 1, answer, &e);
 }

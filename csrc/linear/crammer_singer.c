@@ -32,16 +32,19 @@ void wm_clip_class_shares(double target, double *shares, int64_t k) {
     flip(shares, (int64_t)target, k);
 }
 
-double wm_class_slack(double target, const double *margins, const double *shares, int64_t k) {
-    const int64_t y = (int64_t)target;
-    double blamed = 0, rival = -DBL_MAX;
-    int64_t n_blamed = 0;
-    for (int64_t c = 0; c < k; c++) {
-        const double score = margins[c] + (c != y);
-        if (shares[c] < (c == y)) blamed = score, n_blamed++;
-        else rival = wm_fmax(score, rival);
+void wm_slack_of_classes(const wm_loss_shape *shape, const wm_loss_rows *rows, double *slacks) {
+    const int64_t k = shape->n_outputs;
+    for (int64_t i = 0; i < rows->n; i++) {
+        const int64_t y = (int64_t)rows->target[i];
+        double blamed = 0, rival = -DBL_MAX;
+        int64_t n_blamed = 0;
+        for (int64_t c = 0; c < k; c++) {
+            const double score = rows->margin[i * k + c] + (c != y);
+            if (rows->share[i * k + c] < (c == y)) blamed = score, n_blamed++;
+            else rival = wm_fmax(score, rival);
+        }
+        slacks[i] = n_blamed == 1 ? blamed - rival : 0;
     }
-    return n_blamed == 1 ? blamed - rival : 0;
 }
 
 void wm_respond_classes(const wm_loss_shape *shape, const wm_loss_rows *rows,

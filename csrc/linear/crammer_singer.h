@@ -12,13 +12,12 @@
 int64_t wm_project_on_simplex(double *values, int64_t n);
 /* Makes one row's shares feasible. */
 void wm_clip_class_shares(double target, double *shares, int64_t k);
-/* As wm_slack. */
-double wm_class_slack(double target, const double *margins, const double *shares, int64_t k);
 
 /* A blamed class curves by the row's cost, provided that another is blamed too. The row's Hessian
  * is that times the projection which centres the blamed classes. */
 wm_respond wm_respond_classes;
 wm_assess wm_assess_classes;
+wm_find_slack wm_slack_of_classes;
 /* Multiplies one row's changes by its Hessian. */
 void wm_bend_classes(const double *curves, double *changes, int64_t k);
 

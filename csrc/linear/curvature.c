@@ -86,7 +86,8 @@ static void add_by_entries(const wm_block *block, const int64_t *list, const dou
         }
         for (int64_t e = 0; e < count; e++) {
             double *line = matrix + columns[e] * stride;
-            for (int64_t f = e; f < count; f++) line[columns[f]] += weights[i] * values[e] * values[f];
+            for (int64_t f = e; f < count; f++)
+                line[columns[f]] += weights[i] * values[e] * values[f];
         }
     }
 }
@@ -205,15 +206,17 @@ static void add_to_product(void *context, int64_t begin, int64_t end, double *sc
 }
 
 static void pick(const wm_block *block, bool stale_only) {
-    const double *curve = block->all.curve, *held = block->held;
-    const int64_t k = block->settings->n_outputs;
-    int64_t n = 0, *picked = block->picked;
-    for (int64_t i = 0, end = block->counts->live; i < end; i++) {
-        bool wanted = false;
-        for (int64_t at = i * k; at < (i + 1) * k; at++)
-            wanted |= wm_is_stale(curve[at], stale_only ? held[at] : 0);
-        picked[n] = i;
-        n += wanted;
+    const double *curve = block->all.curve, *held = stale_only ? block->held : NULL;
+    const int64_t k = block->settings->n_outputs, end = block->counts->live * k;
+    int64_t n = 0, *picked = block->picked, places[WM_BLOCK_ROWS];
+    for (int64_t at = 0; at < end; at += WM_BLOCK_ROWS) {
+        const int64_t count = wm_simd->losses->list_drifted(
+            curve + at, held ? held + at : NULL, wm_min(WM_BLOCK_ROWS, end - at), places);
+        for (int64_t p = 0; p < count; p++) {
+            if (k == 1) picked[n++] = at + places[p];
+            else if (n == 0 || at + places[p] >= (picked[n - 1] + 1) * k)
+                picked[n++] = (at + places[p]) / k;
+        }
     }
     block->counts->picked = n;
 }
@@ -223,7 +226,7 @@ void wm_block_answer_curvature(const wm_block *block, wm_pass *pass) {
     const int64_t k = block->settings->n_outputs;
     const double cycles = 2 * (double)k * wm_row_cycles(block->X);
     if (stages & WM_FORGET) WM_ZERO(block->held, block->counts->live * k);
-    if (stages & (WM_HESSIAN | WM_DIAGONAL)) pick(block, stages & WM_HESSIAN);
+    if (stages & (WM_HESSIAN | WM_PICK)) pick(block, stages & WM_HESSIAN);
     const int64_t n = block->counts->picked;
     if (stages & WM_HESSIAN) {
         wm_block_sum(block, pass, n,

@@ -52,7 +52,7 @@ double wm_best_shift(wm_fit *fit);
 void wm_balance_classes(const wm_block *block);
 
 /* The solvers. Each starts from w, and from the rows' margins and shares, and ends certified. */
-void wm_newton(wm_fit *fit);
+void wm_newton(wm_fit *fit, bool cold); /* a cold start may be improved on */
 void wm_proximal_newton(wm_fit *fit);
 /* Gives up, returning false, once finishing looks dearer than `rival_cycles`. */
 bool wm_descend(wm_fit *fit, double rival_cycles);

@@ -8,6 +8,7 @@ typedef struct {
     wm_loss_shape shape;
     wm_respond *respond;
     wm_assess *assess;
+    wm_find_slack *slack; /* not for the logistic loss */
     bool logistic;
     /* The slope at which shares answer margins; infinite where the loss has kinks. */
     double slope;

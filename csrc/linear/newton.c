@@ -5,6 +5,7 @@
  * weight `pull`. Its primal is smooth. Rows far from their kinks sit the round out.
  */
 #include "linear/line_search.h"
+#include "linear/sample.h"
 #include "linear/system.h"
 #include "linear/tune.h"
 
@@ -12,6 +13,8 @@
 #define SHORT_STEP 0.1
 #define FIRST_PATIENCE T(6, 8)
 #define SOFTENING T(7, 16)
+#define FLAT_SLOPE 1e-9 /* leaves every share midway between its bounds */
+#define FINE_TOL 1e-8
 #define IDLE_ROUNDS 10
 
 typedef struct {
@@ -23,6 +26,7 @@ typedef struct {
     double size;      /* a rough value of the objective */
     double gain;      /* what the round has added to the dual, at least */
     bool smooth_step; /* the last one left the Hessian as it was */
+    bool rough;       /* the rows are a sample, so a rough answer will do */
     int steps;        /* in this round */
     int patience;     /* the short steps that a round may take before it is softened */
 } newton;
@@ -55,9 +59,12 @@ static void take_gradient(newton *state) {
 static bool advance(newton *state, int64_t stages, double step) {
     wm_system *system = &state->system;
     wm_fit *fit = system->fit;
-    wm_pass pass = {state->rule, .vector = fit->v};
+    wm_pass pass = {state->rule, .input = fit->w, .vector = fit->v};
     pass.request.stages = stages | WM_ADVANCE;
     pass.request.steps[0] = step;
+    pass.request.memory = stages & WM_ANCHOR ? (state->rule.pull > 0 ? T(57, 0.25) : 0)
+                          : step < T(58, 0.5) && isinf(fit->loss.slope) ? T(59, 0.25)
+                                                                        : 0;
     system->forgotten |= (stages & WM_ANCHOR) != 0;
     if (state->rule.pull > 0) WM_COPY(fit->v, state->anchored, fit->size);
     else WM_ZERO(fit->v, fit->size);
@@ -66,20 +73,22 @@ static bool advance(newton *state, int64_t stages, double step) {
         if (!wm_ask_with_hessian(system, &pass)) return false;
     } else {
         if (!wm_ask(fit, &pass)) return false;
-        system->stale = pass.totals.stale;
+        system->stale = pass.totals.moves.stale;
     }
-    system->curved = pass.totals.curved;
-    state->smooth_step = pass.totals.stale == 0;
+    system->curved = pass.totals.moves.curved;
+    state->smooth_step = pass.totals.moves.stale == 0;
     take_gradient(state);
     const double tol = fit->settings->tol;
     state->size = wm_penalised_dot(fit, fit->w, fit->w) / 2 +
-                  pass.totals.moved * fit->settings->target_spread / 2;
-    state->gain = state->rule.pull * pass.totals.moved2;
+                  pass.totals.moves.moved * fit->settings->target_spread / 2;
+    state->gain = state->rule.pull * pass.totals.moves.moved2;
     if (state->rule.pull > 0) {
         state->goal = wm_fmax(T(2, 0.5) * state->gain, 0.1 * tol * fit->scale);
     } else {
-        const double guess = pass.totals.moved * fit->settings->target_spread / 2;
-        state->goal = 0.5 * tol * wm_fmin(guess, fit->scale);
+        const double guess = pass.totals.moves.moved * fit->settings->target_spread / 2;
+        /* w is only as good as the root of the gap, and one step more squares that. */
+        const double care = wm_fmin(tol / FINE_TOL, 1);
+        state->goal = 0.5 * care * care * tol * wm_fmin(guess, fit->scale);
     }
     TRACE("  step %.3g live %g curved %g stale %g error %.3g goal %.3g cg %.3g\n", step,
           pass.totals.live, system->curved, system->stale, state->error, state->goal,
@@ -123,6 +132,9 @@ static bool run_round(newton *state) {
         const double step =
             wm_search_line(fit, &state->rule, state->anchored, system->direction, descent);
         if (step > 0) wm_add(fit->w, step, system->direction, fit->size);
+        if (state->rough && step > T(46, 0.5) &&
+            -descent * step < T(45, 0.5) * state->size * (double)fit->size / fit->n_rows)
+            break;
         if (!advance(state, 0, step) || !wm_may_go_on(fit)) return false;
         if (step == 0 || state->error <= state->goal) break;
         if (state->rule.pull == 0) {
@@ -135,7 +147,8 @@ static bool run_round(newton *state) {
         else
             idle += (state->smooth_step && step > SHORT_STEP) ||
                     !(-descent * step > 1e-13 * wm_fmin(fit->scale, state->size));
-        short_steps += step < SHORT_STEP && !fit->loss.logistic;
+        if (state->rough && state->steps >= T(47, 15)) break;
+        short_steps += step < SHORT_STEP && !fit->loss.logistic && !state->rough;
         if (short_steps >= state->patience) {
             short_steps = 0;
             state->patience += state->patience / 2;
@@ -169,12 +182,56 @@ static void clear_margin(wm_fit *fit) {
         wm_add(fit->w, wm_fmin(settings->tol / 10, 1e-10), fit->w, fit->size);
 }
 
-static void solve(newton *state) {
+static void set_band(newton *state, double band) {
+    state->rule.band = band;
+    state->rule.band_per_norm = band * band / state->system.fit->norm2;
+}
+
+/* Gives the rows the margins of w and, if there is a pull, shares that answer them at this slope.
+ */
+static bool take_margins(newton *state, double slope) {
     wm_fit *fit = state->system.fit;
-    set_pull(state, isinf(fit->loss.slope) ? T(4, 1) * fit->settings->target_spread *
-                                                 wm_fclip(T(8, 1e9) * sqrt(fit->error), 0.01, 1)
-                                           : 0);
-    state->rule.band = INFINITY;
+    wm_pass pass = {{WM_MEASURE}, .input = fit->w, .vector = fit->v};
+    if (state->rule.pull > 0) {
+        pass.request =
+            (wm_request){WM_MEASURE | WM_GUESS | WM_COMBINE, .slope = slope, .pull = 1 / slope};
+    }
+    WM_ZERO(fit->v, fit->size);
+    return wm_ask(fit, &pass);
+}
+
+/* Moves w near the optimum for a fraction of the cost, by one round on a sample of the rows, which
+ * starts from a sample of its own. Its factor remains, as a preconditioner. False if the rows are
+ * too few. */
+static bool start_from_sample(newton *state) {
+    wm_fit *whole = state->system.fit;
+    const int64_t size = wm_sample_size(whole);
+    if (size == 0) return false;
+    wm_arena arena = {0};
+    wm_sample sample;
+    if (wm_draw_sample(whole, size, &arena, &sample)) {
+        state->system.fit = &sample.fit;
+        start_from_sample(state);
+        TRACE("sample %g\n", sample.fit.n_rows);
+        state->rough = true;
+        if (take_margins(state, FLAT_SLOPE / whole->settings->target_spread)) run_round(state);
+        state->rough = false;
+        state->system.fit = whole;
+    }
+    wm_arena_free(&arena);
+    return true;
+}
+
+static void solve(newton *state, bool cold) {
+    wm_fit *fit = state->system.fit;
+    const double spread = fit->settings->target_spread;
+    set_pull(state, isinf(fit->loss.slope) ? T(4, 1) * spread : 0);
+    set_band(state, INFINITY);
+    if (cold && start_from_sample(state)) {
+        TRACE("whole\n");
+        if (!take_margins(state, state->rule.slope)) return;
+        set_pull(state, state->rule.pull * T(53, 0.5));
+    }
     double least_error = INFINITY;
     for (int idle = 0;;) {
         const double pull = state->rule.pull;
@@ -191,16 +248,16 @@ static void solve(newton *state) {
         if (error < 0.9 * least_error) least_error = error, idle = 0;
         else idle += !(state->gain > 1e-3 * state->size);
         choose_next_pull(state, state->rule.pull > pull);
-        state->rule.band = T(5, 3) * fit->travel;
+        set_band(state, wm_fmin(T(5, 3) * fit->travel, T(56, 4) * spread * sqrt(error)));
     }
 }
 
-void wm_newton(wm_fit *fit) {
+void wm_newton(wm_fit *fit, bool cold) {
     newton state = {.system = {.fit = fit}, .patience = FIRST_PATIENCE};
     wm_arena *arena = &state.system.arena;
     state.system.gradient = WM_NEW(arena, double, fit->size);
     state.system.direction = WM_NEW(arena, double, fit->size);
     state.anchored = WM_NEW(arena, double, fit->size);
-    if (wm_allocated(fit->worker, arena)) solve(&state);
+    if (wm_allocated(fit->worker, arena)) solve(&state, cold);
     wm_arena_free(arena);
 }

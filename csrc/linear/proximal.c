@@ -37,8 +37,8 @@ static bool advance(proximal *state, int64_t stages, double step) {
     pass.request.steps[0] = step;
     WM_ZERO(fit->v, fit->size);
     if (!wm_ask(fit, &pass)) return false;
-    state->system.curved = pass.totals.curved;
-    state->system.stale = pass.totals.stale;
+    state->system.curved = pass.totals.moves.curved;
+    state->system.stale = pass.totals.moves.stale;
     state->system.forgotten |= stages & WM_ANCHOR;
 
     double penalty = 0, mismatch = 0, excess = 0;
@@ -52,10 +52,10 @@ static bool advance(proximal *state, int64_t stages, double step) {
     }
     /* Scaling the alphas back into the box costs this much to first order, and to second. */
     state->error =
-        (fabs(mismatch) + excess * penalty) / (penalty + pass.totals.moved / 2 + DBL_MIN) +
+        (fabs(mismatch) + excess * penalty) / (penalty + pass.totals.moves.moved / 2 + DBL_MIN) +
         excess * excess;
-    TRACE("  step %.3g curved %g violation %.3g error %.3g\n", step, pass.totals.curved, excess,
-          state->error);
+    TRACE("  step %.3g curved %g violation %.3g error %.3g\n", step, pass.totals.moves.curved,
+          excess, state->error);
     return true;
 }
 

@@ -17,8 +17,10 @@
 #include "linear/fit.h"
 #include "linear/tune.h"
 
-/* Coordinate descent is not tried when Newton should cost less than this many epochs. */
+/* Coordinate descent is not tried when Newton should cost less than this many epochs, or
+ * next to nothing. */
 #define HOPEFUL_EPOCHS T(20, 15)
+#define TRIFLING_CYCLES 5e5
 
 /* Lists the rows, and gives them the margins of w and shares to start from. */
 static bool start(wm_fit *fit, bool warm, bool warm_duals) {
@@ -46,7 +48,7 @@ static bool start_from_best_constant(wm_fit *fit) {
 
 /* A smooth loss tells the shares from the margins. */
 static bool infer_shares(wm_fit *fit) {
-    const wm_request request = {WM_ANCHOR | WM_ADVANCE, .slope = fit->loss.slope};
+    const wm_request request = {WM_GUESS | WM_COMBINE, .slope = fit->loss.slope};
     return wm_ask(fit, &(wm_pass){request, .vector = fit->v});
 }
 
@@ -60,7 +62,7 @@ static void solve(wm_fit *fit, bool warm, bool warm_duals) {
     }
     const double newton = settings->method == WM_DESCENT ? INFINITY : wm_newton_cycles(fit);
     const bool descend = fit->block && !settings->l1 && settings->method != WM_NEWTON &&
-                         newton > HOPEFUL_EPOCHS * wm_epoch_cycles(fit);
+                         newton > wm_fmax(HOPEFUL_EPOCHS * wm_epoch_cycles(fit), TRIFLING_CYCLES);
     if (settings->free_intercept && !warm && (descend || settings->regression || settings->l1)) {
         if (!start_from_best_constant(fit)) return;
     }
@@ -70,7 +72,8 @@ static void solve(wm_fit *fit, bool warm, bool warm_duals) {
         if (wm_descend(fit, newton)) return;
         report->method = WM_EITHER;
     }
-    (settings->l1 ? wm_proximal_newton : wm_newton)(fit);
+    if (settings->l1) wm_proximal_newton(fit);
+    else wm_newton(fit, !warm && !descend);
 }
 
 static wm_fit fit_of(const wm_linear_settings *settings, wm_linear_problem *problem, int64_t n_cols,
@@ -121,7 +124,7 @@ static void solve_here(void *context, int64_t index, wm_worker *worker) {
     block.problem = problem;
     block.worker = worker;
     block.partials = &memory->partials;
-    wm_block_attach(&block, state);
+    wm_block_attach(&block, state, block.X->n_rows);
     fit.block = &block;
     fit.sparse = block.X->indptr != NULL;
     solve(&fit, problem->warm, problem->duals && problem->warm_duals);

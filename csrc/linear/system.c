@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "linear/curvature.h"
+#include "linear/tune.h"
 #include "matrix/cholesky.h"
 
 #define FEWEST_PRODUCTS 10 /* a matrix that costs less than these is built at once */
@@ -63,7 +64,8 @@ static bool solve_by_factor(wm_system *system) {
             wm_add(row + i, system->slope, system->hessian + i * stride + i, size - i);
             row[i] = wm_fmax(row[i], 0) * (1 + floor) + ridge(system, i);
         }
-        if (wm_cholesky(system->factor, size, floor)) {
+        system->iterated_cycles = 0;
+        if ((system->factored = wm_cholesky(system->factor, size, floor))) {
             for (int64_t j = 0; j < size; j++) system->direction[j] = -system->gradient[j];
             wm_solve_lower(system->factor, size, system->direction);
             wm_solve_upper(system->factor, size, system->direction);
@@ -76,7 +78,7 @@ static bool solve_by_factor(wm_system *system) {
     return true;
 }
 
-static bool precondition(wm_system *system) {
+static bool prepare_iteration(wm_system *system) {
     wm_fit *fit = system->fit;
     if (!system->residual) {
         system->residual = WM_NEW(&system->arena, double, fit->size);
@@ -86,25 +88,38 @@ static bool precondition(wm_system *system) {
         if (!wm_allocated(fit->worker, &system->arena)) return false;
     }
     double *inverse = system->preconditioner;
+    if (system->factored) return wm_ask(fit, &(wm_pass){{WM_PICK}});
     WM_ZERO(inverse, fit->size);
-    if (!wm_ask(fit, &(wm_pass){{WM_DIAGONAL}, .vector = inverse})) return false;
+    if (!wm_ask(fit, &(wm_pass){{WM_PICK | WM_DIAGONAL}, .vector = inverse})) return false;
     const double weight = DIAGONAL_WEIGHT * system->slope;
     for (int64_t j = 0; j < fit->size; j++) inverse[j] = 1 / (1 + weight * inverse[j]);
     return true;
 }
 
+static void precondition(const wm_system *system, const double *from, double *to) {
+    const int64_t size = system->fit->size;
+    if (system->factored) {
+        WM_COPY(to, from, size);
+        wm_solve_lower(system->factor, size, to);
+        wm_solve_upper(system->factor, size, to);
+    } else {
+        for (int64_t j = 0; j < size; j++) to[j] = system->preconditioner[j] * from[j];
+    }
+}
+
 static bool solve_by_iteration(wm_system *system, double enough, double most_products,
                                double product_cycles) {
     wm_fit *fit = system->fit;
-    if (!precondition(system)) return false;
+    if (!prepare_iteration(system)) return false;
     const int64_t size = fit->size;
     double *residual = system->residual, *search = system->search, *product = system->product;
     for (int64_t j = 0; j < size; j++) residual[j] = -system->gradient[j];
     WM_ZERO(system->direction, size);
     WM_ZERO(search, size);
     double last_fit = INFINITY;
+    const double c0 = system->iterated_cycles;
     for (int products = 0; products < most_products; products++) {
-        for (int64_t j = 0; j < size; j++) product[j] = system->preconditioner[j] * residual[j];
+        precondition(system, residual, product);
         const double misfit = wm_dot(product, residual, size), kept = misfit / last_fit;
         for (int64_t j = 0; j < size; j++) {
             search[j] = product[j] + kept * search[j];
@@ -122,20 +137,26 @@ static bool solve_by_iteration(wm_system *system, double enough, double most_pro
         if (wm_dot(residual, residual, size) <= enough || wm_now() >= fit->deadline) break;
         last_fit = misfit;
     }
+    TRACE("     products %.0f of %.0f\n", (system->iterated_cycles - c0) / product_cycles,
+          most_products);
     return true;
 }
 
 bool wm_solve_system(wm_system *system, double enough) {
     const wm_fit *fit = system->fit;
-    if (system->hessian) return solve_by_factor(system);
-    const double product =
-        1.5 * system->curved * wm_fit_row_cycles(fit) / (fit->settings->n_outputs > 1 ? 3 : 1) +
-        4 * (double)fit->size;
-    const double matrix = wm_hessian_cycles(fit, system->curved) + wm_factor_cycles(fit);
-    const double products = (matrix - system->iterated_cycles) / product;
+    const double size = (double)fit->size;
+    const double product = T(41, 1.5) * system->curved * wm_fit_row_cycles(fit) /
+                               (fit->settings->n_outputs > 1 ? 3 : 1) +
+                           size * (system->factored ? size : 4);
+    const bool afresh = !system->hessian || system->forgotten;
+    const double rows = afresh ? system->curved : wm_fmin(system->curved, system->stale);
+    const double matrix = wm_hessian_cycles(fit, rows) + wm_factor_cycles(fit);
+    const double products =
+        (matrix * (system->factored ? T(43, 1) : T(44, 1)) - system->iterated_cycles) / product;
     /* On a cluster the round trips cost more than any matrix. */
-    if (products < FEWEST_PRODUCTS || (!fit->block && isfinite(matrix))) {
-        return wm_hold_hessian(system) && solve_by_factor(system);
+    if (products < (system->factored ? T(42, 10) : FEWEST_PRODUCTS) ||
+        (!fit->block && isfinite(matrix))) {
+        return (system->hessian || wm_hold_hessian(system)) && solve_by_factor(system);
     }
     return solve_by_iteration(system, enough, wm_fmin(products, MOST_PRODUCTS), product);
 }

@@ -16,6 +16,7 @@ typedef struct {
     double curved, stale;     /* as in wm_totals */
     double *hessian, *factor; /* X' curve X, and room to factor; NULL until they pay */
     bool forgotten;           /* the rows no longer know what the Hessian holds */
+    bool factored;            /* the factor is that of some earlier system */
     double *residual, *search, *product, *preconditioner; /* NULL until they are needed */
     double iterated_cycles;
 } wm_system;

@@ -65,6 +65,7 @@ WM_INLINE double v_total(__m256d v) {
 #define prefetch_line(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
 
 #define v_where_less(a, b, x) _mm256_and_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ), x)
+#define v_less_bits(a, b) _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ))
 #define v_widen(p) _mm256_cvtps_pd(_mm_loadu_ps(p))
 #define v_narrow(p, v) _mm_storeu_ps(p, _mm256_cvtpd_ps(v))
 #define v_load_part(p, n) _mm256_maskload_pd(p, FIRST_64(n))

@@ -39,6 +39,7 @@
 
 #define v_total _mm512_reduce_add_pd
 #define v_where_less(a, b, x) _mm512_maskz_mov_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), x)
+#define v_less_bits(a, b) _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ)
 #define v_widen(p) _mm512_cvtps_pd(_mm256_loadu_ps(p))
 #define v_narrow(p, v) _mm256_storeu_ps(p, _mm512_cvtpd_ps(v))
 #define v_load_part(p, n) _mm512_maskz_loadu_pd(FIRST(n), p)

@@ -47,6 +47,7 @@ WM_INLINE int whole_part(double t) { return (int)(wm_fmax(t, -1000) + 1000) - 10
 
 #define v_total(v) (v)
 #define v_where_less(a, b, x) ((a) < (b) ? (x) : 0)
+#define v_less_bits(a, b) ((a) < (b))
 #define v_widen(p) ((double)*(p))
 #define v_narrow(p, v) (*(p) = (float)(v))
 /* With one lane, a part is empty. */

@@ -13,6 +13,8 @@ WM_INLINE float64x2_t scale_f64(float64x2_t p, float64x2_t t) {
     return vmulq_f64(p, vreinterpretq_f64_s64(vshlq_n_s64(biased, 52)));
 }
 
+static const uint64_t lane_bits[2] = {1, 2};
+
 #define ISA neon
 #define vec PICK(float32x4_t, float64x2_t)
 #define LANES PICK(4, 2)
@@ -45,6 +47,7 @@ WM_INLINE float64x2_t scale_f64(float64x2_t p, float64x2_t t) {
 
 #define v_total vaddvq_f64
 #define v_where_less(a, b, x) vbslq_f64(vcltq_f64(a, b), x, v_set(0))
+#define v_less_bits(a, b) vaddvq_u64(vandq_u64(vcltq_f64(a, b), vld1q_u64(lane_bits)))
 #define v_widen(p) vcvt_f64_f32(vld1_f32(p))
 #define v_narrow(p, v) vst1_f32(p, vcvt_f32_f64(v))
 /* With two lanes, a part is the first one. */

@@ -48,7 +48,8 @@ typedef struct {
     void (*prefetch_entries)(const wm_row *row, const double *vector);
 } wm_row_ops;
 
-/* ---- Blocks, in float32 or float64. Strides count elements; widths are multiples of `lanes` ---- */
+/* ---- Blocks, in float32 or float64. Strides count elements; widths are multiples of `lanes` ----
+ */
 
 typedef enum { WM_SET_PRODUCTS, WM_ADD_PRODUCTS, WM_SET_DISTANCES } wm_product_mode;
 
@@ -132,7 +133,8 @@ typedef struct {
  * the tube and within its range. */
 typedef struct {
     double slope, pull, step;
-    bool commit; /* store margin, share and curve */
+    bool commit;   /* store margin, share and curve */
+    double memory; /* the part of its old curve that a row keeps, at least */
 } wm_response;
 
 typedef struct {
@@ -150,9 +152,28 @@ typedef void wm_respond(const wm_loss_shape *shape, const wm_loss_rows *rows,
 /* Adds the rows' terms to the sums. */
 typedef void wm_assess(const wm_loss_shape *shape, const wm_loss_rows *rows, wm_loss_sums *sums);
 
+/* How far each row's margin must move before its share wants to leave its bound. Not positive for
+ * a share that is free, or that wants to leave already. */
+typedef void wm_find_slack(const wm_loss_shape *shape, const wm_loss_rows *rows, double *slacks);
+
+typedef struct {
+    double moved, moved2; /* sums of cost * abs(share - anchor), and of cost * its square */
+    double curved, stale; /* how many curves are not zero, and how many have drifted from `held` */
+} wm_move_sums;
+
+/* A value has drifted once it differs by more than this part of what it was. */
+#define WM_DRIFT 0.1
+
 typedef struct {
     wm_respond *respond_hinge, *respond_logistic;
-    wm_assess *assess_hinge;
+    wm_assess *assess_hinge, *assess_logistic;
+    wm_find_slack *slack_hinge;
+    /* Here `cost` has a value for each share. Sets alphas = cost * (share - anchor). */
+    void (*tally)(const wm_loss_rows *rows, bool anchored, const double *held, double *alphas,
+                  wm_move_sums *sums);
+    /* Lists the places below n where `now` has drifted from `before`, or from zero if that is NULL.
+     * Returns their number. The arrays need no padding. */
+    int64_t (*list_drifted)(const double *now, const double *before, int64_t n, int64_t *places);
 } wm_loss_ops;
 
 typedef struct {

@@ -16,6 +16,7 @@
  * and, for float64 only:
  *   v_total                     the sum of the lanes
  *   v_where_less(a, b, x)       x where a < b, else 0
+ *   v_less_bits(a, b)           an integer with bit i set where a < b in lane i
  *   v_widen(floats) v_narrow(floats, v)
  *   v_load_part v_widen_part(p, n) v_store_part(p, n, v)    the first n < LANES lanes; others are 0
  */
