@@ -13,7 +13,20 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
-from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+from widemargin import (
+    SVC,
+    SVR,
+    EigenFeatures,
+    KernelLogisticRegression,
+    LinearSVC,
+    LinearSVR,
+    NearestCentroid,
+    NuSVC,
+    NuSVR,
+    NystroemSVC,
+    NystroemSVR,
+    OneClassSVM,
+)
 from widemargin.io import load_model, save_model
 
 METHODS = ("predict", "decision_function", "predict_proba", "score_samples", "transform")
@@ -65,6 +78,12 @@ SPECIMENS = {
     "logistic": (LinearSVC(loss="logistic", fit_intercept=False), np.asarray, binary),
     "duals": (LinearSVC(loss="hinge", keep_duals=True), np.asarray, np.float64),
     "linear-svr": (make_pipeline(MaxAbsScaler(), LinearSVR()), sparse.csr_array, None),
+    "centroid": (NearestCentroid(), np.asarray, words),
+    "kernel-logistic": (KernelLogisticRegression(), np.asarray, np.asarray),
+    "nystroem": (NystroemSVC(n_components=9, probability=True, keep_duals=True), as_frame, words),
+    "nystroem-svr": (NystroemSVR(n_components=5, n_landmarks=9), sparse.csr_array, None),
+    "eigen": (EigenFeatures(n_components=3), as_float32, None),
+    "eigen-first": (make_pipeline(EigenFeatures(n_components=9), LinearSVC()), np.asarray, binary),
 }
 
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 from helpers import run_python
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from specimens import rows
@@ -64,6 +66,29 @@ def test_a_table_keeps_its_scaling_names_and_labels(shell):
         assert shell(f"predict model {name}").out == out
     TABLE.drop(columns="c").to_csv("short.csv", index=False)
     assert "lacks the column(s) 'c'" in shell.error("predict model short.csv")
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--probability", "--type nu-svc", "--type linear-svc", "--type nystroem-svc --gamma 0.5"],
+)
+def test_tuning_prints_what_it_saves(options, shell):
+    out = shell(f"train table.csv model --scale --tune --folds 3 {options}").out
+    chosen, model = dict(re.findall(r"(\w+)=([^,]+)", out)), load_model("model")[-1]
+    assert chosen and not any(f"--{key}" in options for key in chosen)
+    assert {key: f"{getattr(model, key):g}" for key in chosen} == chosen
+    folds = StratifiedKFold(3, shuffle=True, random_state=0)
+    scaled = StandardScaler().fit_transform(TABLE[list("abcd")])
+    score = 100 * cross_val_score(model, scaled, LABELS, cv=folds).mean()
+    assert float(re.search(r"accuracy (.+)%", out)[1]) == pytest.approx(score, abs=2)
+
+
+def test_odd_scales_get_advice_which_helps(shell):
+    TABLE.assign(b=X[:, 1] * 1e4, kind=SIGNAL * 1e5).to_csv("prices.csv", index=False)
+    err = shell("train prices.csv model --type svr").err
+    assert "Try --scale" in err and "Try --tune" in err
+    assert "Note" not in shell("train prices.csv model --type svr --scale --tune --folds 2").err
+    assert float(shell("predict model prices.csv").err.split("R^2:")[1]) > 0.8
 
 
 def test_probabilities_and_labels_that_look_like_formulas(shell):

@@ -70,7 +70,7 @@ def test_result_lines_and_predictions_are_libsvms(options, target, shell, capfd)
 
 @pytest.mark.parametrize(
     ("options", "target", "heading"),
-    [("", "three", "labels 3 7 -2"), ("-s 2", "signs", "label normal outlier")],
+    [("", "three", "labels 7 -2 3"), ("-s 2", "signs", "label normal outlier")],
 )
 def test_probabilities(options, target, heading, shell):
     y, x = write(options, target)

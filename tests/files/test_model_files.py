@@ -19,7 +19,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from specimens import SPECIMENS, assert_same, fitted, outputs, pack, rows, saved, unpack
 
-from widemargin import SVC, LinearSVC
+from widemargin import SVC, LinearSVC, PathSearchCV
 from widemargin._formats.container import VERSION
 from widemargin.io import load_model, load_predictor, save_model
 
@@ -69,10 +69,11 @@ def test_what_is_saved_is_what_predicts():
         )
 
 
-def test_a_search_saves_its_best_estimator(tmp_path):
+@pytest.mark.parametrize("Search", [GridSearchCV, PathSearchCV])
+def test_a_search_saves_its_best_estimator(Search, tmp_path):
     X, _, y = rows()
     pipeline = Pipeline([("scale", StandardScaler()), ("none", "passthrough"), ("svc", SVC())])
-    search = GridSearchCV(pipeline, {"svc__C": np.array([0.01, 10])}, cv=2).fit(X, y)
+    search = Search(pipeline, {"svc__C": np.array([0.01, 10])}, cv=2).fit(X, y)
     save_model(search, path := tmp_path / "model.xz")
     loaded = load_model(path)
     assert ([*loaded.named_steps], loaded[-1].C) == (["scale", "svc"], 10)

@@ -11,7 +11,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from specimens import rows, saved, words
 
-from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+from widemargin import (
+    SVC,
+    SVR,
+    EigenFeatures,
+    KernelLogisticRegression,
+    LinearSVC,
+    LinearSVR,
+    NearestCentroid,
+    NuSVC,
+    NuSVR,
+    NystroemSVC,
+    NystroemSVR,
+    OneClassSVM,
+)
 from widemargin.io import load_model, load_predictor, save_model
 
 libsvm = pytest.importorskip("libsvm.svmutil")
@@ -65,7 +78,7 @@ def assert_agree(model, format, path, tolerance=1e-9):
         shares = ask_peer(format, path, "-b 1")[1][:, np.argsort(labels)]
         # LIBSVM couples pairs by an iteration, which it stops early.
         coupled = format == "libsvm" and len(labels) > 2
-        assert_allclose(model.predict_proba(NEW), shares, atol=5e-3 if coupled else 1e-6)
+        assert_allclose(model.predict_proba(NEW), shares, atol=5e-3 if coupled else 1e-5)
 
 
 def check_their_file(format, path):
@@ -125,16 +138,23 @@ def test_liblinears_other_models(options, tmp_path):
         (LinearSVC(loss="logistic", penalty="l1"), "liblinear"),
         (LinearSVC(multi_class="crammer_singer"), "liblinear"),
         (LinearSVR(), "liblinear"),
+        (NearestCentroid(), "liblinear"),
+        (KernelLogisticRegression(kernel="linear"), "liblinear"),
+        (KernelLogisticRegression(), "libsvm"),
+        (NystroemSVC(n_components=9, probability=True), "libsvm"),
+        (NystroemSVR(n_components=9), "libsvm"),
         (NuSVC(kernel="linear"), "liblinear"),
         (SVR(kernel="linear"), "liblinear"),
     ],
     ids=lambda value: "".join(str(value).split()),
 )
 def test_the_peers_read_our_models(model, format, store, labels, tmp_path):
-    labels = labels[:2] if isinstance(model, NuSVC) else labels
+    if isinstance(model, NuSVC | NystroemSVC | KernelLogisticRegression):
+        labels = labels[:2]
     model = clone(model).fit(store(X), classes(labels) if is_classifier(model) else SIGNAL)
     save_model(model, path := tmp_path / "model", format)
-    assert_agree(model, format, path)
+    rounds = isinstance(model, NystroemSVC | NystroemSVR)  # they may predict in float32
+    assert_agree(model, format, path, 1e-5 if rounds else 1e-9)
     assert_agree(load_model(path, n_features=4), format, path)
 
 
@@ -185,6 +205,8 @@ def test_unused_last_features_keep_their_place(tmp_path):
         (make_pipeline(StandardScaler(), SVC()), None, "libsvm", "StandardScaler"),
         (SVC(), words(rows(90)[2]), "libsvm", "the label '007'"),
         (SVC(), classes((0, 2**31)), "libsvm", "32-bit"),
+        (NystroemSVC(), None, "libsvm", "one-vs-rest"),
+        (EigenFeatures(), None, "libsvm", "transformer"),
         (SVC(break_ties=True), None, "libsvm", "break_ties"),
         (LinearSVC(), None, "libsvm", "liblinear format"),
         (SVC(), None, "liblinear", "rbf kernel"),

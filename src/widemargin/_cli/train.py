@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
 from time import monotonic
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 import widemargin
 from widemargin._cli.arguments import TYPES
@@ -19,11 +21,11 @@ from widemargin._cli.data import TABLE_FORMATS, Data, require_writable, training
 from widemargin._cli.info import description
 from widemargin._cli.labels import as_classes, as_number, spelled
 from widemargin._cli.messages import tell
-from widemargin._cli.tune import default_gamma, tune
+from widemargin._cli.tune import tune
 from widemargin._core import Array, Rows
 from widemargin._formats.header import inexpressible, integer_labels
 from widemargin._formats.models import write_model
-from widemargin._formats.saved import CLASSIFIERS, DETECTORS, LINEAR
+from widemargin._formats.saved import CLASSIFIERS, DETECTORS, LINEAR, REGRESSORS
 from widemargin._formats.streams import excerpt, extension
 from widemargin.io._estimators import to_saved
 
@@ -53,9 +55,13 @@ def run(options: Namespace) -> None:
         steps.append(scaler := _scaler(X))
         X = scaler.fit_transform(X)
         if sparse.issparse(X) and getattr(estimator, "gamma", None) == "scale":
-            estimator.gamma = default_gamma(X)
+            # What "scale" would give if the columns were centred.
+            estimator.gamma = 1 / (float(mean_variance_axis(X, axis=0)[1].sum()) or 1.0)
     if options.tune:
-        tune(estimator, X, y, options, say)
+        tune(estimator, X, y, options)
+    else:
+        for line in _advice(X, y, kind, options):
+            say(line)
     estimator.verbose = not options.quiet and X.size > LONG_WORK
     estimator.fit(X, y).set_params(verbose=False, n_jobs=None)
 
@@ -126,6 +132,15 @@ def _scaler(X: Rows) -> Any:
     if not sparse.issparse(X):
         return StandardScaler()
     # Centring would fill the zeros in, and a rare feature's small deviation would blow it up.
-    return (
-        StandardScaler(with_mean=False) if 2 * X.nnz >= X.shape[0] * X.shape[1] else MaxAbsScaler()
-    )
+    mostly_filled = 2 * X.nnz >= X.shape[0] * X.shape[1]
+    return StandardScaler(with_mean=False) if mostly_filled else MaxAbsScaler()
+
+
+def _advice(X: Rows, y: Any, kind: str, options: Namespace) -> Iterator[str]:
+    """The two usual ways to a model that converges and is useless."""
+    sizes = abs(X).max(axis=0)
+    sizes = sizes.data if sparse.issparse(sizes) else sizes[sizes > 0]
+    if not options.scale and len(sizes) and sizes.max() > 100 * np.median(sizes):
+        yield "Note: some features are far larger than others. Try --scale."
+    if kind in REGRESSORS and options.C is None and not 0.1 < (y.std() or 1) < 20:
+        yield "Note: the default -C and --epsilon suit a target of spread 1. Try --tune."

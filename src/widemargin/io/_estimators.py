@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import widemargin
 from widemargin._estimators.inputs import as_public_sparse
+from widemargin._estimators.kernel import KernelEstimator
 from widemargin._formats.saved import ESTIMATORS, SCALERS, Layout, SavedModel, Step
 from widemargin._formats.schema import FITTED_NAME
 from widemargin._model import Classifier, KernelModel, LinearModel
@@ -87,15 +88,15 @@ def _to_step(name: str | None, estimator: Any) -> Step:
                 f"The callable kernel {getattr(kernel, '__name__', kernel)!r} cannot be saved: "
                 'a model file holds no code. Use kernel="precomputed", or pickle the estimator.'
             )
-    attributes = _own_attributes(vars(estimator), function)
+    attributes = _own_attributes(vars(estimator), estimator)
     if sparse.issparse(getattr(estimator, "support_vectors_", None)):
         attributes["sparse_fit"] = True
     parameters = {key: _plain(value) for key, value in estimator.get_params().items()}
     return Step(kind, int(estimator.n_features_in_), model, parameters, attributes, name)
 
 
-def _own_attributes(state: dict[str, Any], function: Any) -> dict[str, Any]:
-    shown = _SHOWN | _SHOWN_BY_KERNELS if isinstance(function, KernelModel) else _SHOWN
+def _own_attributes(state: dict[str, Any], estimator: Any) -> dict[str, Any]:
+    shown = _SHOWN | _SHOWN_BY_KERNELS if isinstance(estimator, KernelEstimator) else _SHOWN
     return {key: state[key] for key in state if FITTED_NAME.fullmatch(key) and key not in shown}
 
 
@@ -116,7 +117,7 @@ def _from_step(step: Step) -> Any:
             raise ValueError(f"the installed {step.estimator} has no parameter {key!r}")
     estimator = cls(**{key: value for key, value in step.parameters.items() if key in known})
     model, function = step.model, step.function
-    attributes = _own_attributes(step.attributes, function)
+    attributes = _own_attributes(step.attributes, estimator)
     sparse_fit = attributes.pop("sparse_fit", None)
     if function is not None:
         estimator._check_parameters()

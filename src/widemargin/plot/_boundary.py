@@ -10,6 +10,7 @@ from widemargin.plot._marks import INK, colour, draw_legend, draw_rows, line
 from widemargin.plot._subject import TOLERANCE, Subject, dense
 
 _STEPS = 400
+_LEGEND_ROOM = 0.15
 
 
 def decision_boundary(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
@@ -39,19 +40,20 @@ def decision_boundary(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     subject.X = dense(subject.X)
     subject.decisions(subject.X)  # fail before a figure is made
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
-    draw_legend(ax, (_tube if subject.regresses else _regions)(ax, subject), loc="best")
+    draw_legend(ax, (_tube if subject.regresses else _regions)(ax, subject))
     names = subject.names or ["$x_1$", "$x_2$"]
     ax.set(xlabel=names[0], ylabel="$y$" if subject.regresses else names[1])
     return ax
 
 
-def _axis(values: Array) -> Array:
-    border = 0.1 * np.ptp(values) or 1.0
-    return np.linspace(values.min() - border, values.max() + border, _STEPS)
+def _axis(values: Array, headroom: float = 0.0) -> Array:
+    span = np.ptp(values) or 10.0
+    return np.linspace(values.min() - 0.1 * span, values.max() + (0.1 + headroom) * span, _STEPS)
 
 
 def _regions(ax: Any, subject: Subject) -> list[Any]:
-    X, mesh = subject.X, np.meshgrid(*map(_axis, subject.X.T))
+    X = subject.X
+    mesh = np.meshgrid(_axis(X[:, 0]), _axis(X[:, 1], _LEGEND_ROOM))
     grid = np.column_stack([part.ravel() for part in mesh])
 
     def contour(values: Array, level: float, **style: Any) -> None:
@@ -102,6 +104,7 @@ def _tube(ax: Any, subject: Subject) -> list[Any]:
         grid, fit - epsilon, fit + epsilon, label=f"tube, ±{epsilon:.3g}", **band
     )
     curve = ax.plot(grid, fit, color=INK, linewidth=1.2, label="prediction")
-    ax.set(xlim=grid[[0, -1]])
+    heights = np.concatenate([y, fit - epsilon, fit + epsilon])
+    ax.set(xlim=grid[[0, -1]], ylim=_axis(heights, _LEGEND_ROOM)[[0, -1]])
     points = np.column_stack([X, y])
     return [*draw_rows(ax, subject, points, support, errors > epsilon + slack), *curve, tube]

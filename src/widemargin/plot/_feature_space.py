@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 from scipy import linalg
 
 from widemargin._core import Array, Matrix, Rows, Source
-from widemargin._model import Kernel
+from widemargin._model import Kernel, LinearModel
 from widemargin.plot._marks import INK, draw_legend, draw_rows, line
 from widemargin.plot._subject import TOLERANCE, Subject
 
@@ -43,7 +43,7 @@ def feature_space(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
         subject.X, subject.codes = subject.X[sample], subject.codes[sample]
     values, inputs = subject.decisions(subject.X)[:, 0], subject.inputs(subject.X)
     kernel = getattr(subject.function, "kernel", Kernel("linear"))
-    squared_norm = _squared_norm(subject.function, kernel)
+    squared_norm = _squared_norm(subject.function)
     if not 0 < squared_norm < np.inf:
         raise ValueError("There is no plane to draw: w is zero, or the kernel is indefinite.")
     margin = squared_norm**-0.5
@@ -63,18 +63,20 @@ def feature_space(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
             ax.plot(u.flat[around], v.flat[around], height, "--", color=INK, linewidth=0.8)
         entries.append(line("margins", "--"))
     entries = draw_rows(ax, subject, points, subject.support(), violators) + entries
-    draw_legend(ax, entries, loc="upper center", ncols=3)
+    draw_legend(ax, entries)
     ax.set(xlabel="first component", ylabel="second component", zlabel="distance from the plane")
     ax.locator_params(nbins=4)
-    ax.view_init(elev=12, azim=-55)
+    ax.view_init(elev=7, azim=-55)
     return ax
 
 
-def _squared_norm(function: Any, kernel: Kernel) -> float:
-    if kernel.function is None or not len(function.support):
-        return float(np.nan_to_num(function.squared_norms()[0]))
-    coef = function.dual_coef[0]
-    return float(coef @ kernel.call(function.vectors, function.vectors) @ coef)
+def _squared_norm(function: Any) -> float:
+    if isinstance(function, LinearModel):
+        return float(function.squared_norms()[0])
+    if not len(function.support):
+        return 0.0
+    sums = function.decide(function.vectors, None)[:, 0] - function.intercept
+    return float(function.dual_coef[0] @ sums)
 
 
 def _gram(kernel: Kernel, X: Rows) -> Array:

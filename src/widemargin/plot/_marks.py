@@ -49,8 +49,9 @@ def line(label: str, style: str = "-") -> Line2D:
     return Line2D([], [], color=INK, linestyle=style, linewidth=1.2, label=label)
 
 
-def draw_legend(ax: Any, entries: list[Any], **place: Any) -> None:
+def draw_legend(ax: Any, entries: list[Any]) -> None:
+    style = {"loc": "upper center", "ncols": 3, "fontsize": "small", "columnspacing": 1}
     # Older matplotlib drops a label that starts with an underscore, unless it is set afterwards.
-    legend = ax.legend(entries, [" "] * len(entries), fontsize="small", framealpha=0.9, **place)
+    legend = ax.legend(entries, [" "] * len(entries), **style)
     for text, entry in zip(legend.get_texts(), entries, strict=True):
         text.set_text(entry.get_label())

@@ -82,4 +82,4 @@ def _values(settings: list[dict[str, Any]], name: str) -> list[float | str]:
 
 
 def _label(value: float | str) -> str:
-    return plain(value) if isinstance(value, str) else f"{value:.4g}"
+    return plain(value) if isinstance(value, str) else f"{value:.{3 if abs(value) < 1 else 6}g}"
