@@ -89,6 +89,8 @@ def test_forms_read_alike(form, read):
 def test_a_table_without_names_keeps_its_first_row(read):
     data = read(BODY)
     assert (data.X.tolist(), data.y.tolist(), data.names) == (X, LABELS, None)
+    assert read("5,1;p\n3,5;q\n").X.tolist() == [[5.1], [3.5]]
+    assert read("5,1\t2,5\t0\n3,5\t1,5\t1\n").X.tolist() == [[5.1, 2.5], [3.5, 1.5]]
     data = read("b,1,x,true\na,2,y,FALSE\n", "--target 1 --ignore 3")
     assert (data.X.tolist(), data.y.tolist()) == ([[1, 1], [2, 0]], ["b", "a"])
 
@@ -128,6 +130,7 @@ def test_long_tables_keep_their_order_and_every_bit(read):
     [
         (CLEAN.replace("7,2", "\nred,2"), "", "row 5, column 'length': 'red' is not a number"),
         (BODY.replace("2e-3", "1_2"), "", "row 3, column 2: '1_2' is not a number"),
+        (BODY.replace("5.1", "#DIV/0!"), "", "row 1, column 1: '#DIV/0!' is not a number"),
         (CLEAN.replace("1200", ""), "", "row 2, column 'Größe': the cell is empty"),
         (CLEAN.replace("1200", "N/A"), "", "row 2, column 'Größe': 'N/A' is not a finite"),
         (CLEAN.replace("1200", "1e999"), "", "row 2, column 'Größe': '1e999' is not a finite"),

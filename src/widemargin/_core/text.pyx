@@ -56,20 +56,21 @@ cdef wm_text_rows as_rows(label_ends, row_ends, queries, labels, columns, values
 cdef class Reader:
     cdef wm_text_style style
     cdef bint with_queries
-    cdef object scratch
+    cdef list scratch
 
     def __init__(self, style):
         self.style = as_style(style)
         self.with_queries = style.queries
-        self.scratch = np.empty((6, 0), np.int64)
+        self.scratch = [np.empty(0, np.int64)] * 6
 
     def read(self, bytes text):
         if not text.endswith((b"\n", b"\r")):
             raise ValueError("The text must end in a line break.")
         cdef const char *start = text
         cdef int64_t length = len(text)
-        if self.scratch.shape[1] < length // 2:
-            self.scratch = np.empty((6, length // 2 + length // 16), np.int64)
+        if len(self.scratch[0]) < length // 2:
+            # Separate arrays, so that a sanitizer would see an overrun of any.
+            self.scratch = [np.empty(length // 2 + length // 256, np.int64) for _ in range(6)]
         label_ends, row_ends, queries, labels, columns, values = self.scratch
         labels, values = labels.view(np.float64), values.view(np.float64)
         cdef wm_text_rows rows = as_rows(

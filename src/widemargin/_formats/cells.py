@@ -45,6 +45,12 @@ class Cells:
         columns = {f"c{column}": "VARCHAR" for column in range(width + 1)}
         source = f"read_csv(?, {_QUOTING}, auto_detect=false, delim=?, columns={columns})"
         self._load(source, [str(self._path), self.delimiter], width + 1)
+        if delimiter is None and self.delimiter == ",":
+            # Without a header, the commas of 5,1;3,5 pass for delimiters.
+            found = r"coalesce(regexp_extract(cell, '^\d+([;\t])', 1), '')"
+            others = self._select(found, f"rowid < {20 * self.width}").reshape(-1, self.width)
+            if others.size and (others != "").any(axis=1).all():
+                self.load_text(others.max())
 
     def load_parquet(self) -> None:
         path = [str(self._path)]
@@ -59,7 +65,7 @@ class Cells:
         # One long column, since the time to plan a query grows with the square of its width.
         row = ", ".join(f"#{column + 1}::VARCHAR" for column in range(width))
         self._database.execute(
-            "CREATE TABLE cells AS SELECT nullif(trim(cell), '') AS cell "
+            "CREATE OR REPLACE TABLE cells AS SELECT nullif(trim(cell), '') AS cell "
             f"FROM (SELECT unnest([{row}]) AS cell FROM {source})",
             parameters,
         )

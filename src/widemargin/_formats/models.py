@@ -25,7 +25,7 @@ def read_model(file: File, n_features: int | None = None) -> SavedModel:
         content += stream.read()
 
     if read_text is not None and not content.endswith(b"\n"):
-        raise ValueError(f"{name}: the file is truncated: its last line does not end.")
+        raise ValueError(f"{name}: the last line does not end, so the file may be truncated.")
     saved = None if read_text is None else read_text(io.BytesIO(content), name)
     try:
         saved = saved or from_document(container.read_document(content))

@@ -135,14 +135,18 @@ class Table:
         # Names may be numbers: the columns' own, or say wavelengths beside a name for the labels.
         numbers = [cell for cell in first if _NUMBER.fullmatch(cell)]
         doubtful = len(numbers) > 2 and numbers == [str(i) for i in range(len(numbers))]
-        for column in self._columns:
-            if (word := first[column]).casefold() in _MISSING or _NUMBER.fullmatch(word):
-                continue
-            below = set(self._cells.text(column)[self._rows[1:]])
+        words = {
+            first[column]: set(self._cells.text(column)[self._rows[1:]])
+            for column in self._columns
+            if first[column].casefold() not in _MISSING and not _NUMBER.fullmatch(first[column])
+        }
+        if any(word in below for word, below in words.items()):
+            return False
+        for word, below in words.items():
             if all(map(_NUMBER.fullmatch, below)):
                 self.notes.append(f"Read the first row as names, since it has {excerpt(word)}.")
                 return True
-            doubtful |= word not in below and 4 * len(below) < len(self._rows)
+            doubtful |= 4 * len(below) < len(self._rows)
         if doubtful:
             raise ValueError(
                 f"{self.name}: the first row could hold names or data. "
