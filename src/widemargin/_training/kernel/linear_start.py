@@ -53,8 +53,17 @@ def linear_guess(
         records[chosen] = solve_tasks(data, settings, tasks, share)
         for span, task, gain in zip(spans, tasks, records["bound"][chosen] - to_beat, strict=True):
             if gain > 0 and task.duals is not None:
-                coef[span] = task.duals[batch.rows[span], 0]
+                coef[span] = _untrimmed(task.duals[batch.rows[span], 0], room[span])
     return coef, records
+
+
+def _untrimmed(alphas: Array, room: Array) -> Array:
+    """The solver trims all alphas of one sign to balance them. This puts their bounds back."""
+    shares = np.divide(alphas, room, out=np.zeros(len(room)), where=room > 0)
+    at_bound = (shares >= max(shares.max(), 0.99) - 1e-9) | (
+        shares <= min(shares.min(), -0.99) + 1e-9
+    )
+    return np.where(at_bound, np.copysign(room, alphas), alphas)
 
 
 def _as_task(data: TrainingRows, rows: Array, targets: Array, room: Array, start: Array) -> Task:

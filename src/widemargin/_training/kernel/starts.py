@@ -7,15 +7,21 @@ from widemargin._training.kernel.batch import Batch
 
 
 def balanced(batch: Batch, guess: Array, lower: Array, upper: Array) -> Array:
-    """The guess within its bounds, with each task's heavier side shrunk to make the sum zero."""
+    """The guess within its bounds, with each task's heavier side shrunk to make the sum zero.
+
+    Free variables give way first, since each one taken off its bound costs a pair update.
+    """
     start = guess.clip(lower, upper)
-    above, below = batch.side_sums(start)
-    level = np.minimum(above, below)
-    return np.where(
-        start > 0,
-        start * batch.expand(_ratio(level, above)),
-        start * batch.expand(_ratio(level, below)),
-    )
+    for movable in ((lower < start) & (start < upper), True):
+        above, below = batch.side_sums(start)
+        excess = np.where(np.abs(above - below) > 1e-13 * above, above - below, 0.0)
+        if not excess.any():
+            break
+        giving = movable & (start * batch.expand(np.sign(excess)) > 0)
+        held = batch.sums(np.abs(start) * giving)
+        kept = _ratio(np.maximum(held - np.abs(excess), 0.0), held)
+        start = np.where(giving, start * batch.expand(kept), start)
+    return start
 
 
 def filled(batch: Batch, guess: Array | None, room: Array, totals: Array) -> Array:
