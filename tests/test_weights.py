@@ -115,6 +115,12 @@ def test_class_weights_equal_sample_weights(model):
     assert by_class.predict(X).sum() > variant(model).fit(X, y).predict(X).sum()
 
 
+@pytest.mark.parametrize("key", [1, "1"])
+def test_classes_that_are_numbers_in_text(key):
+    X, y = sample(SVC())
+    assert_array_equal(SVC(class_weight={key: 3}).fit(X, y.astype(str)).class_weight_, [1, 3])
+
+
 def test_one_vs_rest_weighs_a_class_only_where_it_is_positive():
     X, y = sample(LinearSVC(), n_classes=3)
     plain, heavy = (tight(LinearSVC(class_weight=w)).fit(X, y) for w in (None, {2: 9}))

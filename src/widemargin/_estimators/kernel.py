@@ -186,8 +186,8 @@ class KernelEstimator(KernelUser):
         self._model = model
         self.shape_fit_ = X.shape if hasattr(X, "shape") else (len(X),)
         self.gamma_ = model.kernel.gamma
-        self.support_ = _narrowed(model.support)
-        self.n_support_ = _narrowed(model.n_support)
+        self.support_ = narrowed(model.support)
+        self.n_support_ = narrowed(model.n_support)
         self.intercept_ = model.intercept.copy()
         self.dual_coef_ = model.dual_coef.copy()
         self.support_vectors_ = model.vectors if model.kernel.reads_features else np.empty((0, 0))
@@ -205,6 +205,6 @@ def _as_dict(instance: Any) -> dict[str, Any]:
     return {field.name: getattr(instance, field.name) for field in fields(instance)}
 
 
-def _narrowed(counts: Array) -> Array:
+def narrowed(counts: Array) -> Array:
     """int32, as in scikit-learn, wherever that holds the values."""
     return counts.astype(np.int32 if counts.max(initial=0) < 2**31 else np.int64)

@@ -16,7 +16,7 @@ from widemargin._estimators.classifier import (
     margins,
 )
 from widemargin._estimators.inputs import read_labels, read_weights
-from widemargin._estimators.kernel import KernelChoice, KernelEstimator
+from widemargin._estimators.kernel import KernelChoice, KernelEstimator, narrowed
 from widemargin._estimators.parameters import BOOLEAN, Parameter, one_of, public
 from widemargin._model import Classifier
 from widemargin._model.rows import count_rows
@@ -120,7 +120,7 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
 
         records = fit.records
         self._keep_model(fit.model, X)
-        self.n_iter_ = records["iterations"].copy()
+        self.n_iter_ = narrowed(records["iterations"])
         self.margin_ = margins(np.where(records["flat"], 0.0, records["norm2"]))
         concerns = self._keep_certificate(records, isinstance(formulation, HardMargin))
         return concerns + class_concerns(records, partial(pair_name, labels), calibration)

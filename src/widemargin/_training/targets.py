@@ -42,7 +42,7 @@ class Labels:
         return factors
 
     def _look_up(self, choice: Mapping[Any, float]) -> Array:
-        classes = self.classes.tolist()
+        classes = [_as_key(label, choice) for label in self.classes.tolist()]
         missing = [label for label in classes if label not in choice]
         # A fold may lack a class that the dictionary names. With both kinds of gap, it is a typo.
         if missing and len(classes) - len(missing) != len(choice):
@@ -51,6 +51,12 @@ class Labels:
         if not (np.isfinite(factors).all() and factors.min() >= 0):
             raise ValueError(f"class_weight must be finite and not negative; got {choice}.")
         return factors
+
+
+def _as_key(label: Any, keys: Mapping[Any, float]) -> Any:
+    """As in scikit-learn, the key 7 also names the class "7"."""
+    spelled = isinstance(label, str) and label not in keys and label.removeprefix("-").isdecimal()
+    return int(label) if spelled else label
 
 
 def center_and_spread(targets: Array) -> tuple[float, float]:
