@@ -15,6 +15,7 @@ from helpers import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_circles
+from sklearn.exceptions import ConvergenceWarning
 
 from widemargin import SVC, LinearSVC, NuSVC
 
@@ -85,6 +86,16 @@ def test_a_hard_margin_cut_short_says_it_is_undecided(model):
         model = variant(model, max_iter=1).fit(X, y)
     assert not model.converged_.any()
     assert "undecided" in str(caught[0].message)
+
+
+def test_an_indefinite_kernel_does_not_pass_for_a_separator():
+    with pytest.warns(ConvergenceWarning, match="undecided"):
+        SVC(C=np.inf, kernel="sigmoid").fit(*noisy(SVC(), 200))
+
+
+def test_the_margin_at_an_enormous_c():
+    model = SVC(C=1e10, kernel="linear").fit(*noisy(SVC(), 200))
+    assert_allclose(model.margin_, 1 / np.linalg.norm(model.coef_))
 
 
 def test_a_hard_margin_between_several_classes():

@@ -71,7 +71,7 @@ def test_weights_equal_repeated_rows(model, store):
 
 
 @each_model(ESTIMATORS)
-@pytest.mark.parametrize("bad", [-1, np.nan, np.inf])
+@pytest.mark.parametrize("bad", [-1, np.nan, np.inf, 1e200])
 def test_impossible_weights(model, bad):
     X, y = sample(model)
     with pytest.raises(ValueError, match="sample_weight"):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from widemargin._core.native import openmp_threads
 
-# OpenMP ends the process when it cannot start a thread, so a wild n_jobs must not reach it.
-_MOST_THREADS = 1024
+# Threads beyond the CPUs only wait for each other, and OpenMP aborts if it cannot start one.
+_MOST_THREADS_PER_CPU = 4
 _CGROUP_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 _forked = False
@@ -31,7 +31,7 @@ def thread_count(n_jobs: int | None) -> int:
     if _forked or openmp_limit == 0:
         return 1
     if n_jobs is not None and n_jobs > 0:
-        return min(n_jobs, _MOST_THREADS)
+        return min(n_jobs, _MOST_THREADS_PER_CPU * _allowed_cpus())
     usable = min(openmp_limit, _allowed_cpus(), _cgroup_cpus())
     return max(1, usable + 1 + (n_jobs or -1))
 
@@ -50,4 +50,4 @@ def _cgroup_cpus() -> int:
             quota, period = map(int, text.split())
             if quota > 0:
                 return math.ceil(quota / period)
-    return _MOST_THREADS
+    return os.cpu_count() or 1

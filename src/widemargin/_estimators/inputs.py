@@ -17,6 +17,7 @@ from widemargin._model.rows import FLOATS, checked_csr, is_plain_array
 from widemargin._training.targets import Labels
 
 _COUNTED_RANGE = 1024
+_WEIGHT_RANGE = 1e100
 
 
 def as_rows(X: Any, n_jobs: int | None, estimator: Any = None) -> Rows:
@@ -93,8 +94,11 @@ def read_weights(sample_weight: Any, n_rows: int, *, partial: bool = False) -> A
         raise ValueError(
             f"sample_weight must not be negative, NaN or infinite; row {row} has {weights[row]}."
         )
-    if not (partial or weights.any()):
+    largest = weights.max(initial=0.0)
+    if largest == 0 and not partial:
         raise ValueError("Every sample_weight is zero.")
+    if largest > _WEIGHT_RANGE or (largest < 1 / _WEIGHT_RANGE and not partial):
+        raise ValueError(f"sample_weight has an extreme magnitude, {largest:.3g}. Rescale it.")
     return weights
 
 

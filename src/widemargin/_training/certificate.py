@@ -74,6 +74,7 @@ def shortfall(records: Array, hard_margin: bool) -> str | None:
     if hard_margin:
         with np.errstate(all="ignore"):
             least, most = (2 * worst["objective"]) ** -0.5, (2 * worst["bound"]) ** -0.5
+        most = np.inf if np.isnan(worst["gap"]) else most
         verdict = "The classes are separated" if least > 0 else "Separability is undecided"
         message += f" {verdict}: the widest margin lies between {least:.3g} and {most:.3g}."
     elif np.isinf(worst["objective"]):

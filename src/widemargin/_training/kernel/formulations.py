@@ -147,6 +147,10 @@ class HardMargin(_NearestPoints):
     ) -> tuple[Array, Array]:
         coef, records = super().read(batch, space, dual, reports)
         margin = _margin(reports)
+        # An indefinite kernel has stationary points that separate nothing.
+        records["outcome"][(records["outcome"] == Outcome.CONVERGED) & (margin <= 0)] = (
+            Outcome.STALLED
+        )
         with np.errstate(all="ignore"):
             primal = np.where(margin > 0, records["norm2"] / 2, math.inf)
             rounding = 2 * primal * reports["rounding"] / margin

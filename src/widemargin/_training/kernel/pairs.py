@@ -118,19 +118,16 @@ class _Layout:
         sides = np.empty(2 * len(pairs), np.int64)
         sides[0::2], sides[1::2] = self.positive[pairs], self.negative[pairs]
         sizes = self.counts[sides]
-        ends = offsets_of(self.counts).tolist()
-        spans = [slice(ends[side], ends[side + 1]) for side in sides.tolist()]
-        weights = self.weightings.take(self.by_class, axis=1)
-        places = zip(variants.repeat(2).tolist(), spans, strict=True)
+        offsets = offsets_of(sizes)
+        places = (offsets_of(self.counts)[sides] - offsets[:-1]).repeat(sizes)
+        places += np.arange(len(places))
+        rows = places = self.by_class.take(places)
+        if len(self.weightings) > 1:
+            places = rows + (len(self.codes) * variants).repeat(2).repeat(sizes)
         signs = np.ones(len(sides))
         signs[1::2] = -1.0
-        return Batch(
-            offsets=offsets_of(sizes[0::2] + sizes[1::2]),
-            rows=np.concatenate([self.by_class[span] for span in spans]),
-            targets=signs.repeat(sizes),
-            weights=np.concatenate([weights[place] for place in places]),
-            groups=pairs,
-        )
+        weights = self.weightings.take(places)
+        return Batch(offsets[::2].copy(), rows, signs.repeat(sizes), weights, groups=pairs)
 
     def slots(self, rows: Array, pairs: Array) -> Array:
         own = self.codes[rows]
@@ -143,5 +140,5 @@ class _Layout:
         support = self.by_class[places[self.by_class] > 0]
         places[support] = np.arange(len(support))
         dual_coef = np.zeros((self.n_classes - 1, len(support)))
-        dual_coef[slots, places[rows]] = values
+        dual_coef.put(slots * len(support) + places.take(rows), values)
         return support, np.bincount(self.codes[support], minlength=self.n_classes), dual_coef

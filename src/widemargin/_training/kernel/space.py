@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from widemargin._core import Array, Control, Matrix, Source, first_nonfinite_row
-from widemargin._model import Kernel, KernelModel
+from widemargin._model import Kernel, KernelModel, LinearModel
 from widemargin._model.rows import take_rows
 from widemargin._training.data import TrainingRows, prepare_rows, sample_rows
 
@@ -63,7 +63,9 @@ class FeatureSpace:
             self.kernel, vectors, support, n_support, dual_coef, intercept, center, float64
         )
         if self.kernel.name == "linear" and center is not None:
-            intercept -= model.weights() @ center
+            primal = LinearModel(model.weights(), intercept)
+            intercept -= primal.coef @ center
+            records["norm2"] = primal.squared_norms()  # at a large C, c'Kc is lost to rounding
         return model
 
     @cached_property
