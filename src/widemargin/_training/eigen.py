@@ -83,7 +83,7 @@ class EigenMap:
         return self._expansion(coef, linear.intercept, tol)
 
     def _expansion(self, coef: Array, intercept: Array, allowed: float) -> KernelModel:
-        """Sums over the landmarks: in float32, if a sample of rows shows no more error than that."""
+        """Sums over the landmarks: in float32, if a sample of rows errs by less than allowed."""
         counts = np.array([len(self.landmarks)])
         records = np.zeros(len(intercept), RECORD)
         records["intercept"], records["float64"] = intercept, True

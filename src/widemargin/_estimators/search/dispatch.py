@@ -9,9 +9,10 @@ from sklearn import get_config
 
 from widemargin._core import thread_count
 from widemargin._estimators.search.data import Sample
-from widemargin._estimators.search.jobs import Runner, Trial
+from widemargin._estimators.search.jobs import Runner
 from widemargin._estimators.search.plan import Job
 from widemargin._estimators.search.scoring import Scoring
+from widemargin._estimators.search.trials import Trial
 
 
 class _Abandoned(BaseException):
@@ -51,7 +52,8 @@ def run_jobs(
     trials: list[Trial] = []
     total = sum(len(job.candidates) * len(job.splits) for job in jobs)
     try:
-        for done in parallel(delayed(runner)(job, sample) for job in jobs):
+        # Grids tend to end in their largest gamma, whose job is the longest and should not be last.
+        for done in parallel(delayed(runner)(job, sample) for job in reversed(jobs)):
             trials += done
             progress(len(trials) / total)
     finally:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from itertools import chain
 from time import perf_counter
 from typing import Any
 
@@ -13,6 +14,7 @@ from sklearn.utils import get_tags
 
 from widemargin._core import Control, thread_count
 from widemargin._estimators.search.data import Sample, Split
+from widemargin._estimators.search.joint import answer, detach, pays_off
 from widemargin._estimators.search.kernel_path import Fitted, Path, fit_kernel_path
 from widemargin._estimators.search.plan import (
     SMO_ESTIMATORS,
@@ -21,20 +23,8 @@ from widemargin._estimators.search.plan import (
     last_step,
     runs_to_the_end,
 )
-from widemargin._estimators.search.scoring import Scores, Scoring
-
-
-@dataclass(eq=False)
-class Trial:
-    """How one candidate did on one split."""
-
-    candidate: int
-    split: int
-    fit_time: float = 0.0
-    score_time: float = 0.0
-    scores: dict[str, Scores] = field(default_factory=dict)  # for "test", and perhaps "train"
-    concerns: list[Warning] = field(default_factory=list)
-    error: Exception | None = None
+from widemargin._estimators.search.scoring import Scoring
+from widemargin._estimators.search.trials import Trial
 
 
 @dataclass(frozen=True)
@@ -95,26 +85,50 @@ class Runner:
             head = clone(head)
             X = head.fit_transform(X, train.y, **params)
         if isinstance(model, SMO_ESTIMATORS):
-            fitted = fit_kernel_path(model, job.path, X, train.y, weights, folds, control)
+            rows, fitted = fit_kernel_path(model, job.path, X, train.y, weights, folds, control)
         else:
-            fitted = _fit_in_turn(clone(model), job.path, X, train.y, weights, control)
+            rows, fitted = None, _fit_in_turn(clone(model), job.path, X, train.y, weights, control)
 
         trials = []
         for split in job.splits:
-            parts = self._scored_parts(job, sample, split)
-            if head is not None and self.scoring.by_name:
-                parts = {name: replace(own, X=head.transform(own.X)) for name, own in parts.items()}
-            for candidate in job.candidates:
-                model, concerns = next(fitted)
-                if prefix and not self.scoring.by_name:
-                    steps = [] if head is None else head.steps
-                    model = Pipeline([*steps, (job.estimator.steps[-1][0], model)])
-                trials.append(Trial(candidate, split.number, concerns=concerns))
-                self._score(trials[-1], model, parts)
+            own = [Trial(candidate, split.number) for candidate in job.candidates]
+            parts, models = self._scored_parts(job, sample, split), _models(fitted, own)
+            if not self.scoring.by_name:  # it may look at anything, so it gets the real thing
+                steps = [] if head is None else head.steps
+                for trial, model in zip(own, models, strict=True):
+                    whole = Pipeline([*steps, (prefix[:-2], model)]) if prefix else model
+                    self._score(trial, whole, parts)
+            else:
+                if head is not None:
+                    parts = {
+                        name: replace(it, X=head.transform(it.X)) for name, it in parts.items()
+                    }
+                self._score_path(own, models, rows, parts)
+            trials += own
         fitting = perf_counter() - started - sum(trial.score_time for trial in trials)
         for trial in trials:
             trial.fit_time = fitting / len(trials)
         return trials
+
+    def _score_path(
+        self, trials: list[Trial], models: Iterator[Any], rows: Any, parts: dict[str, Sample]
+    ) -> None:
+        """Score by predictions alone. Kernel models give `rows`, which they were trained on."""
+        first = next(models)
+        models = chain([first], models)
+        if rows is None or not pays_off(first._model, len(trials), rows):
+            for trial, model in zip(trials, models, strict=True):
+                self._score(trial, model, parts)
+            return
+        estimators, detached = zip(*((model, detach(model)) for model in models), strict=True)
+        for name, part in parts.items():
+            started = perf_counter()
+            answers = answer(detached, rows, first._read(part.X), first.n_jobs)
+            seconds = (perf_counter() - started) / len(trials)
+            for trial, estimator, own in zip(trials, estimators, answers, strict=True):
+                estimator._model = own
+                trial.score_time += seconds
+                self._score(trial, estimator, {name: part})
 
     def _run_apart(self, job: Job, sample: Sample, split: Split) -> Iterator[Trial]:
         prefix = last_step(job.estimator)[0]
@@ -146,7 +160,14 @@ class Runner:
         started = perf_counter()
         for name, part in parts.items():
             trial.scores[name] = self.scoring(model, part, trial.concerns)
-        trial.score_time = perf_counter() - started
+        trial.score_time += perf_counter() - started
+
+
+def _models(fitted: Fitted, trials: list[Trial]) -> Iterator[Any]:
+    """The next model for each trial, which keeps its warnings."""
+    for trial in trials:
+        model, trial.concerns = next(fitted)
+        yield model
 
 
 def _part(job: Job, sample: Sample, split: Split, name: str) -> Sample:

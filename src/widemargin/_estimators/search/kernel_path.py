@@ -7,7 +7,7 @@ another's solution, for that has seen the labels held out.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -41,8 +41,9 @@ def fit_kernel_path(
     sample_weight: Any,
     folds: Sequence[Array] | None,
     control: Control,
-) -> Fitted:
-    """A fitted copy of the estimator for each fold's rows, and within that for each step."""
+) -> tuple[Any, Fitted]:
+    """The rows that the models' support refers to; and a fitted copy of the estimator for each
+    fold's rows, and within that for each step."""
     estimator = _with(estimator, path[0])
     X = estimator._read_training(X)
     n_rows = count_rows(X)
@@ -53,14 +54,19 @@ def fit_kernel_path(
         by_fold = np.array([read_weights(weights * own, n_rows) for own in counts])
     space = estimator._space(X, by_fold.max(axis=0), estimator._formulation().anchored, control)
     fit = _classify if isinstance(estimator, KernelClassifier) else _regress
-    for number, (model, concerns) in enumerate(fit(estimator, path, X, y, space, by_fold, control)):
-        if folds is not None:  # it is to look as if it had seen its own rows alone
-            rows = folds[number // len(path)]
-            places = np.zeros(n_rows, model.support_.dtype)
-            places[rows] = np.arange(len(rows))
+    fitted = fit(estimator, path, X, y, space, by_fold, control)
+    return space.X, fitted if folds is None else _renumbered(fitted, folds, len(path), n_rows)
+
+
+def _renumbered(fitted: Fitted, folds: Sequence[Array], n_steps: int, n_rows: int) -> Fitted:
+    """The models, looking as if each had been given its own rows alone."""
+    places = np.zeros(n_rows, np.int32)
+    for rows in folds:
+        places[rows] = np.arange(len(rows))
+        for model, concerns in islice(fitted, n_steps):
             model.support_ = places[model.support_]
             model.shape_fit_ = (len(rows), *model.shape_fit_[1:])
-        yield model, concerns
+            yield model, concerns
 
 
 def _classify(

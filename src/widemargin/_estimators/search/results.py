@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
 from widemargin._core import Array
-from widemargin._estimators.search.jobs import Trial
+from widemargin._estimators.search.trials import Trial
 
 Candidates = Sequence[dict[str, Any]]
 

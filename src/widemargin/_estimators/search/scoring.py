@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from widemargin._estimators.search.data import Sample
-
-Scores = float | dict[str, float]
+from widemargin._estimators.search.trials import Scores
 
 
 @dataclass(frozen=True)

@@ -78,9 +78,14 @@ def fit_pairs(
     variants, *columns = (
         found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
     )
+    ends = [0, len(variants)]
+    if len(weightings) > 1:
+        order = variants.argsort(kind="stable")
+        columns = [part[order] for part in columns]
+        ends = offsets_of(np.bincount(variants, minlength=len(weightings))).tolist()
     for variant in range(len(weightings)):
         own_records = records[:, variant]
-        own = columns if len(weightings) == 1 else [part[variants == variant] for part in columns]
+        own = [part[ends[variant] : ends[variant + 1]] for part in columns]
         yield KernelFit(space.model(*layout.arrange(*own), own_records), own_records)
 
 
