@@ -114,7 +114,7 @@ def test_the_index_base_is_the_models(shell):
         found = np.array(shell("predict model hidden.svm").out.split(), int)
         assert_array_equal(found, widemargin.SVC().fit(X, Y).predict(hidden))
     shell("train rows.svm model")
-    assert "line 1: the index in '0:" in shell.error("predict model zero.svm")
+    assert re.search("line 1: the index in '0:.*train again", shell.error("predict model zero.svm"))
 
 
 @pytest.mark.parametrize("kind", ["svr", "linear-svr"])

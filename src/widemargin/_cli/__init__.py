@@ -1,10 +1,12 @@
 """The command line. Each command imports only what it needs, so that predicting starts quickly."""
 
+import gc
 import os
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from widemargin._cli.arguments import parse
 from widemargin._cli.messages import tell
@@ -17,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
-            import_module(f"widemargin._cli.{options.command.replace('-', '_')}").run(options)
+            _command(options.command).run(options)
         sys.stdout.flush()
     except KeyboardInterrupt:
         tell("widemargin: interrupted")
@@ -29,6 +31,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         tell(f"widemargin: error: {_cause(error)}")
         return 1
     return 0
+
+
+def _command(name: str) -> ModuleType:
+    # Searching the libraries for garbage, as they load and at exit, is a fifth of a short run.
+    gc.disable()
+    try:
+        return import_module(f"widemargin._cli.{name.replace('-', '_')}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _cause(error: Exception) -> str:

@@ -16,7 +16,13 @@ from widemargin._cli.messages import listed
 from widemargin._core import Array, Rows
 from widemargin._formats.saved import CLASSIFIERS, DETECTORS, Layout, SavedModel
 from widemargin._formats.streams import excerpt, extension, name_of, reading
-from widemargin._formats.svmlight import Hints, Lines, Style, read_lines, with_width
+from widemargin._formats.svmlight import (
+    Hints,
+    Style,
+    read_lines,
+    with_width,
+    without_index_zero,
+)
 from widemargin._model import KernelModel
 
 if TYPE_CHECKING:
@@ -25,6 +31,12 @@ if TYPE_CHECKING:
 # Training keeps a few vectors with a value for each feature.
 MAX_FEATURES = 2**27
 TABLE_FORMATS = {".csv": "csv", ".tsv": "csv", ".tab": "csv", ".parquet": "parquet"}
+# What to say of an index that is too low, by whether the model's file was zero-based.
+_COUNTING_HINTS = {
+    None: ". If this file counts from 0, pass --zero-based",
+    False: ". If the training file counted from 0 too, train again with --zero-based",
+    True: "",
+}
 _SVMLIGHT_LINE = re.compile(rb"^[^\s;]*[ \t]*(?<!\S)(qid|\d+):[^\s:;]+(?!\S)", re.MULTILINE)
 
 
@@ -42,10 +54,8 @@ class Data:
 def training_data(options: Namespace, estimator: str) -> Data:
     with _opened(options) as (stream, name, format):
         if format != "svmlight":
-            expected = [*filter(None, [options.target]), *options.ignore]
-            with _table(
-                stream, name, format, options, [n for n in expected if not n.isdigit()]
-            ) as table:
+            named = [own for own in (options.target, *options.ignore) if own and not own.isdigit()]
+            with _table(stream, name, format, options, named) as table:
                 return _training_table(table, options, estimator)
         if options.target is not None or options.ignore:
             raise ValueError(f"{name} is an svmlight file, so it has no columns to name.")
@@ -59,9 +69,7 @@ def svmlight_training_data(
     style = Style(first, MAX_FEATURES, min_labels=0 if estimator in DETECTORS else 1)
     X, y = _rows(stream, name, style, Hints(high_index=", the limit for training"))
     if zero_based is None and not (zero_based := bool((X.indices == 0).any())):
-        X = sparse.csr_array(
-            (X.data, X.indices - 1, X.indptr), (X.shape[0], max(X.shape[1] - 1, 0))
-        )
+        X = without_index_zero(X)
     if X.shape[1] == 0:
         raise ValueError(f"{name}: no line has an index:value pair.")
     return Data(X, y, layout=Layout(zero_based))
@@ -71,13 +79,10 @@ def prediction_data(options: Namespace, saved: SavedModel) -> tuple[Data, SavedM
     """The data, and the model made as wide as they are."""
     with _opened(options) as (stream, name, format):
         if format == "svmlight":
-            zero_based = (
-                saved.layout.zero_based if options.zero_based is None else options.zero_based
-            )
-            hints = Hints(
-                low_index=". If this file and the model's both count from 0, pass --zero-based"
-            )
-            return svmlight_prediction_data(stream, name, saved, bool(zero_based), hints)
+            stored = saved.layout.zero_based
+            zero_based = bool(stored if options.zero_based is None else options.zero_based)
+            hints = Hints(low_index=_COUNTING_HINTS[stored])
+            return svmlight_prediction_data(stream, name, saved, zero_based, hints)
         with _table(stream, name, format, options, saved.feature_names or ()) as table:
             return _prediction_table(table, options, saved), saved
 
@@ -106,9 +111,8 @@ def svmlight_prediction_data(
     norms = np.zeros(X.shape[0])
     np.hypot.at(norms, rows[beyond], X.data[beyond])
     X = sparse.hstack([kept, sparse.csr_array(norms[:, np.newaxis])], format="csr")
-    return Data(X, y, notes=[f"{note}, where its training rows were zero."]), saved.widened(
-        width + 1
-    )
+    note += ", where its training rows were zero."
+    return Data(X, y, notes=[note]), saved.widened(width + 1)
 
 
 def require_writable(output: str, *inputs: str) -> None:
@@ -125,7 +129,7 @@ def require_writable(output: str, *inputs: str) -> None:
 
 
 def _rows(stream: IO[bytes], name: str, style: Style, hints: Hints) -> tuple[Rows, Array | None]:
-    lines: Lines = read_lines(stream, name, style, hints)
+    lines = read_lines(stream, name, style, hints)
     if lines.X.shape[0] == 0:
         raise ValueError(f"{name}: there are no rows of data.")
     return lines.X, lines.labels if len(lines.labels) == lines.X.shape[0] else None

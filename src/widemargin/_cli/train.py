@@ -140,7 +140,7 @@ def _advice(X: Rows, y: Any, kind: str, options: Namespace) -> Iterator[str]:
     """The two usual ways to a model that converges and is useless."""
     sizes = abs(X).max(axis=0)
     sizes = sizes.data if sparse.issparse(sizes) else sizes[sizes > 0]
-    if not options.scale and len(sizes) and sizes.max() > 100 * np.median(sizes):
+    if not options.scale and len(sizes) and sizes.max() > 100 * np.quantile(sizes, 0.25):
         yield "Note: some features are far larger than others. Try --scale."
     if kind in REGRESSORS and options.C is None and not 0.1 < (y.std() or 1) < 20:
         yield "Note: the default -C and --epsilon suit a target of spread 1. Try --tune."

@@ -23,7 +23,7 @@ from widemargin._formats.header import (
     write_header,
 )
 from widemargin._formats.saved import DETECTORS, TRANSFORMERS, Layout, SavedModel, Step
-from widemargin._formats.svmlight import Lines, Style, write_lines
+from widemargin._formats.svmlight import Lines, Style, with_width, without_index_zero, write_lines
 from widemargin._model import Classifier, Kernel, KernelModel
 from widemargin._model.pairs import pair_index, slot_index
 
@@ -79,10 +79,9 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
         vectors, support = None, _serial_numbers(rows, header)
         n_features = int(support.max(initial=0)) + 1
     else:
-        shift = 0 if zero_based else 1
-        n_features = max(1, rows.shape[1] - shift)
-        parts = (rows.data, rows.indices - shift, rows.indptr)
-        vectors, support = sparse.csr_array(parts, (n_vectors, n_features)), np.arange(n_vectors)
+        vectors = rows if zero_based else without_index_zero(rows)
+        n_features = max(1, vectors.shape[1])
+        vectors, support = with_width(vectors, n_features), np.arange(n_vectors)
     kernel = Kernel(kernel_name, **settings)
     function = KernelModel(kernel, vectors, support, n_support, coef.T.copy(), intercept)
 

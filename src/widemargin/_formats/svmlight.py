@@ -115,6 +115,11 @@ def with_width(X: Rows, width: int) -> Rows:
     return sparse.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
 
 
+def without_index_zero(X: Rows) -> Rows:
+    """Rows that were read as counting from 0, and turned out to count from 1."""
+    return sparse.csr_array((X.data, X.indices - 1, X.indptr), (X.shape[0], max(X.shape[1] - 1, 0)))
+
+
 def _describe(fault: int, rest: bytes, style: Style, hints: Hints) -> str:
     if b"\0" in rest:
         return "this is binary data or UTF-16, not ASCII or UTF-8 text"
