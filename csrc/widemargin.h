@@ -222,7 +222,7 @@ wm_status wm_linear_solve(const wm_matrix *X, const double *norms,
                           const wm_linear_settings *settings, wm_linear_problem *problems,
                           int64_t n_problems, const wm_control *control);
 
-/* The same problem, by Newton's method, over blocks of rows that are elsewhere. It has one output
+/* The same problem over blocks of rows that are elsewhere. It has one output
  * and the L2 penalty. Requests and replies are opaque arrays, and replies add up. */
 typedef struct {
     int64_t n_cols;
@@ -246,8 +246,8 @@ typedef struct {
      * which of the cluster's n_cols it has. Otherwise NULL. */
     const int64_t *columns;
     int64_t n_cols;
-    /* All that the block remembers from one request to the next: wm_linear_state_length doubles.
-     * The first request sets it, and it may be copied or moved. */
+    /* All that the block remembers from one request to the next. It starts empty, and may be
+     * copied or moved. */
     double *state;
 } wm_remote_block;
 
@@ -256,8 +256,8 @@ typedef struct {
 wm_status wm_linear_answer(const wm_remote_block *block, const wm_linear_settings *settings,
                            const wm_linear_problem *problem, const double *request, double *reply,
                            const wm_control *control);
-int64_t wm_linear_state_length(int64_t n_rows);
-bool wm_linear_changes_state(const double *request);
+/* What the state must be padded with zeros or cut to for this request; 0 if it is only read. */
+int64_t wm_linear_state_length(const wm_matrix *X, const double *request);
 
 /* ---- svmlight text -------------------------------------------------------------------------- */
 

@@ -2,6 +2,7 @@
  * vector if it has one, then the upper triangle of its matrix if it has one. */
 #include "linear/cluster.h"
 
+#include "linear/consensus.h"
 #include "matrix/cholesky.h"
 
 #define HEADER ((int64_t)(sizeof(wm_request) / sizeof(double)))
@@ -11,8 +12,9 @@ typedef struct {
 } lengths;
 
 static lengths lengths_of(int64_t stages, int64_t size) {
-    lengths n = {stages & (WM_MEASURE | WM_DIRECT | WM_PRODUCT) ? size : 0,
-                 stages & (WM_COMBINE | WM_ADVANCE | WM_DIAGONAL | WM_PRODUCT) ? size : 0,
+    lengths n = {stages & (WM_MEASURE | WM_DIRECT | WM_PRODUCT | WM_CONSENSUS) ? size : 0,
+                 stages & (WM_COMBINE | WM_ADVANCE | WM_DIAGONAL | WM_PRODUCT | WM_CONSENSUS) ? size
+                                                                                              : 0,
                  stages & WM_HESSIAN ? size : 0, 0};
     n.reply = WM_N_TOTALS + n.vector + n.order * (n.order + 1) / 2;
     return n;
@@ -38,12 +40,12 @@ void wm_ask_cluster(wm_fit *fit, wm_pass *pass) {
     }
 }
 
-int64_t wm_linear_state_length(int64_t n_rows) { return wm_block_doubles(n_rows, 1); }
-
-bool wm_linear_changes_state(const double *request) {
+int64_t wm_linear_state_length(const wm_matrix *X, const double *request) {
     wm_request header;
     memcpy(&header, request, sizeof header);
-    return header.stages != WM_PRODUCT;
+    if (header.stages == WM_PRODUCT) return 0;
+    return wm_block_doubles(X->n_rows, 1) +
+           (header.stages & WM_CONSENSUS ? WM_CONSENSUS_ARRAYS * (X->n_cols + 1) : 0);
 }
 
 typedef struct {
@@ -99,7 +101,9 @@ static void answer(void *context, int64_t task, wm_worker *worker) {
         }
         e->block.worker = worker;
         e->block.partials = &partials;
-        wm_block_answer(&e->block, &pass);
+        double *kept = e->remote->state + wm_block_doubles(e->block.X->n_rows, 1);
+        if (pass.request.stages & WM_CONSENSUS) wm_answer_consensus(&e->block, kept, &pass);
+        else wm_block_answer(&e->block, &pass);
         add_to_reply(e->remote, &pass, own, e->reply);
     }
     wm_buffer_free(&partials);

@@ -10,7 +10,6 @@
 #define FREE_RHO T(10, 0.1) /* of the typical squared norm */
 #define CYCLES_PER_POLL 1e7
 #define IDLE_EPOCHS 1000 /* without a tenth off the gap, a fit has stalled */
-#define LARGEST_LOGIT 40
 
 typedef struct {
     double visits, error;
@@ -32,16 +31,11 @@ double wm_epoch_cycles(const wm_fit *fit) {
 static void describe_rows(wm_sweep *sweep) {
     const wm_block *block = sweep->fit->block;
     const wm_loss_rows *rows = &block->all;
-    const double softness = block->loss.shape.squared ? 0.5 : 1e-150;
     for (int64_t i = 0; i < block->counts->all; i++) {
         const int64_t row = block->all_index[i];
-        const double stiffness = rows->cost[i] * (block->norms[row] + sweep->rho);
-        double share = rows->share[i], memo = 1 / (stiffness + softness);
-        if (block->loss.logistic) {
-            memo = wm_fclip(log(fabs(share) / (1 - fabs(share))), -LARGEST_LOGIT, LARGEST_LOGIT);
-        }
-        sweep->visits[i] = (wm_visit){
-            wm_row_of(block->X, row), rows->target[i], rows->cost[i], share, stiffness, memo};
+        sweep->visits[i] =
+            wm_visit_of(&block->loss, wm_row_of(block->X, row), rows->target[i], rows->cost[i],
+                        rows->share[i], block->norms[row] + sweep->rho);
     }
     if (sweep->shares)
         WM_COPY(sweep->shares, rows->share, block->counts->all * block->settings->n_outputs);

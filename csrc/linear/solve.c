@@ -14,6 +14,7 @@
  * descent.c solves the dual (Hsieh et al., 2008), newton.c the primal (Keerthi and DeCoste, 2005),
  * proximal.c the L1 primal, and certificate.c decides when either is done.
  */
+#include "linear/consensus.h"
 #include "linear/fit.h"
 #include "linear/tune.h"
 
@@ -61,15 +62,16 @@ static void solve(wm_fit *fit, bool warm, bool warm_duals) {
         return;
     }
     const double newton = settings->method == WM_DESCENT ? INFINITY : wm_newton_cycles(fit);
-    const bool descend = fit->block && !settings->l1 && settings->method != WM_NEWTON &&
-                         newton > wm_fmax(HOPEFUL_EPOCHS * wm_epoch_cycles(fit), TRIFLING_CYCLES);
+    const double worthwhile = wm_fmax(HOPEFUL_EPOCHS * wm_epoch_cycles(fit), TRIFLING_CYCLES);
+    const bool descend = !settings->l1 && settings->method != WM_NEWTON &&
+                         (fit->block ? newton > worthwhile : wm_consensus_is_hopeful(fit));
     if (settings->free_intercept && !warm && (descend || settings->regression || settings->l1)) {
         if (!start_from_best_constant(fit)) return;
     }
     if (descend) {
         report->method = WM_DESCENT;
         if (warm && !warm_duals && isfinite(fit->loss.slope) && !infer_shares(fit)) return;
-        if (wm_descend(fit, newton)) return;
+        if (fit->block ? wm_descend(fit, newton) : wm_reach_consensus(fit)) return;
         report->method = WM_EITHER;
     }
     if (settings->l1) wm_proximal_newton(fit);

@@ -12,6 +12,18 @@ typedef struct {
     double memo;      /* for a hinge, the step per unit of gradient; else the share's logit */
 } wm_visit;
 
+#define WM_LARGEST_LOGIT 40
+
+/* norm2 is that of the row, with the intercept's rho. */
+WM_INLINE wm_visit wm_visit_of(const wm_linear_loss *loss, wm_row row, double target, double cost,
+                               double share, double norm2) {
+    const double stiffness = cost * norm2, size = fabs(share);
+    const double memo = loss->logistic
+                            ? wm_fclip(log(size / (1 - size)), -WM_LARGEST_LOGIT, WM_LARGEST_LOGIT)
+                            : 1 / (stiffness + (loss->shape.squared ? 0.5 : 1e-150));
+    return (wm_visit){row, target, cost, share, stiffness, memo};
+}
+
 /* The intercept is base + rho * the sum of the alphas. With rho = bias^2 and no base, it is the
  * penalised one. Moving the base after each sweep frees it: that is the method of multipliers. */
 typedef struct {

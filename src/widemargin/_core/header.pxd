@@ -164,5 +164,4 @@ cdef extern from "widemargin.h" nogil:
     wm_status wm_linear_answer(const wm_remote_block *, const wm_linear_settings *,
                                const wm_linear_problem *, const double *, double *,
                                const wm_control *)
-    int64_t wm_linear_state_length(int64_t)
-    c_bool wm_linear_changes_state(const double *)
+    int64_t wm_linear_state_length(const wm_matrix *, const double *)

@@ -126,7 +126,7 @@ def answer_linear(
     block: Block,
     settings: LinearSettings,
     question: Question,
-    state: Array | None,
+    state: Array,
     reply: Array,
     control: Control | None,
 ) -> Array:

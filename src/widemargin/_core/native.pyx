@@ -452,13 +452,13 @@ def solve_linear_on(exchange, sparse, settings, coef, warm, control):
 def answer_linear(Matrix matrix not None, block, settings, question, state, reply, control):
     cdef Call call = Call(control)
     cdef c.wm_linear_settings spec = as_linear_settings(settings, 1)
-    cdef int64_t n_rows = matrix.view.n_rows, length = c.wm_linear_state_length(n_rows)
+    cdef int64_t n_rows = matrix.view.n_rows
     cdef const double *request = doubles(question.request, 0)
     cdef double *total = doubles(reply, question.reply_length)
-    if state is None:
-        state = np.zeros(length)
-    elif c.wm_linear_changes_state(request):
-        state = state.copy()
+    cdef int64_t length = c.wm_linear_state_length(&matrix.view, request)
+    if length:
+        state, last = np.zeros(length), state[:length]
+        state[:len(last)] = last
     cdef c.wm_remote_block remote = c.wm_remote_block(
         &matrix.view, doubles(block.norms, n_rows), integers(block.columns, matrix.view.n_cols),
         block.n_features, doubles(state, length))

@@ -194,12 +194,13 @@ def _radius(prepared: _Prepared) -> float:
 
 def _answer(blocks: list[list[Any]], last: _Answer | None, asked: _Round, threads: int) -> _Answer:
     control = Control(thread_count(threads))
+    known = last.states if last else {}
     states, replies = {}, [np.zeros(question.reply_length) for question in asked.questions]
     for place, (original, prepared) in enumerate(blocks):
         X = as_rows(original, 1) if prepared.X is None else prepared.X
         for question, reply in zip(asked.questions, replies, strict=True):
             key = place, question.problem
-            state = last.states.get(key) if last else None
+            state = known.get(key, np.empty(0))
             states[key] = prepared.block.answer(X, asked.settings, question, state, reply, control)
     return _Answer(states, replies)
 

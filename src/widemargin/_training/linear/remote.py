@@ -56,7 +56,7 @@ class Block:
         X: Rows,
         settings: LinearSettings,
         question: Question,
-        state: Array | None,
+        state: Array,
         reply: Array,
         control: Control,
     ) -> Array:
