@@ -1,21 +1,27 @@
 #include "linear/crammer_singer.h"
 
-/* Michelot (1986): the level only rises, until no more values drop below it. */
+/* Michelot (1986): the level only rises, until no more values drop below it. It starts where the
+ * two largest would put it, since few rows blame more classes than that. */
 int64_t wm_project_on_simplex(double *values, int64_t n) {
-    double top = -DBL_MAX, level = -1;
-    for (int64_t c = 0; c < n; c++) top = wm_fmax(values[c], top);
-    int64_t above = n + 1, before;
-    do {
+    double top = -DBL_MAX, second = -DBL_MAX, third = -DBL_MAX;
+    for (int64_t c = 0; c < n; c++) {
+        third = wm_fmax(wm_fmin(values[c], second), third);
+        second = wm_fmax(wm_fmin(values[c], top), second);
+        top = wm_fmax(values[c], top);
+    }
+    double level = wm_fmax((second - top - 1) / 2, -1);
+    int64_t above = third - top > level ? n + 1 : 1 + (level > -1);
+    for (int64_t before = n + 2; above > 2 && above < before;) {
         double total = 0;
         before = above;
         above = 0;
         for (int64_t c = 0; c < n; c++) {
-            const bool counts = values[c] - top > level;
-            above += counts;
-            total += counts ? values[c] - top : 0;
+            const double excess = wm_fmax(values[c] - top - level, 0);
+            above += excess > 0;
+            total += excess;
         }
-        level = wm_fmax(level, (total - 1) / (double)above);
-    } while (above > 1 && above < before);
+        level += wm_fmax((total - 1) / (double)above, 0);
+    }
     for (int64_t c = 0; c < n; c++) values[c] = wm_fmax(values[c] - top - level, 0);
     return above;
 }
@@ -51,25 +57,28 @@ void wm_respond_classes(const wm_loss_shape *shape, const wm_loss_rows *rows,
                         const wm_response *response, double *line) {
     const int64_t k = shape->n_outputs;
     const double step = response->step, slope = response->slope;
+    double firsts = 0, seconds = 0;
     for (int64_t i = 0; i < rows->n && rows->cost[i] > 0; i++) {
         const int64_t y = (int64_t)rows->target[i];
         const double cost = rows->cost[i], *change = rows->change + i * k;
         const double *anchor = rows->anchor + i * k;
         /* The shares are only ever read after a commit, so they serve as working space. */
         double *margin = rows->margin + i * k, *blame = rows->share + i * k;
-        for (int64_t c = 0; c < k; c++)
-            blame[c] = slope * (margin[c] + step * change[c]) - anchor[c];
-        blame[y] += 1 - slope;
-        const int64_t n_blamed = wm_project_on_simplex(blame, k);
         double first = change[y], total = 0, total2 = 0;
         for (int64_t c = 0; c < k; c++) {
-            const double blamed_change = blame[c] > 0 ? change[c] : 0;
-            first -= (blame[c] + anchor[c]) * change[c];
+            first -= anchor[c] * change[c];
+            blame[c] = slope * (margin[c] + step * change[c]) - anchor[c];
+        }
+        blame[y] += 1 - slope;
+        const int64_t n_blamed = wm_project_on_simplex(blame, k);
+        for (int64_t c = 0; c < k; c++) {
+            const double blamed_change = change[c] * (blame[c] > 0);
+            first -= blame[c] * change[c];
             total += blamed_change;
             total2 += blamed_change * blamed_change;
         }
-        line[0] += cost * first;
-        line[1] += cost * (total2 - total * total / (double)n_blamed);
+        firsts += cost * first;
+        seconds += cost * (total2 - total * total / (double)n_blamed);
         if (!response->commit) continue;
         const double curve = n_blamed > 1 ? cost : 0;
         for (int64_t c = 0; c < k; c++) {
@@ -78,6 +87,8 @@ void wm_respond_classes(const wm_loss_shape *shape, const wm_loss_rows *rows,
         }
         flip(blame, y, k);
     }
+    line[0] += firsts;
+    line[1] += seconds;
 }
 
 void wm_assess_classes(const wm_loss_shape *shape, const wm_loss_rows *rows, wm_loss_sums *sums) {

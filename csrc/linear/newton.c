@@ -52,8 +52,7 @@ static void take_gradient(newton *state) {
     }
     state->error = wm_penalised_dot(fit, gradient, gradient) / 2;
     state->error += imbalance * (imbalance * fit->norm2 / 2 + T(1, 0.1) * spread);
-    /* With no row curving, this holds the intercept's step to about the spread. */
-    system->damping = imbalance / spread + 1e-100;
+    system->imbalance = imbalance;
 }
 
 static bool advance(newton *state, int64_t stages, double step) {
@@ -113,6 +112,13 @@ static bool soften(newton *state) {
     return advance(state, WM_ADJUST | WM_ANCHOR, 0);
 }
 
+static bool is_stiff(const newton *state) {
+    const wm_fit *fit = state->system.fit;
+    if (fit->loss.logistic || state->rough) return false;
+    return state->rule.pull < T(23, 0.4) * fit->settings->target_spread ||
+           state->system.curved < T(24, 4) * (double)fit->size;
+}
+
 /* Takes at least one step, and says whether iterations and time remain. */
 static bool run_round(newton *state) {
     wm_system *system = &state->system;
@@ -148,7 +154,7 @@ static bool run_round(newton *state) {
             idle += (state->smooth_step && step > SHORT_STEP) ||
                     !(-descent * step > 1e-13 * wm_fmin(fit->scale, state->size));
         if (state->rough && state->steps >= T(47, 15)) break;
-        short_steps += step < SHORT_STEP && !fit->loss.logistic && !state->rough;
+        short_steps += step < SHORT_STEP && is_stiff(state);
         if (short_steps >= state->patience) {
             short_steps = 0;
             state->patience += state->patience / 2;

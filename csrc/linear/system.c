@@ -25,7 +25,12 @@ double wm_factor_cycles(const wm_fit *fit) {
 }
 
 static double ridge(const wm_system *system, int64_t j) {
-    return wm_is_free(system->fit, j) ? system->damping : 1;
+    const wm_fit *fit = system->fit;
+    if (!wm_is_free(fit, j)) return 1;
+    /* With no row curving, this holds the intercept's step to about the spread, or to the change
+     * that the weights' step makes in a margin. */
+    const double damping = system->imbalance / fit->settings->target_spread;
+    return wm_fmin(T(21, 10) / fit->norm2, damping) + 1e-100;
 }
 
 bool wm_hold_hessian(wm_system *system) {

@@ -12,7 +12,8 @@ typedef struct {
     wm_fit *fit;
     wm_arena arena;
     double *gradient, *direction;
-    double slope, damping;
+    double slope;
+    double imbalance;         /* the free intercepts' gradients, summed by size */
     double curved, stale;     /* as in wm_totals */
     double *hessian, *factor; /* X' curve X, and room to factor; NULL until they pay */
     bool forgotten;           /* the rows no longer know what the Hessian holds */

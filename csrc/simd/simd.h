@@ -94,7 +94,8 @@ typedef struct {
     void (*product)(const wm_product *product);
     void (*sparse_product)(const wm_sparse_product *product);
     /* Turns block[n_rows][width] of dot products, or distances, into kernel values. The halves are
-     * half the squared norms, which RBF needs with dot products; no column_halves says distances. */
+     * half the squared norms, which RBF needs with dot products; no column_halves says distances.
+     */
     void (*apply_kernel)(const wm_kernel *kernel, void *block, int64_t n_rows, int64_t width,
                          const double *row_halves, const void *column_halves);
     /* to[k][r] = from[r][k] for r < n_from and k < n_to. */
