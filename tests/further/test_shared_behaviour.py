@@ -142,14 +142,14 @@ BAD_LABELS = {
 
 
 def complaint(model, spoil):
-    """The message's first line, and the model, which a failed fit must leave unfitted."""
+    """The message of a failed fit, which must leave the model unfitted."""
     X, y, *weights = spoil(*sample(model))
     model = variant(model)
     with pytest.raises(ValueError) as caught:
         model.fit(X, y, **dict(zip(["sample_weight"], weights, strict=False)))
     with pytest.raises(NotFittedError):
         answers(model, [[0.0] * 4])
-    return str(caught.value).splitlines()[0].replace(type(model).__name__, "it")
+    return str(caught.value).splitlines()[0].partition(" required by")[0]
 
 
 @each_model([*MODELS, SEARCH])

@@ -71,7 +71,8 @@ class NystroemEstimator(LandmarkEstimator):
         self._linear_class(**self._linear_parameters())._check_parameters()
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
-        return self._stage(X, y, sample_weight, control)(control)
+        shares = control.split([1, 2])
+        return self._stage(X, y, sample_weight, next(shares))(next(shares))
 
     def _stage(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Stage:
         X = self._read_training(X)
@@ -84,7 +85,7 @@ class NystroemEstimator(LandmarkEstimator):
         def finish(control: Control) -> list[Warning]:
             warm = self._linear if self.warm_start else None
             linear = self._linear_class() if warm is None else copy.copy(warm)
-            vars(linear).update(self._linear_parameters())
+            linear.__dict__.update(self._linear_parameters())
             concerns = linear._fit(features, y, weights, control)
             self._keep_linear(linear, eigen_map)
             theirs, ours = type(linear).__name__, type(self).__name__

@@ -71,10 +71,16 @@ class EigenMap:
 
     def features(self, X: Any, tol: float, control: Control) -> Array:
         """Rows for a linear solver of this tolerance: in float32, if many and if that will do."""
-        in_range = 1e-30 < self.magnitude < 1e30
-        if count_rows(X) > FEW_ROWS and tol > _SAFETY * _COARSE and in_range:
-            return map_rows(self.function(self.rank, tol), X, np.float32, control.threads)
-        return map_rows(self.function(self.rank, 0.0), X, np.float64, control.threads)
+        n_rows, n_done = count_rows(X), 0
+        coarse = n_rows > FEW_ROWS and tol > _SAFETY * _COARSE and 1e-30 < self.magnitude < 1e30
+
+        def finish(chunk: Array) -> Array:
+            nonlocal n_done
+            n_done += len(chunk)
+            control.report(n_done / n_rows)
+            return chunk.astype(np.float32) if coarse else chunk
+
+        return self.function(self.rank, tol if coarse else 0.0).decide(X, control.threads, finish)
 
     def compose(self, linear: LinearModel, tol: float) -> KernelModel:
         """A linear model of the features, as a kernel model over the landmarks."""

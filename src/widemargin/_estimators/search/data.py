@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_classifier, is_regressor
 
-from widemargin._core import Array
+from widemargin._core import Array, Control
+from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
 from widemargin._model.rows import count_rows, take_rows
+from widemargin._training.data import prepare_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +21,19 @@ class Sample:
     y: Any
     fit_params: dict[str, Any] = field(default_factory=dict)
     score_params: dict[str, Any] = field(default_factory=dict)
+
+    def check_for(self, model: Any, reads_objects: bool) -> None:
+        """Raise at once, and with the caller's row numbers, what most of the fits would."""
+        if not reads_objects:
+            rows = as_rows(self.X, None, model)
+            prepare_rows(rows, np.ones(rows.shape[0]), Control(1), centered=False)
+        n_rows = count_rows(self.X)
+        if is_classifier(model):
+            labels = read_labels(self.y, n_rows)
+            weights = read_weights(self.fit_params.get("sample_weight"), n_rows)
+            labels.class_weights(None, labels.totals(weights))
+        elif is_regressor(model):
+            read_targets(self.y, n_rows)
 
     def take(self, rows: Array, columns: Array | None = None) -> "Sample":
         """Some of the rows; and of a precomputed kernel, some of the columns."""

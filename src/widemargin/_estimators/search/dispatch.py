@@ -2,60 +2,88 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn import get_config
 
 from widemargin._core import thread_count
+from widemargin._estimators.nystroem import NystroemEstimator
 from widemargin._estimators.search.data import Sample
 from widemargin._estimators.search.jobs import Runner
-from widemargin._estimators.search.plan import Job
+from widemargin._estimators.search.plan import Job, is_sound, last_step
 from widemargin._estimators.search.scoring import Scoring
 from widemargin._estimators.search.trials import Trial
+from widemargin._model.rows import count_rows
+
+# In megabytes: the least cache that a large fit works well with, and the most for all features.
+_LEAST_CACHE = 25
+_FEATURE_BUDGET = 500
 
 
 class _Abandoned(BaseException):
     """Ends the jobs that other threads are still running after an error or Ctrl-C."""
 
 
-def run_jobs(
-    jobs: Sequence[Job],
-    sample: Sample,
-    scoring: Scoring,
-    scores_train: bool,
-    n_jobs: int | None,
-    pre_dispatch: int | str,
-    progress: Callable[[float], None],
-) -> list[Trial]:
-    backend, configured = get_active_backend(prefer="threads")
-    in_threads = getattr(backend, "uses_threads", False)
-    n_jobs = n_jobs or configured
-    workers = thread_count(n_jobs) if in_threads else effective_n_jobs(n_jobs or -1)
-    n_at_once, abandoned = min(workers, len(jobs)), threading.Event()
+class Workers:
+    """Those of the active joblib backend."""
 
-    def poll(_: float) -> None:
-        if abandoned.is_set():
-            raise _Abandoned
+    def __init__(self, n_jobs: int | None, pre_dispatch: int | str) -> None:
+        self._backend, configured = get_active_backend(prefer="threads")
+        self._pre_dispatch = pre_dispatch
+        self.are_threads = getattr(self._backend, "uses_threads", False)
+        n_jobs = n_jobs or configured or -1
+        self.count: int = thread_count(n_jobs) if self.are_threads else effective_n_jobs(n_jobs)
 
-    threads = workers // n_at_once if in_threads else None
-    runner = Runner(
-        scoring, scores_train, get_config(), threads, n_at_once, poll if in_threads else None
-    )
-    parallel = Parallel(
-        n_at_once if in_threads else workers,
-        prefer="threads",
-        pre_dispatch=pre_dispatch,
-        batch_size=1,
-        return_as="generator_unordered" if backend.supports_return_generator else "list",
-    )
-    trials: list[Trial] = []
-    total = sum(len(job.candidates) * len(job.splits) for job in jobs)
-    try:
-        # Grids tend to end in their largest gamma, whose job is the longest and should not be last.
-        for done in parallel(delayed(runner)(job, sample) for job in reversed(jobs)):
-            trials += done
-            progress(len(trials) / total)
-    finally:
-        abandoned.set()
-    return sorted(trials, key=lambda trial: (trial.candidate, trial.split))
+    def run(
+        self,
+        jobs: Sequence[Job],
+        sample: Sample,
+        scoring: Scoring,
+        scores_train: bool,
+        progress: Callable[[float], None],
+    ) -> list[Trial]:
+        """The trials, in order of candidate and then of split."""
+        abandoned, n_at_once = threading.Event(), min(self.count, len(jobs))
+
+        def poll(_: float) -> None:
+            if abandoned.is_set():
+                raise _Abandoned
+
+        if self.are_threads:  # those that get no job of their own help inside the others' fits
+            models = (last_step(job.estimator)[1] for job in jobs)
+            n_at_once = min(n_at_once, *(_room(model, count_rows(sample.X)) for model in models))
+            n_workers, limits = n_at_once, (self.count // n_at_once, n_at_once, poll)
+            runner = Runner(scoring, scores_train, get_config(), *limits)
+        else:  # beyond this machine's cores, workers are elsewhere and have their own memory
+            n_workers, n_here = self.count, min(n_at_once, thread_count(None))
+            runner = Runner(scoring, scores_train, get_config(), None, n_here, None)
+        parallel = Parallel(
+            n_workers,
+            prefer="threads",
+            pre_dispatch=self._pre_dispatch,
+            batch_size=1,
+            return_as="generator_unordered" if self._backend.supports_return_generator else "list",
+        )
+        trials: list[Trial] = []
+        total = sum(len(job.candidates) * len(job.splits) for job in jobs)
+        try:
+            # Grids tend to end in their largest gamma, whose long job should not start last.
+            for done in parallel(delayed(runner)(job, sample) for job in reversed(jobs)):
+                trials += done
+                progress(len(trials) / total)
+        finally:
+            abandoned.set()
+        return sorted(trials, key=lambda trial: (trial.candidate, trial.split))
+
+
+def _room(model: Any, n_rows: int) -> int:
+    """How many fits of the model the memory budget holds."""
+    fits = float(n_rows)
+    if is_sound(model):
+        if isinstance(model, NystroemEstimator):
+            fits = _FEATURE_BUDGET * 2**20 / (4 * n_rows * min(n_rows, model.n_components))
+        elif hasattr(model, "cache_size"):
+            fits = model.cache_size / min(_LEAST_CACHE, 8 * n_rows**2 / 2**20)
+    return max(1, int(fits))

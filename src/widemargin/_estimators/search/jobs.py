@@ -19,7 +19,7 @@ from widemargin._estimators.search.kernel_path import Fitted, Path, fit_kernel_p
 from widemargin._estimators.search.plan import (
     SMO_ESTIMATORS,
     Job,
-    is_ours,
+    is_sound,
     last_step,
     runs_to_the_end,
 )
@@ -49,11 +49,7 @@ class Runner:
     def _fitted_to_budget(self, estimator: Any) -> Any:
         estimator = clone(estimator)
         model = last_step(estimator)[1]
-        if is_ours(model):
-            try:
-                model._check_parameters()
-            except ValueError:  # each fit will say so
-                return estimator
+        if is_sound(model):
             own = vars(model)
             if "n_jobs" in own and model.n_jobs in (None, -1):
                 model.n_jobs = self.threads
@@ -71,7 +67,6 @@ class Runner:
 
     def _run_together(self, job: Job, sample: Sample) -> list[Trial]:
         prefix, model = last_step(job.estimator)
-        model._check_parameters()
         control = Control(thread_count(model.n_jobs), math.inf, self.poll)
         started, head, folds = perf_counter(), None, None
         if len(job.splits) > 1:
@@ -80,9 +75,8 @@ class Runner:
             train = _part(job, sample, job.splits[0], "train")
         X, weights = train.X, train.fit_params.get(f"{prefix}sample_weight")
         if prefix and len(job.estimator.steps) > 1:
-            head, params = job.estimator[:-1], train.fit_params.items()
-            params = {name: value for name, value in params if not name.startswith(prefix)}
-            head = clone(head)
+            head, given = clone(job.estimator[:-1]), train.fit_params.items()
+            params = {name: value for name, value in given if not name.startswith(prefix)}
             X = head.fit_transform(X, train.y, **params)
         if isinstance(model, SMO_ESTIMATORS):
             rows, fitted = fit_kernel_path(model, job.path, X, train.y, weights, folds, control)

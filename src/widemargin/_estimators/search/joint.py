@@ -57,7 +57,7 @@ def answer(models: Sequence[KernelModel], training: Any, X: Any, n_jobs: int | N
 
 
 def _stack(models: Sequence[KernelModel], training: Any) -> KernelModel:
-    table = np.zeros((len(models), len(models[0].intercept), count_rows(training)))
+    table: Array = np.zeros((len(models), len(models[0].intercept), count_rows(training)))
     for own, model in zip(table, models, strict=True):
         plain = len(model.n_support) <= 2
         own[:, model.support] = model.dual_coef if plain else model.coefficients().toarray()

@@ -28,7 +28,7 @@ from widemargin._estimators.parameters import (
     public,
 )
 from widemargin._estimators.search.data import Sample, Split
-from widemargin._estimators.search.dispatch import run_jobs
+from widemargin._estimators.search.dispatch import Workers
 from widemargin._estimators.search.grid import default_grid
 from widemargin._estimators.search.plan import is_ours, last_step, plan_jobs
 from widemargin._estimators.search.results import metric_names, search_concerns, tabulate
@@ -127,6 +127,8 @@ class PathSearchCV(GridSearchCV):
         check_parameters(type(self).__name__, self._parameters, self.__dict__)
         scoring, scorers = self._scoring()
         sample, split_params = self._route(X, y, params)
+        if is_ours(self.estimator):
+            sample.check_for(self.estimator, self._reads_objects())
         cv = check_cv(self.cv, sample.y, classifier=is_classifier(self.estimator))
         rows = np.arange(count_rows(sample.X))
         splits = [
@@ -138,19 +140,12 @@ class PathSearchCV(GridSearchCV):
         if not (splits and candidates):
             raise ValueError("No fits were performed: cv has no split, or param_grid no candidate.")
 
-        jobs = plan_jobs(self.estimator, candidates, splits, sample)
+        workers = Workers(self.n_jobs, self.pre_dispatch)
+        jobs = plan_jobs(self.estimator, candidates, splits, sample, workers.count)
         title, quiet = type(self).__name__, nullcontext(lambda _: None)
         of = f"of {len(candidates) * len(splits)} fits"
         with show_progress(title, of) if self.verbose else quiet as progress:
-            trials = run_jobs(
-                jobs,
-                sample,
-                scoring,
-                self.return_train_score,
-                self.n_jobs,
-                self.pre_dispatch,
-                progress,
-            )
+            trials = workers.run(jobs, sample, scoring, self.return_train_score, progress)
         for concern in search_concerns(candidates, trials, self.error_score):
             warnings.warn(concern, stacklevel=2)
         parts = ["test", "train"] if self.return_train_score else ["test"]
@@ -162,7 +157,7 @@ class PathSearchCV(GridSearchCV):
 
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        vars(self).update(fitted, cv_results_=results, param_grid_=grid, scorer_=scorers)
+        self.__dict__.update(fitted, cv_results_=results, param_grid_=grid, scorer_=scorers)
         self.multimetric_, self.n_splits_ = metrics is not None, len(splits)
         return self
 
@@ -172,7 +167,7 @@ class PathSearchCV(GridSearchCV):
         scorer = scorers = check_scoring(
             self.estimator, given, raise_exc=self.error_score == "raise"
         )
-        named = {"score": given}
+        named: Mapping[str, Any] = {"score": given}
         if not (given is None or isinstance(given, str) or callable(given)):
             named = given if isinstance(given, Mapping) else {name: name for name in given}
             scorers = {name: check_scoring(self.estimator, own) for name, own in named.items()}
@@ -196,6 +191,12 @@ class PathSearchCV(GridSearchCV):
         weights = read_weights(weights, count_rows(X))
         params[last_step(self.estimator)[0] + "sample_weight"] = weights
         return Sample(X, y, params, {"sample_weight": weights}), {"groups": groups}
+
+    def _reads_objects(self) -> bool:
+        """Whether a callable kernel is among the candidates, so that X may hold anything."""
+        own = getattr(self.estimator, "kernel", None)
+        candidates = ParameterGrid({} if self.param_grid is None else self.param_grid)
+        return any(callable(candidate.get("kernel", own)) for candidate in candidates)
 
     def _check_refit(self, metrics: list[str]) -> None:
         if self.refit and not callable(self.refit) and self.refit not in metrics:

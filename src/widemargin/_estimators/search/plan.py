@@ -11,15 +11,19 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 
 from widemargin._estimators.base import Estimator
+from widemargin._estimators.kernel import KernelEstimator
 from widemargin._estimators.one_class import OneClassSVM
 from widemargin._estimators.search.data import Sample, Split
 from widemargin._estimators.search.kernel_path import has_fixed_kernel
 from widemargin._estimators.svc import KernelClassifier
 from widemargin._estimators.svr import KernelRegressor
+from widemargin._model.rows import count_rows
 
 SMO_ESTIMATORS = (KernelClassifier, KernelRegressor, OneClassSVM)
 # A batch keeps several numbers for each row of each fold and step.
 _BATCH_ROWS = 2_000_000
+# Below this, kernel values cost so little that keeping all workers busy comes before sharing them.
+_FEW_FEATURES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,25 +47,42 @@ def is_ours(model: Any) -> bool:
     return isinstance(model, Estimator) and type(model).__module__ == "widemargin"
 
 
+def is_sound(model: Any) -> bool:
+    """Whether it is ours, with valid parameters. If they are not, each of its fits will say so."""
+    if not is_ours(model):
+        return False
+    try:
+        model._check_parameters()
+    except ValueError:
+        return False
+    return True
+
+
 def runs_to_the_end(model: Any) -> bool:
     """Whether where a fit starts has no say in where it ends."""
-    cut_short = isinstance(model, SMO_ESTIMATORS) and model.max_iter != -1
-    return is_ours(model) and model.max_time is None and not cut_short
+    cut_short = isinstance(model, KernelEstimator) and model.max_iter != -1
+    return is_sound(model) and model.max_time is None and not cut_short
 
 
 def plan_jobs(
-    estimator: Any, candidates: Sequence[dict[str, Any]], splits: list[Split], sample: Sample
+    estimator: Any,
+    candidates: Sequence[dict[str, Any]],
+    splits: list[Split],
+    sample: Sample,
+    n_workers: int,
 ) -> list[Job]:
     key, jobs = last_step(estimator)[0] + "C", []
     whole_classes = not is_classifier(estimator) or _trains_on_every_class(sample.y, splits)
-    for members in _paths(candidates, key):
+    paths = _paths(candidates, key)
+    for members in paths:
         members.sort(key=lambda index: candidates[index].get(key, 0))
         shared = clone(estimator).set_params(**clone(candidates[members[0]], safe=False))
         path = [{"C": candidates[index][key]} if len(members) > 1 else {} for index in members]
         n_folds = 1
         if isinstance(shared, SMO_ESTIMATORS) and whole_classes and has_fixed_kernel(shared):
-            n_rows = len(splits[0].train) + len(splits[0].test)
-            n_folds = max(1, _BATCH_ROWS // (len(path) * max(n_rows, 1)))
+            n_folds = max(1, _BATCH_ROWS // (len(path) * count_rows(sample.X)))
+            if not callable(shared.kernel) and np.shape(sample.X)[-1] < _FEW_FEATURES:
+                n_folds = min(n_folds, max(1, len(splits) * len(paths) // (2 * n_workers)))
         for first in range(0, len(splits), n_folds):
             jobs.append(Job(shared, members, path, splits[first : first + n_folds]))
     return jobs

@@ -50,7 +50,8 @@ def _parameter_column(candidates: Candidates, name: str) -> Array:
     places = [index for index, candidate in enumerate(candidates) if name in candidate]
     values = [candidates[index][name] for index in places]
     numeric = all(isinstance(value, (int, float, np.number, np.bool_)) for value in values)
-    column = np.ma.masked_all(len(candidates), np.array(values).dtype if numeric else object)
+    dtype = np.array(values).dtype if numeric else object
+    column: Array = np.ma.MaskedArray(np.zeros(len(candidates), dtype), mask=True)
     for index, value in zip(places, values, strict=True):
         column[index] = value
     return column
