@@ -30,5 +30,5 @@ for column, (name, model) in enumerate(models.items(), 1):
     print(f"{name}: accuracy {model.fit(X, y).score(X, y):.2f}")
     decision_boundary(model, X, y, ax=figure.add_subplot(2, 3, column)).set(title=name, aspect=1)
     feature_space(model, X, y, ax=figure.add_subplot(2, 3, 3 + column, projection="3d"))
-figure.savefig("circles.png")
+figure.savefig("circles.png", bbox_inches="tight", pad_inches=0.3)
 print("Wrote circles.png")

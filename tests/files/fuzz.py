@@ -21,7 +21,7 @@ from scipy import sparse
 from specimens import outputs, pack, saved, unpack
 
 from widemargin._cli.arguments import parse
-from widemargin._cli.data import training_data
+from widemargin._cli.files import training_data
 from widemargin._cli.info import description
 from widemargin._formats.models import read_model
 from widemargin.io import dump_svmlight, load_model, load_predictor, load_svmlight

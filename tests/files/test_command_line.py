@@ -1,5 +1,6 @@
 import csv
 import io
+import itertools
 import os
 import re
 import sys
@@ -201,6 +202,15 @@ def test_long_fits_show_progress_and_short_falls_are_reported(shell):
     assert "of the way to convergence" in err
     assert "warning: SVC did not converge" in err
     assert "Converged:       no" in shell("info model").out
+
+
+def test_long_predictions_show_progress(shell, monkeypatch):
+    shell("train rows.svm model")
+    expected = shell("predict model rows.svm").out
+    monkeypatch.setattr("widemargin._cli.predict._CHUNK_ROWS", 7)
+    monkeypatch.setattr("widemargin._cli.predict.monotonic", itertools.count().__next__)
+    out, err = shell("predict model rows.svm")
+    assert out == expected and "60/60" in err
 
 
 def test_predicting_imports_nothing_slow(shell):

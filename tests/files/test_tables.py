@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from widemargin._cli.arguments import parse
-from widemargin._cli.data import training_data
+from widemargin._cli.files import training_data
 
 NAMES = ["length", "Größe"]
 X = [[5.1, 1200.0], [-0.25, 3511.54], [7.0, 0.002], [1.5, 12.0]]

@@ -5,12 +5,13 @@ import io
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
-from widemargin._cli.data import prediction_data, require_writable
+from widemargin._cli.files import prediction_data, require_writable
 from widemargin._cli.labels import as_number, class_numbers, spelled
 from widemargin._cli.messages import listed, tell
 from widemargin._core import Array, Rows
@@ -57,7 +58,7 @@ def run(options: Namespace) -> None:
         if data.y is not None:
             say(_accuracy(predictions, data.y, predictor.classes_))
     elif saved.final.estimator not in REGRESSORS:
-        say(f"Outliers: {_share(np.count_nonzero(predictions < 0), len(predictions))}")
+        say(f"Outliers: {_share(predictions < 0)}")
     elif data.y is not None:
         say(_errors(predictions, data.y))
 
@@ -71,23 +72,20 @@ def read_predicting_model(path: str) -> SavedModel:
 
 def in_chunks(method: Callable[[Rows], Array], X: Rows, quiet: bool) -> Array:
     """method(X), with progress once it has taken a second."""
-    started, parts, bar = monotonic(), [], None
-    try:
-        for first in range(0, X.shape[0], _CHUNK_ROWS):
+    started, parts, total = monotonic(), [], X.shape[0]
+    with ExitStack() as stack:
+        bar = None
+        for first in range(0, total, _CHUNK_ROWS):
             if bar is None and not quiet and monotonic() - started > 1:
-                from tqdm import tqdm
+                from tqdm import tqdm  # only now, for the sake of short runs
 
-                bar = tqdm(
-                    desc="Predicting", total=X.shape[0], initial=first, unit=" rows", mininterval=1
-                )
-            parts.append(method(X[first : first + _CHUNK_ROWS]))
+                bar = stack.enter_context(tqdm(total=total, initial=first, unit=" rows"))
+            try:
+                parts.append(method(X[first : first + _CHUNK_ROWS]))
+            except ValueError as error:
+                raise ValueError(f"{error} Row 0 is row {first + 1} of the data.") from None
             if bar is not None:
                 bar.update(len(parts[-1]))
-    except ValueError as error:
-        raise ValueError(f"{error} Rows count from 0, at row {first + 1} of the data.") from None
-    finally:
-        if bar is not None:
-            bar.close()
     return np.concatenate(parts)
 
 
@@ -97,15 +95,13 @@ def _inert(value: Any) -> str:
     return f"'{text}" if is_formula else text
 
 
-def _share(count: int, total: int) -> str:
-    return f"{100 * count / total:.6g}% ({count:,} of {total:,})"
+def _share(marks: Array) -> str:
+    return f"{100 * marks.mean():.6g}% ({marks.sum():,} of {len(marks):,})"
 
 
 def _accuracy(predictions: Array, y: Array, classes: Array) -> str:
     truth = class_numbers(y, classes)
-    line = (
-        f"Accuracy: {_share(np.count_nonzero(classes.searchsorted(predictions) == truth), len(y))}"
-    )
+    line = f"Accuracy: {_share(classes.searchsorted(predictions) == truth)}"
     unknown = [excerpt(spelled(label)) for label in np.unique(y[truth < 0]).tolist()]
     return f"{line}. The model has no class {listed(unknown, 5)}" if unknown else line
 

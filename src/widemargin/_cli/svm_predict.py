@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._cli.data import require_writable, svmlight_prediction_data
+from widemargin._cli.files import require_writable
 from widemargin._cli.predict import in_chunks, read_predicting_model
 from widemargin._cli.svm_report import LAPLACE, regression_scores
+from widemargin._cli.svmlight_data import svmlight_prediction_data
 from widemargin._core import Array, Rows
 from widemargin._formats.density import inlier_probabilities
 from widemargin._formats.predictor import predictor_of

@@ -11,8 +11,9 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
 import widemargin
-from widemargin._cli.data import require_writable, svmlight_training_data
+from widemargin._cli.files import require_writable
 from widemargin._cli.svm_report import LAPLACE, regression_scores, training_lines
+from widemargin._cli.svmlight_data import svmlight_training_data
 from widemargin._cli.train import LONG_WORK
 from widemargin._core import Array, Rows
 from widemargin._formats.density import density_marks, laplace_scale

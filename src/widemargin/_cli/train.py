@@ -17,7 +17,8 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 import widemargin
 from widemargin._cli.arguments import TYPES
-from widemargin._cli.data import TABLE_FORMATS, Data, require_writable, training_data
+from widemargin._cli.data import Data
+from widemargin._cli.files import TABLE_FORMATS, require_writable, training_data
 from widemargin._cli.info import description
 from widemargin._cli.labels import as_classes, as_number, spelled
 from widemargin._cli.messages import tell

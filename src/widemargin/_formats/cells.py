@@ -24,9 +24,10 @@ _QUOTING = """header=false, quote='"', escape='"', comment='', null_padding=true
 
 
 class Cells:
-    """Rows are numbered from 0 without the empty lines. Text is trimmed; an empty cell is None."""
+    """Rows are numbered from 0 without the empty lines. Text is trimmed."""
 
-    def __init__(self, database: Any, path: Path) -> None:
+    def __init__(self, database: Any, path: Path, name: str) -> None:
+        self.name = name
         self._database = database
         self._path = path
         self.names: list[str] | None = None  # Parquet keeps them apart from the rows
@@ -126,7 +127,7 @@ def open_cells(
             _copy_text(stream, name, encoding, path)
         with duckdb.connect(config=_OFFLINE | {"temp_directory": folder}) as database:
             database.execute("SET enable_progress_bar = false")
-            cells = Cells(database, path)
+            cells = Cells(database, path, name)
             try:
                 cells.load_parquet() if parquet else cells.load_text(delimiter)
             except duckdb.Error as error:

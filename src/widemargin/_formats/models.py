@@ -3,10 +3,11 @@
 import io
 
 from widemargin._formats import container
+from widemargin._formats.checks import check_model
 from widemargin._formats.liblinear import read_liblinear, write_liblinear
 from widemargin._formats.libsvm import read_libsvm, write_libsvm
 from widemargin._formats.saved import SavedModel
-from widemargin._formats.schema import check_model, from_document, to_document
+from widemargin._formats.schema import from_document, to_document
 from widemargin._formats.streams import File, name_of, reading, writing
 
 FORMATS = ("widemargin", "libsvm", "liblinear")

@@ -14,7 +14,7 @@ from typing import IO, Any, TypeAlias
 
 File: TypeAlias = str | bytes | os.PathLike[str] | IO[Any]
 
-_CODECS: dict[str, Callable[[IO[bytes], str], Any]] = {
+_CODECS: dict[str, Callable[..., Any]] = {
     # Without a name or a time in the header, equal contents give equal files.
     ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
     ".bz2": bz2.BZ2File,

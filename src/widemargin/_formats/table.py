@@ -26,12 +26,11 @@ class Table:
     def __init__(
         self,
         cells: Cells,
-        name: str,
         header: bool | None = None,
         decimal: str | None = None,
         expected: Sequence[str] = (),
     ) -> None:
-        self.name = name
+        self.name = cells.name
         self.notes: list[str] = []
         self._cells = cells
         self._decimal = decimal
@@ -90,7 +89,7 @@ class Table:
 
     def _numbers(self, mark: str | None) -> Array:
         if mark not in self._read:
-            self._read[mark] = self._cells.numbers(mark)[np.ix_(self._rows, self._columns)]
+            self._read[mark] = self._cells.numbers(mark)[self._rows[:, np.newaxis], self._columns]
         return self._read[mark]
 
     def _by_the_likelier_mark(self, columns: Sequence[int]) -> Array:
@@ -98,7 +97,8 @@ class Table:
         points, commas = map(self._numbers, ".,")
         lead = np.count_nonzero(np.isnan(commas)) - np.count_nonzero(np.isnan(points))
         doubtful = np.argwhere(np.abs(points[:, columns] - commas[:, columns]) > 0)
-        for row, i in doubtful[:1]:
+        if len(doubtful):
+            row, i = doubtful[0]
             cell = excerpt(self.text(columns[i])[row])
             if lead == 0:
                 self.refuse(
@@ -166,7 +166,7 @@ class Table:
                 f"{self.name}, row {self._cells.row_number(self._rows[row])}: it has "
                 f"{lengths[row]} cells, but the table has {width} columns."
             )
-        used = filled.any(axis=0)
+        used = np.count_nonzero(filled, axis=0)
         self._columns = [c for c in range(width) if used[c] or (names is not None and names[c])]
 
     def _drop_row_labels(self, names: list[str]) -> None:

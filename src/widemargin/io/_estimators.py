@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 import widemargin
 from widemargin._estimators.inputs import as_public_sparse
 from widemargin._estimators.kernel import KernelEstimator
+from widemargin._formats.checks import FITTED_NAME
 from widemargin._formats.saved import ESTIMATORS, SCALERS, Layout, SavedModel, Step
-from widemargin._formats.schema import FITTED_NAME
 from widemargin._model import Classifier, KernelModel, LinearModel
 
 # Fitted attributes that only show the model, and are made again from it.

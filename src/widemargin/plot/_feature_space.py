@@ -54,7 +54,7 @@ def feature_space(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     ends = (1.1 * np.abs(axis).max() or margin for axis in points.T[:2])
     u, v = np.meshgrid(*([-end, end] for end in ends))
     ax.plot_surface(u, v, 0 * u, color="0.5", alpha=0.25, shade=False)
-    entries = [Patch(color="0.5", alpha=0.25, label="separating plane")]
+    entries: list[Any] = [Patch(color="0.5", alpha=0.25, label="separating plane")]
     violators = values < 0 if not subject.classifies else np.zeros(len(values), bool)
     if subject.has_margin:
         violators = values * (2 * subject.codes - 1) < 1 - TOLERANCE
@@ -64,9 +64,9 @@ def feature_space(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
         entries.append(line("margins", "--"))
     entries = draw_rows(ax, subject, points, subject.support(), violators) + entries
     draw_legend(ax, entries)
-    ax.set(xlabel="first component", ylabel="second component", zlabel="distance from the plane")
+    ax.set(xlabel="component 1", ylabel="component 2", zlabel="distance from the plane")
     ax.locator_params(nbins=4)
-    ax.set_box_aspect(None, zoom=0.88)  # room for the labels
+    ax.set_box_aspect(None, zoom=0.8)  # room for the labels
     ax.view_init(elev=7, azim=-55)
     return ax
 

@@ -45,7 +45,7 @@ def draw_rows(
     return entries
 
 
-def line(label: str, style: str = "-") -> Line2D:
+def line(label: str, style: Any = "-") -> Line2D:
     return Line2D([], [], color=INK, linestyle=style, linewidth=1.2, label=label)
 
 

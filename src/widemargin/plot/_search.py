@@ -35,12 +35,10 @@ def search(search: Any, ax: Any = None) -> Any:
     settings, scores = results["params"], results[f"mean_test_{metric}"]
     if not np.isfinite(scores).any():
         raise ValueError("The search has no finite score.")
-    axes = {
-        name: _values(settings, name) for name in sorted({key for own in settings for key in own})
-    }
-    names = sorted(sorted(axes, key=lambda name: -len(axes[name]))[:2])
+    names = sorted({key for own in settings for key in own})
+    names = sorted(sorted(names, key=lambda name: -len(_values(settings, name)))[:2])
     down, across = [None, None, *names][-2:]
-    rows, columns = (axes[name] if name else ["default"] for name in (down, across))
+    rows, columns = (_values(settings, name) for name in (down, across))
 
     table = np.full((len(rows), len(columns)), np.nan)
     for own, score in zip(settings, scores, strict=True):
@@ -62,8 +60,8 @@ def search(search: Any, ax: Any = None) -> Any:
             ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=size)
     best = settings[int(np.nanargmax(scores))]
     row, column = rows.index(_key(best, down)), columns.index(_key(best, across))
-    frame = {"fill": False, "edgecolor": "crimson", "linewidth": 2.5, "clip_on": False, "zorder": 3}
-    ax.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, **frame))
+    corner = (column - 0.5, row - 0.5)
+    ax.add_patch(Rectangle(corner, 1, 1, fill=False, ec="crimson", lw=2.5, clip_on=False, zorder=3))
     ax.set_xticks(range(len(columns)), map(_label, columns), rotation=45 * (len(columns) > 7))
     ax.set_yticks(*((range(len(rows)), map(_label, rows)) if down else ([],)))
     ax.set(xlabel=plain(across or ""), ylabel=plain(down or ""))
@@ -75,10 +73,9 @@ def _key(setting: dict[str, Any], name: str | None) -> float | str:
     return float(value) if isinstance(value, Real) and not isinstance(value, bool) else str(value)
 
 
-def _values(settings: list[dict[str, Any]], name: str) -> list[float | str]:
-    return sorted(
-        {_key(own, name) for own in settings}, key=lambda key: (isinstance(key, str), key)
-    )
+def _values(settings: list[dict[str, Any]], name: str | None) -> list[float | str]:
+    keys = {_key(own, name) for own in settings}
+    return sorted(keys, key=lambda key: (isinstance(key, str), key))
 
 
 def _label(value: float | str) -> str:

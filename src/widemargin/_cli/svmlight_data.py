@@ -1,0 +1,63 @@
+"""svmlight files as features and targets."""
+
+from typing import IO
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._cli.data import Data
+from widemargin._core import Array, Rows
+from widemargin._formats.saved import DETECTORS, Layout, SavedModel
+from widemargin._formats.svmlight import Hints, Style, read_lines, with_width, without_index_zero
+from widemargin._model import KernelModel
+
+# Training keeps a few vectors with a value for each feature.
+MAX_FEATURES = 2**27
+
+
+def svmlight_training_data(
+    stream: IO[bytes], name: str, zero_based: bool | None, estimator: str
+) -> Data:
+    first = 1 if zero_based is False else 0
+    style = Style(first, MAX_FEATURES, min_labels=0 if estimator in DETECTORS else 1)
+    X, y = _rows(stream, name, style, Hints(high_index=", the limit for training"))
+    if zero_based is None and not (zero_based := bool((X.indices == 0).any())):
+        X = without_index_zero(X)
+    if X.shape[1] == 0:
+        raise ValueError(f"{name}: no line has an index:value pair.")
+    return Data(X, y, layout=Layout(zero_based))
+
+
+def svmlight_prediction_data(
+    stream: IO[bytes], name: str, saved: SavedModel, zero_based: bool, hints: Hints
+) -> tuple[Data, SavedModel]:
+    function, width = saved.final.function, saved.n_features
+    is_kernel = isinstance(function, KernelModel)
+    precomputed = isinstance(function, KernelModel) and not function.kernel.reads_features
+    X, y = _rows(stream, name, Style(0 if zero_based or precomputed else 1, min_labels=0), hints)
+    if precomputed:  # index 0 holds a serial number
+        return Data(with_width(X, max(X.shape[1], width + 1))[:, 1 : width + 1], y), saved
+    if X.shape[1] <= width:
+        return Data(with_width(X, width), y), saved
+
+    beyond = X.indices >= width
+    rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+    note = f"{name}: {beyond.sum():,} value(s) lie past the model's {width:,} features"
+    kept = sparse.csr_array(
+        (X.data[~beyond], (rows[~beyond], X.indices[~beyond])), (X.shape[0], width)
+    )
+    if not is_kernel or len(saved.steps) > 1:
+        return Data(kept, y, notes=[f"{note}, and are ignored."]), saved
+    # The support vectors are zero there, so to any kernel only the norm of those values matters.
+    norms = np.zeros(X.shape[0])
+    np.hypot.at(norms, rows[beyond], X.data[beyond])
+    X = sparse.hstack([kept, sparse.csr_array(norms[:, np.newaxis])], format="csr")
+    note += ", where its training rows were zero."
+    return Data(X, y, notes=[note]), saved.widened(width + 1)
+
+
+def _rows(stream: IO[bytes], name: str, style: Style, hints: Hints) -> tuple[Rows, Array | None]:
+    lines = read_lines(stream, name, style, hints)
+    if lines.X.shape[0] == 0:
+        raise ValueError(f"{name}: there are no rows of data.")
+    return lines.X, lines.labels if len(lines.labels) == lines.X.shape[0] else None

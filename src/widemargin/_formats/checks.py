@@ -1,0 +1,190 @@
+"""The rules that a model meets before it is written, and before it may reach C."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._formats.density import N_MARKS
+from widemargin._formats.saved import (
+    CLASSIFIERS,
+    DETECTORS,
+    ESTIMATORS,
+    LINEAR,
+    ONE_VS_ONE,
+    SCALERS,
+    TRANSFORMERS,
+    Layout,
+    SavedModel,
+    Step,
+)
+from widemargin._formats.scaling import Scaling
+from widemargin._model import Classifier, KernelModel, LinearModel
+
+FITTED_NAME = re.compile(r"[a-z][a-z0-9_]*[a-z0-9]_|sparse_fit")
+_KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+
+
+def check_model(saved: SavedModel) -> None:
+    _require(saved.steps and saved.final.estimator not in SCALERS, "it must end in an estimator")
+    width, names = saved.n_features, saved.feature_names
+    for step in saved.steps:
+        _require(
+            step.estimator in (*SCALERS, *ESTIMATORS),
+            f"this release has no estimator {str(step.estimator)[:40]!r}",
+        )
+        _require(
+            step is saved.final or step.estimator in (*SCALERS, *TRANSFORMERS),
+            f"{step.estimator} must be the last step",
+        )
+        _require(_is_count(step.n_features, 1), "n_features must be a positive integer")
+        _require(step.n_features == width, "a step is not as wide as the one before it")
+        _check_settings(step)
+        width = _check_scaler(step) if step.estimator in SCALERS else _check_estimator(step)
+    step_names = {step.name for step in saved.steps if isinstance(step.name, str)}
+    _require(len(saved.steps) in (1, len(step_names)), "steps need distinct names")
+    _require(
+        names is None or (_is_list_of(names, str) and len(names) == saved.n_features),
+        "feature_names must hold a name for each feature",
+    )
+    if saved.density is not None:
+        length = N_MARKS if saved.final.estimator in DETECTORS else 1
+        _check_array(saved.density, "density", (length,), "float64")
+    _check_layout(saved.layout, saved.n_features)
+
+
+def _require(holds: Any, rule: str) -> None:
+    if not holds:
+        raise ValueError(rule)
+
+
+def _is_count(value: Any, least: int = 0, below: int = 2**63) -> bool:
+    return type(value) is int and least <= value < below
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def _is_list_of(values: Any, kind: type) -> bool:
+    return isinstance(values, list) and all(type(value) is kind for value in values)
+
+
+def _check_array(
+    array: Any, name: str, shape: tuple[int, ...], *dtypes: str, sparse_too: bool = False
+) -> None:
+    _require(
+        isinstance(array, np.ndarray) or (sparse_too and sparse.issparse(array)),
+        f"{name} must be an array",
+    )
+    _require(array.shape == shape, f"{name} has shape {array.shape} instead of {shape}")
+    _require(array.dtype.name in dtypes, f"{name} must be {' or '.join(dtypes)}")
+    values = array.data if sparse.issparse(array) else array
+    _require(np.isfinite(values).all(), f"{name} holds NaN or infinity")
+
+
+def _check_settings(step: Step) -> None:
+    parameters = step.parameters
+    _require(all(map(str.isidentifier, parameters.keys())), "a parameter has a wrong name")
+    _require(
+        all(map(FITTED_NAME.fullmatch, step.attributes.keys())), "an attribute has a wrong name"
+    )
+    _require(isinstance(parameters.get("n_jobs"), int | None), "n_jobs must be an integer")
+    _require(isinstance(parameters.get("break_ties", False), bool), "break_ties must be a bool")
+    shape = parameters.get("decision_function_shape", "ovr")
+    _require(str(shape) in ("ovr", "ovo"), "decision_function_shape must be ovr or ovo")
+
+
+def _check_scaler(step: Step) -> int:
+    _require(step.model is None, "a scaler has no model")
+    scaling, name = Scaling.of(step), f"an array of {step.estimator}"
+    for array in scaling[:4]:
+        if array is not None:
+            _check_array(array, name, (step.n_features,), "float64", "float32", "float16")
+    _require(scaling.divisor is None or scaling.divisor.all(), f"{step.estimator} divides by zero")
+    _require(scaling.limits is None or scaling.limits[0] < scaling.limits[1], "the range is empty")
+    return step.n_features
+
+
+def _check_estimator(step: Step) -> int:
+    """Returns the number of decision values."""
+    model: Any = step.model
+    function: Any = step.function
+    _require(
+        isinstance(model, Classifier) == (step.estimator in CLASSIFIERS)
+        and isinstance(function, LinearModel if step.estimator in LINEAR else KernelModel),
+        f"the model is of the wrong kind for {step.estimator}",
+    )
+    n_sums, n_groups = 1, 1
+    if isinstance(model, Classifier):
+        _require(model.one_vs_one is (step.estimator in ONE_VS_ONE), "one_vs_one is wrong")
+        n_sums = _check_classes(model)
+        n_groups = len(model.classes) if model.one_vs_one else 1
+    elif step.estimator in TRANSFORMERS:
+        n_sums = max(1, len(function.intercept))
+    _check_array(function.intercept, "intercept", (n_sums,), "float64")
+    if isinstance(function, LinearModel):
+        _check_array(function.coef, "coef", (n_sums, step.n_features), "float64", sparse_too=True)
+    else:
+        _check_expansion(function, step.n_features, n_groups, n_sums)
+    return n_sums
+
+
+def _check_classes(model: Classifier) -> int:
+    classes = model.classes
+    _require(isinstance(classes, np.ndarray) and classes.ndim == 1, "classes must be an array")
+    count = len(classes)
+    _require(
+        count > 1 and (classes[:-1] < classes[1:]).all(), "classes must be distinct and sorted"
+    )
+    n_sums = count * (count - 1) // 2 if model.one_vs_one or count == 2 else count
+    if model.present is not None:
+        _check_array(model.present, "present", (count,), "bool")
+        _require(model.present.any(), "no class is present")
+    if model.sigmoids is not None:
+        _check_array(model.sigmoids, "sigmoids", (2, n_sums), "float64")
+    if model.order is not None:
+        _check_array(model.order, "order", (count,), "int64")
+        _require(sorted(model.order) == list(range(count)), "order must list each class once")
+    return n_sums
+
+
+def _check_expansion(model: KernelModel, n_features: int, n_groups: int, n_sums: int) -> None:
+    kernel, n_vectors = model.kernel, len(model.support)
+    _require(isinstance(kernel.name, str) and kernel.name in _KERNELS, "the kernel is unknown")
+    _require(
+        _is_finite(kernel.gamma) and kernel.gamma >= 0, "gamma must be finite, and not negative"
+    )
+    _require(_is_finite(kernel.coef0), "coef0 must be finite")
+    _require(_is_count(kernel.degree, 0, 2**31), "degree must be an integer from 0 to 2**31 - 1")
+    _require(isinstance(model.float64, bool), "float64 must be a bool")
+    _check_array(model.support, "support", (n_vectors,), "int64", "int32")
+    _require((model.support >= 0).all(), "support must not be negative")
+    _check_array(model.n_support, "n_support", (n_groups,), "int64", "int32")
+    counts = model.n_support.tolist()
+    _require(min(counts) >= 0 and sum(counts) == n_vectors, "n_support does not count the vectors")
+    n_rows = n_groups - 1 if n_groups > 2 else n_sums
+    _check_array(model.dual_coef, "dual_coef", (n_rows, n_vectors), "float64")
+    if kernel.reads_features:
+        shape = (n_vectors, n_features)
+        _check_array(model.vectors, "vectors", shape, "float64", "float32", sparse_too=True)
+    else:
+        _require(model.vectors is None, "a precomputed kernel has no vectors")
+        _require((model.support < n_features).all(), "support points past the training rows")
+    if model.center is not None:
+        _require(kernel.name in ("linear", "rbf"), "a centre would change this kernel")
+        _check_array(model.center, "center", (n_features,), "float64")
+
+
+def _check_layout(layout: Layout, n_features: int) -> None:
+    sound = isinstance(layout.zero_based, bool | None) and isinstance(
+        layout.target_name, str | None
+    )
+    if layout.features is not None or layout.width is not None or layout.target is not None:
+        width, features = layout.width or 0, layout.features or []
+        used = [*features, *([] if layout.target is None else [layout.target])]
+        sound &= _is_count(width) and len(features) == n_features and len(set(used)) == len(used)
+        sound &= all(_is_count(position, 0, width) for position in used)
+    _require(sound, "the layout does not match the model")
