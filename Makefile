@@ -9,7 +9,7 @@ BUILD_INPUTS := pyproject.toml setup.py $(wildcard csrc/*.h csrc/*/*.[ch] src/*/
 C_FILES := $(wildcard csrc/*.h csrc/*/*.[ch] tests/*/*.[ch])
 NATIVE := $(MAKE) --silent --jobs $(JOBS) --file tests/native/Makefile
 
-.PHONY: demo test lint pytest native portability packaging stress format clean
+.PHONY: demo test lint pytest native portability packaging stress fuzz format clean
 .NOTPARALLEL:
 
 demo: $(VENV)/built
@@ -38,6 +38,9 @@ packaging:
 
 stress: $(VENV)/built-with-tools
 	PYTHONPATH=tests $(BIN)/python -m stress
+
+fuzz: $(VENV)/built-with-tools
+	tests/files/fuzz.sh $(BIN)/python $(or $(SECONDS_TO_FUZZ),60)
 
 format: $(VENV)/built-with-tools
 	$(BIN)/ruff check --fix-only

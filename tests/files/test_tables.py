@@ -103,6 +103,15 @@ def test_names_may_be_numbers(read):
         read(text)
 
 
+def test_numbers_between_spaces_need_the_delimiter(read):
+    with pytest.raises(ValueError, match="--delimiter"):
+        read("1.5 -2 0\n3 4 1\n", name="table.txt")
+    assert read("1.5 -2 0\n3 4 1\n", "--delimiter space", "table.txt").X.tolist() == [
+        [1.5, -2],
+        [3, 4],
+    ]
+
+
 def test_options_settle_what_is_ambiguous(read):
     text = "a;y\n1,234;p\n5;q\n"
     assert read(text, "--decimal ,").X.tolist() == [[1.234], [5]]

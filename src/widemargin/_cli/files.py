@@ -85,5 +85,5 @@ def _likely_format(start: bytes, delimiter: str | None) -> str:
     if start.startswith(b"PAR1"):
         return "parquet"
     start = re.sub(rb"#.*", b"", start)
-    delimited = delimiter or re.search(rb"[,;\t|]", start)
+    delimited = delimiter or re.search(rb"[,;\t|]|\d +[-\d]", start)
     return "csv" if delimited and not _SVMLIGHT_LINE.search(start) else "svmlight"
