@@ -64,12 +64,14 @@ def assert_report_is_true(model, X, y, sample_weight=None):
     ):
         size = abs(certificate.primal)
         unknown = 0 if certificate.exact else 10 * rounding + 10 * abs(certificate.gap)
-        assert abs(objective - certificate.primal) <= (rounding + unknown) * size + NOISE
+        error = certificate.primal_error
+        assert abs(objective - certificate.primal) <= (rounding + unknown) * size + NOISE + error
         assert gap >= 0
         if not is_linear(model):
-            claimed_dual = objective - gap * abs(objective)
+            claimed_dual = objective - gap * abs(objective) - error
             assert claimed_dual <= certificate.dual + (NOISE + kernel_bias(model)) * (size + 1)
-            assert gap <= certificate.gap + 10 * rounding + unknown
+            excess = gap - certificate.gap - 10 * rounding - unknown
+            assert excess <= 0 or excess * abs(objective) <= error
     assert_predictions_match(model, X, certificates, rounding)
     return certificates
 
@@ -84,4 +86,6 @@ def assert_predictions_match(model, X, certificates, rounding):
         model = copy.copy(model).set_params(decision_function_shape="ovo")
     expected = np.column_stack([certificate.decisions for certificate in certificates])
     actual = outputs(model, X).reshape(expected.shape)
-    assert_allclose(actual, expected, rtol=0, atol=rounding * max(1, np.abs(expected).max()))
+    error = max(certificate.decision_error for certificate in certificates)
+    allowed = rounding * max(1, np.abs(expected).max()) + error
+    assert_allclose(actual, expected, rtol=0, atol=allowed)

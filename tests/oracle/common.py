@@ -1,9 +1,12 @@
 """What the kernel and linear oracles share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+
+# The error of a float64 sum, as a fraction of the sum of its terms' sizes.
+CANCELLATION = 4 * np.finfo(float).eps
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,8 @@ class Certificate:
     decisions: np.ndarray  # of every training row
     violation: float = 0.0  # of the KKT conditions, in the units of a kernel model's tol
     exact: bool = True  # False if the primal has a variable that the model does not publish
+    decision_error: float = 0.0  # what float64 itself leaves unknown of a decision value
+    primal_error: float = 0.0  # and of the primal
 
     @property
     def gap(self):
@@ -38,6 +43,13 @@ def class_weights(model, y, weights):
 def box(C, weights):
     """C times the weights, where a weight of zero beats an infinite C."""
     return np.where(weights > 0, C, 0.0) * weights
+
+
+def with_errors(certificate, term_sizes, slopes):
+    """Adds float64's errors, from the size of each decision's terms and each loss's slope."""
+    errors = CANCELLATION * term_sizes
+    primal_error = np.where(np.isinf(slopes), 0, slopes) @ errors
+    return replace(certificate, decision_error=errors.max(), primal_error=primal_error)
 
 
 def hard_margin_primal(norm2, margins):

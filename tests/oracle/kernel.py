@@ -6,7 +6,15 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import is_classifier, is_regressor
 
-from .common import Certificate, box, class_weights, dense, hard_margin_primal, row_weights
+from .common import (
+    Certificate,
+    box,
+    class_weights,
+    dense,
+    hard_margin_primal,
+    row_weights,
+    with_errors,
+)
 
 SLOP = 1e-9  # relative, on the constraints
 
@@ -28,6 +36,9 @@ def support_columns(model, X):
     X = dense(X)
     if callable(model.kernel):
         return dense(model.kernel(X, X[model.support_]))
+    if model.kernel == "linear" and (is_classifier(model) or is_regressor(model)):
+        # Multipliers that sum to zero ignore a shift of the vectors, which spares cancellation.
+        return X @ (X[model.support_] - X.mean(axis=0)).T
     gamma = getattr(model, "gamma_", model.gamma)
     return gram(X, X[model.support_], model.kernel, gamma, model.degree, model.coef0)
 
@@ -36,16 +47,18 @@ def certify(model, X, y, sample_weight):
     K, coef = support_columns(model, X), dense(model.dual_coef_)
     weights = row_weights(sample_weight, len(K))
 
-    def expand(support_coef, intercept):
+    def examine(formulation, given, weights, support_coef, intercept):
         c, products = np.zeros(len(K)), K @ support_coef
         c[model.support_] = support_coef
-        return c, products + intercept, c @ products
+        certificate = formulation(model, given, weights, c, products + intercept, c @ products)
+        sizes = np.abs(K) @ np.abs(support_coef) + abs(intercept)
+        return with_errors(certificate, sizes, box(getattr(model, "C", 1), weights))
 
     if is_regressor(model):
-        return [regression(model, y, weights, *expand(coef[0], model.intercept_[0]))]
+        return [examine(regression, y, weights, coef[0], model.intercept_[0])]
     if not is_classifier(model):
-        largest = np.abs(K[model.support_]).max()
-        return [one_class(model, largest, weights, *expand(coef[0], model.intercept_[0]))]
+        largest = np.abs(K).max()
+        return [examine(one_class, largest, weights, coef[0], model.intercept_[0])]
 
     numbers, factors = class_weights(model, y, weights)
     formulation = nu_classification if type(model).__name__ == "NuSVC" else classification
@@ -56,15 +69,15 @@ def certify(model, X, y, sample_weight):
         if len(factors) == 2:
             signs = -signs
         pair_weights = weights * factors[numbers] * np.abs(signs)
-        expansion = expand(pair_coef, model.intercept_[pair])
-        certificates.append(formulation(model, signs, pair_weights, *expansion))
+        intercept = model.intercept_[pair]
+        certificates.append(examine(formulation, signs, pair_weights, pair_coef, intercept))
     return certificates
 
 
-def assert_feasible(c, lower, upper, total=0.0):
+def assert_feasible(c, lower, upper, total=0.0, error=0.0):
     assert (c >= lower * (1 + SLOP)).all(), "a multiplier is below its bound"
     assert (c <= upper * (1 + SLOP)).all(), "a multiplier is above its bound"
-    assert abs(c.sum() - total) <= SLOP * np.abs(c).sum(), "the multipliers' sum is wrong"
+    assert abs(c.sum() - total) <= SLOP * np.abs(c).sum() + error, "the multipliers' sum is wrong"
 
 
 def assert_signs_and_bounds(c, signs, bounds):
@@ -120,8 +133,9 @@ def nu_classification(model, signs, weights, c, f, norm2):
 def regression(model, y, weights, c, f, norm2):
     """min norm2 / 2 + C sum(weights max(0, |y - f| - epsilon)); NuSVR also pays for epsilon"""
     y, bounds = dense(y), box(model.C, weights)
-    assert_feasible(c, -bounds, bounds)
     errors, fixed_tube = np.abs(y - f), type(model).__name__ == "SVR"
+    # NuSVR's c is the difference of two variables, which may both be as large as their bound.
+    assert_feasible(c, -bounds, bounds, error=0 if fixed_tube else 1e-13 * bounds.sum())
     if fixed_tube:
         epsilon, price, dual_price = model.epsilon, 0, model.epsilon * np.abs(c).sum()
     else:
@@ -149,5 +163,6 @@ def one_class(model, largest_kernel_value, weights, c, f, norm2):
     order = np.argsort(scores)
     rho = scores[order[np.argmax(np.cumsum(weights[order]) >= budget * (1 - SLOP))]]
     primal = norm2 / 2 - budget * rho + weights @ np.maximum(0, rho - scores)
-    worst = violation(c, weights, -f) / (largest_kernel_value * weights[weights > 0].mean() or 1)
+    unit = largest_kernel_value * weights[weights > 0].mean() or 1
+    worst = violation(c, weights, -f) / (1.5 * unit)  # tol for the lowering, on top of 2 tol
     return Certificate(primal, -norm2 / 2, f, worst, exact=False)

@@ -6,10 +6,18 @@ bound but never falsify it. They come from `dual_coef_`, and from the slopes of 
 
 import numpy as np
 from scipy import sparse
-from scipy.special import entr, expit
+from scipy.special import entr, expit, xlog1py
 from sklearn.base import is_regressor
 
-from .common import Certificate, box, class_weights, dense, hard_margin_primal, row_weights
+from .common import (
+    Certificate,
+    box,
+    class_weights,
+    dense,
+    hard_margin_primal,
+    row_weights,
+    with_errors,
+)
 
 
 class Design:
@@ -20,6 +28,7 @@ class Design:
         self.W = np.atleast_2d(dense(model.coef_))
         intercepts = np.broadcast_to(model.intercept_, len(self.W))
         self.F = self.X @ self.W.T + intercepts
+        self.term_sizes = abs(self.X) @ np.abs(self.W).T + np.abs(intercepts)
         penalised = getattr(model, "penalize_intercept", True)
         self.free_intercept = model.fit_intercept and not penalised
         self.bias = model.intercept_scaling if model.fit_intercept and penalised else 0.0
@@ -70,7 +79,9 @@ def binary(model, design, column, y, bounds):
     else:
         primal = (np.abs(w).sum() if is_l1(model) else w @ w / 2) + bounds @ losses
         hints += [] if slopes is None else [bounds * slopes]
-    return Certificate(primal, max(dual_value(model, design, y, bounds, c) for c in hints), f)
+    dual = max(dual_value(model, design, y, bounds, c) for c in hints)
+    steepness = bounds if slopes is None else np.abs(hints[-1])
+    return with_errors(Certificate(primal, dual, f), design.term_sizes[:, column], steepness)
 
 
 def is_l1(model):
@@ -93,7 +104,7 @@ def dual_value(model, design, y, bounds, c):
     c, y, bounds = c[bounds > 0], y[bounds > 0], bounds[bounds > 0]
     if model.loss == "logistic":
         share = np.minimum(np.abs(c) / bounds, 1)
-        return bounds @ (entr(share) + entr(1 - share)) - penalty
+        return bounds @ (entr(share) - xlog1py(1 - share, -share)) - penalty
     curvature = (c**2 / (4 * bounds)).sum() if "squared" in model.loss else 0
     tube = model.epsilon * np.abs(c).sum() if is_regressor(model) else 0
     return y @ c - tube - curvature - penalty
@@ -112,4 +123,5 @@ def crammer_singer(design, numbers, bounds):
         scales = np.abs(np.linalg.svd(A.T @ own)[2][-1])
         A *= (scales / scales.max())[numbers, None]
         assert np.abs(A.sum(axis=0)).max() <= 1e-9 * np.abs(A).sum()
-    return Certificate(primal, A[own].sum() - (design.combine(A) ** 2).sum() / 2, design.F)
+    dual = A[own].sum() - (design.combine(A) ** 2).sum() / 2
+    return with_errors(Certificate(primal, dual, design.F), design.term_sizes.sum(axis=1), bounds)

@@ -91,6 +91,11 @@ def verdict(model, X, y, weights):
     assert warned != model.converged_.all()
     if warned:
         return "warned"
+    if not oracle.is_linear(model) and model.duality_gap_.max() >= 1:
+        # The optimum is zero to within rounding, and the report owns to knowing no digit of it.
+        for certificate in oracle.certify(model, X, y, weights):
+            assert certificate.violation <= 2 * model.tol
+        return "certified by KKT alone"
     oracle.assert_optimal(model, X, y, weights, gap=None if oracle.is_linear(model) else np.inf)
     return "certified"
 

@@ -214,9 +214,11 @@ class OneClass(Formulation):
         self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array
     ) -> tuple[Array, Array]:
         coef, records = super().read(batch, space, dual, reports)
-        # Rows on the boundary are known only to the tolerance, and count as inliers.
-        rounding = reports["rounding"] + 1e-14 * np.abs(records["intercept"])
-        records["intercept"] += np.maximum(dual.tol, rounding)
+        # Rows on the boundary are known only to the tolerance, and count as inliers. But the
+        # tolerance can dwarf rho, if the support vectors lie near a polynomial kernel's origin.
+        rho = np.abs(records["intercept"])
+        doubt = np.minimum(dual.tol, reports["violation"] + 1e-3 * rho)
+        records["intercept"] += np.maximum(doubt, reports["rounding"] + 1e-14 * rho)
         return coef, records
 
 
