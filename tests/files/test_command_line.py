@@ -105,6 +105,14 @@ def test_labels_that_differ_only_in_spelling_get_a_warning(shell):
     assert "'Yes' and 'yes' are separate classes" in shell("train table.csv model").err
 
 
+def test_whole_numbers_in_any_spelling_suit_the_text_formats(shell):
+    np.savetxt("numbers.csv", np.column_stack([X, Y]), delimiter=",")
+    for options in ("--model-format libsvm", "--model-format liblinear --type linear-svc"):
+        shell(f"train numbers.csv model {options}")
+        assert load_model("model").classes_.tolist() == [-2, 3, 7]
+        assert "no class" not in shell("predict model numbers.csv").err
+
+
 def test_the_index_base_is_the_models(shell):
     hidden = X * [0, 1, 1, 1]  # no line of its file has the first index
     dump_svmlight(X, Y, "zero.svm", zero_based=True)
@@ -154,7 +162,7 @@ def test_standard_input_and_models_saved_from_python(shell, monkeypatch):
         ("train rows.svm model --type nu-svc --nu 1", "infeasible"),
         ("train signal.svm model", "--type svr"),
         ("train table.csv model --type svr", "row 2, column 'kind'"),
-        ("train table.csv model --model-format libsvm", "the label '007'"),
+        ("train table.csv model --model-format libsvm", "the label '=1+1'"),
         ("train rows.svm model --scale --model-format libsvm", "scaling"),
         ("train rows.svm model --model-format liblinear", "--type svc"),
         ("train rows.svm model --tune --type one-class", "needs targets"),

@@ -4,22 +4,25 @@ import io
 import json
 import os
 import pickle
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 import pytest
 import sklearn.svm
 from helpers import run_python
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from specimens import SPECIMENS, assert_same, fitted, outputs, pack, rows, saved, unpack
 
 from widemargin import SVC, LinearSVC, PathSearchCV
+from widemargin._formats import schema
 from widemargin._formats.container import VERSION
 from widemargin.io import load_model, load_predictor, save_model
 
@@ -102,6 +105,33 @@ def test_a_predictor_takes_any_rows_and_leaves_them_alone():
     for form in (np.asarray, np.asfortranarray, np.ndarray.tolist, sparse.coo_array):
         assert_array_equal(predictor.predict(form(X)), model.predict(X))
     assert_array_equal(X, before)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])
+@pytest.mark.parametrize(
+    "scaler",
+    [
+        StandardScaler(),
+        StandardScaler(with_mean=False),
+        StandardScaler(with_mean=False, with_std=False),
+        MinMaxScaler(),
+        MaxAbsScaler(),
+        RobustScaler(unit_variance=True),
+        RobustScaler(with_centering=False),
+    ],
+    ids=str,
+)
+def test_a_predictor_scales_as_scikit_learn_does(scaler, form):
+    X, _, y = rows()
+    model = make_pipeline(clone(scaler), SVC()).fit(X, y)
+    expected = model.decision_function(np.float32(X) if form is np.float32 else X)
+    found = load_predictor(io.BytesIO(saved(model))).decision_function(form(X))
+    assert_allclose(found, expected, rtol=0, atol=1e-5 if form is np.float32 else 1e-12)
+
+
+def test_the_schema_leaves_out_no_part_of_a_model():
+    for cls, keys in schema._KEYS.items():
+        assert {*keys, "function"} == {*(field.name for field in fields(cls)), "function"}
 
 
 def test_a_predictor_needs_no_scikit_learn():

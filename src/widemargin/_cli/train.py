@@ -49,7 +49,7 @@ def run(options: Namespace) -> None:
     if y is not None and kind in CLASSIFIERS:
         y = _classes(y, data)
         if options.model_format != "widemargin":
-            integer_labels(np.unique(y), options.model_format.upper())
+            y = _as_integers(y, options.model_format.upper())
 
     started, steps = monotonic(), []
     if options.scale:
@@ -127,6 +127,13 @@ def _classes(y: Array, data: Data) -> Array:
                 f"{excerpt(twin)} and {excerpt(word)} are separate classes.", stacklevel=1
             )
     return y
+
+
+def _as_integers(y: Array, format: str) -> Array:
+    """The text formats keep no spelling, so 1.0 and +1 will do."""
+    labels, codes = np.unique(y, return_inverse=True)
+    values = [word if (n := as_number(word)) is None else n for word in map(str, labels.tolist())]
+    return integer_labels(np.array(values, object), format)[codes]
 
 
 def _scaler(X: Rows) -> Any:

@@ -131,9 +131,11 @@ def open_cells(
             try:
                 cells.load_parquet() if parquet else cells.load_text(delimiter)
             except duckdb.Error as error:
-                cause = str(error).split("Possible ")[0].replace(str(path), name)
+                cause = re.split("Possible |The search space", str(error))[0]
                 cause = re.sub(r"^\w[\w ]*Error: |Original Line: .*|LINE \d.*", "", cause)
-                raise ValueError(f"{name}: not a sound table: {' '.join(cause.split())}") from None
+                cause = " ".join(cause.replace(str(path), name).split()).rstrip(".")
+                advice = "" if parquet else " Check the quotes, or pass --delimiter."
+                raise ValueError(f"{name}: not a sound table: {cause}.{advice}") from None
             yield cells
 
 

@@ -67,18 +67,19 @@ def _class_named(name: str) -> Any:
 
 def _to_step(name: str | None, estimator: Any) -> Step:
     kind = type(estimator).__name__
-    extended = type(estimator).__module__ == "widemargin.dask"  # loads as the local class
-    if kind not in (*SCALERS, *ESTIMATORS) or not (
-        extended or type(estimator) is _class_named(kind)
-    ):
+    on_dask = type(estimator).__module__ == "widemargin.dask"  # it loads as the local class
+    known = kind in (*SCALERS, *ESTIMATORS) and (on_dask or type(estimator) is _class_named(kind))
+    if not known:
         where = "" if name is None else f" (the step {name!r})"
         raise ValueError(
             f"{type(estimator).__module__}.{kind}{where} cannot be saved. A model file holds "
             f"widemargin's estimators, and scikit-learn's {', '.join(SCALERS)}."
         )
     check_is_fitted(estimator)
-    model = function = None
+    model: Any = None
+    function: Any = None
     if kind not in SCALERS:
+        estimator._check_parameters()  # as loading will
         model = function = estimator._fitted_model()
         if hasattr(estimator, "classes_"):
             model = estimator._classifier()
@@ -92,7 +93,9 @@ def _to_step(name: str | None, estimator: Any) -> Step:
     if sparse.issparse(getattr(estimator, "support_vectors_", None)):
         attributes["sparse_fit"] = True
     parameters = {key: _plain(value) for key, value in estimator.get_params().items()}
-    return Step(kind, int(estimator.n_features_in_), model, parameters, attributes, name)
+    linear = isinstance(function, LinearModel)  # its coef_ may be assigned, without any fit
+    n_features = function.coef.shape[1] if linear else estimator.n_features_in_
+    return Step(kind, int(n_features), model, parameters, attributes, name)
 
 
 def _own_attributes(state: dict[str, Any], estimator: Any) -> dict[str, Any]:
