@@ -66,7 +66,7 @@ def feature_space(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     draw_legend(ax, entries)
     ax.set(xlabel="component 1", ylabel="component 2", zlabel="distance from the plane")
     ax.locator_params(nbins=4)
-    ax.set_box_aspect(None, zoom=0.8)  # room for the labels
+    ax.set_box_aspect(None, zoom=0.88)  # room for the labels
     ax.view_init(elev=7, azim=-55)
     return ax
 
