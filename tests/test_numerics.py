@@ -40,7 +40,9 @@ def test_an_ill_conditioned_polynomial_ends(model):
     assert np.isfinite(outputs(model, X)).all()
 
 
-@each_model([SVC(kernel="linear"), NuSVC(kernel="linear", nu=0.2), LinearSVC(loss="hinge", tol=1e-8)])
+@each_model(
+    [SVC(kernel="linear"), NuSVC(kernel="linear", nu=0.2), LinearSVC(loss="hinge", tol=1e-8)]
+)
 @each_storage(DENSE_AND_CSR)
 def test_an_offset_leaves_the_weights(model, store):
     X = store(column(0, 1, 3, 4) + 1e5)

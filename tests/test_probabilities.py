@@ -40,6 +40,15 @@ def test_probabilities_are_near_the_true_ones(model, n_classes):
     assert log_loss(y[1500:], model.predict_proba(X[1500:])) < log_loss(y[1500:], truth) + 0.03
 
 
+def test_folds_do_not_take_the_solvers_seed():
+    X, y = sample(LinearSVC())
+    plain, calibrated = (
+        LinearSVC(dual=True, probability=flag, random_state=np.random.RandomState(0)).fit(X, y)
+        for flag in (False, True)
+    )
+    assert_array_equal(calibrated.coef_, plain.coef_)
+
+
 def test_held_out_folds_see_through_memorised_noise():
     X, _ = sample(SVC(), n=300)
     y = np.arange(300) % 2

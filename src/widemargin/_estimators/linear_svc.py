@@ -146,8 +146,8 @@ class LinearSVC(MarginClassifier, LinearEstimator):
         labels = read_labels(y, X.shape[0])
         check_class_count(len(labels.classes), X.shape[0])
         weights = read_weights(sample_weight, X.shape[0])
+        settings = self._problem_settings()  # takes its seed first, with or without folds
         class_weights, calibration = self._keep_classes(labels, weights)
-        settings = self._problem_settings()
         data = self._prepare(X, weights, settings, control)
         n_outputs = len(labels.classes) if len(labels.classes) > 2 else 1
         start = self._start(n_outputs, X.shape[1])
