@@ -25,7 +25,7 @@ PUBLIC = {
     "widemargin": "SVC NuSVC SVR NuSVR OneClassSVM LinearSVC LinearSVR l1_min_c show_config "
     "EigenFeatures KernelLogisticRegression NearestCentroid "
     "NystroemSVC NystroemSVR PathSearchCV",
-    "widemargin.dask": "LinearSVC LinearSVR",
+    "widemargin.dask": "LinearSVC LinearSVR NystroemSVC",
     "widemargin.io": "load_svmlight dump_svmlight",
 }
 

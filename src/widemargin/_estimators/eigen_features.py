@@ -13,6 +13,7 @@ from widemargin._estimators.parameters import NONE, SHARED, Parameter, integer, 
 from widemargin._model import KernelModel
 from widemargin._model.rows import count_rows
 from widemargin._training.eigen import EigenMap, choose_landmarks, map_rows
+from widemargin._training.kernel.space import FeatureSpace
 
 # Their Gram matrix and its eigenvectors take 10 GB at this size, and most of an hour.
 _MOST_LANDMARKS = 20_000
@@ -63,12 +64,17 @@ class LandmarkEstimator(KernelUser):
     def _eigen_map(self, X: Any, weights: Array, anchored: bool, control: Control) -> EigenMap:
         count = int(self.n_landmarks or self.n_components)
         landmarks = choose_landmarks(weights, count, read_seed(self.random_state))
+        self._check_landmarks(landmarks)
+        return self._map_onto(self._space(X, weights, anchored, control), landmarks, control)
+
+    def _check_landmarks(self, landmarks: Array) -> None:
         if len(landmarks) > _MOST_LANDMARKS:
             raise ValueError(
                 f"{type(self).__name__} takes at most {_MOST_LANDMARKS} landmarks; got "
                 f"{len(landmarks)}. Lower n_components and n_landmarks, or use an exact model."
             )
-        space = self._space(X, weights, anchored, control)
+
+    def _map_onto(self, space: FeatureSpace, landmarks: Array, control: Control) -> EigenMap:
         eigen_map = EigenMap.of(space, landmarks, int(self.n_components), control)
         self.eigenvalues_ = eigen_map.eigenvalues
         return eigen_map

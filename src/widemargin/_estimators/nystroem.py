@@ -83,15 +83,22 @@ class NystroemEstimator(LandmarkEstimator):
         features = eigen_map.features(X, self.tol, control)
 
         def finish(control: Control) -> list[Warning]:
-            warm = self._linear if self.warm_start else None
-            linear = self._linear_class() if warm is None else copy.copy(warm)
-            linear.__dict__.update(self._linear_parameters())
+            linear = self._linear_to_fit()
             concerns = linear._fit(features, y, weights, control)
             self._keep_linear(linear, eigen_map)
-            theirs, ours = type(linear).__name__, type(self).__name__
-            return [type(concern)(str(concern).replace(theirs, ours)) for concern in concerns]
+            return self._as_own(concerns)
 
         return finish
+
+    def _linear_to_fit(self) -> LinearEstimator:
+        warm = self._linear if self.warm_start else None
+        linear = self._linear_class() if warm is None else copy.copy(warm)
+        linear.__dict__.update(self._linear_parameters())
+        return linear
+
+    def _as_own(self, concerns: list[Warning]) -> list[Warning]:
+        theirs, ours = self._linear_class.__name__, type(self).__name__
+        return [type(concern)(str(concern).replace(theirs, ours)) for concern in concerns]
 
     def _keep_linear(self, linear: LinearEstimator, eigen_map: EigenMap) -> None:
         self._model = eigen_map.compose(linear._fitted_model(), self.tol)

@@ -26,12 +26,19 @@ _MANY = 128  # rows make a sample, and landmarks are worth saving time on
 
 def choose_landmarks(weights: Array, count: int, seed: int) -> Array:
     """Up to `count` different rows, in order, each drawn with odds in proportion to its weight."""
-    rows = np.flatnonzero(weights)
-    if len(rows) <= count:
-        return rows
-    with np.errstate(over="ignore"):
-        arrivals = np.random.default_rng(seed).exponential(size=len(rows)) / weights[rows]
-    return np.sort(rows[arrivals.argpartition(count)[:count]])
+    return first_in_turn(draw_turns(weights, seed), count)
+
+
+def draw_turns(weights: Array, seed: int, first: int = 0) -> Array:
+    """When each row is drawn: never, if it has no weight. `first` rows come before these."""
+    random = np.random.Generator(np.random.PCG64(seed).advance(first))
+    with np.errstate(divide="ignore"):
+        return np.log(-np.log(random.random(len(weights)))) - np.log(weights)
+
+
+def first_in_turn(turns: Array, count: int) -> Array:
+    rows = np.flatnonzero(turns < np.inf)
+    return rows if len(rows) <= count else np.sort(turns.argpartition(count)[:count])
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,15 +79,22 @@ class EigenMap:
     def features(self, X: Any, tol: float, control: Control) -> Array:
         """Rows for a linear solver of this tolerance: in float32, if many and if that will do."""
         n_rows, n_done = count_rows(X), 0
-        coarse = n_rows > FEW_ROWS and tol > _SAFETY * _COARSE and 1e-30 < self.magnitude < 1e30
+        function, dtype = self.for_solver(n_rows, tol)
 
         def finish(chunk: Array) -> Array:
             nonlocal n_done
             n_done += len(chunk)
             control.report(n_done / n_rows)
-            return chunk.astype(np.float32) if coarse else chunk
+            return chunk.astype(dtype, copy=False)
 
-        return self.function(self.rank, tol if coarse else 0.0).decide(X, control.threads, finish)
+        return function.decide(X, control.threads, finish)
+
+    def for_solver(self, n_rows: int, tol: float) -> tuple[KernelModel, type]:
+        """The function and the dtype behind `features`."""
+        in_range = 1e-30 < self.magnitude < 1e30
+        if n_rows > FEW_ROWS and tol > _SAFETY * _COARSE and in_range:
+            return self.function(self.rank, tol), np.float32
+        return self.function(self.rank, 0.0), np.float64
 
     def compose(self, linear: LinearModel, tol: float) -> KernelModel:
         """A linear model of the features, as a kernel model over the landmarks."""

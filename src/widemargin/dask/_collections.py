@@ -48,12 +48,7 @@ def map_rows(function: Callable[..., Array], model: Any, X: Any, example: Array)
         dask.delayed(function)(block, number, model, meta)
         for number, block in enumerate(_blocks(X))
     ]
-    return da.concatenate(
-        [
-            da.from_delayed(block, (size, *meta.shape[1:]), meta=meta)
-            for block, size in zip(blocks, _sizes(X), strict=True)
-        ]
-    )
+    return _stack(blocks, _sizes(X), meta)
 
 
 def _with_whole_rows(X: Any) -> Any:
@@ -108,8 +103,14 @@ def _cut(runner: LocalRunner, name: str, column: Any, sizes: tuple[int, ...]) ->
         raise ValueError(f"X has {sum(sizes)} rows, but {name} has {sum(own)}.")
     if own == sizes:
         return column
-    if not isinstance(column, da.Array):
-        column = column.to_dask_array(lengths=own)
-    elif not _is_known(column):
-        column = column.map_blocks(np.asarray, chunks=(own, *column.chunks[1:]))
-    return column.rechunk({0: sizes})
+    blocks = [dask.delayed(np.asarray)(block) for block in _blocks(column)]
+    return _stack(blocks, own, np.empty((0, *column.shape[1:]))).rechunk({0: sizes})
+
+
+def _stack(blocks: list[Any], sizes: tuple[Any, ...], meta: Array) -> Any:
+    return da.concatenate(
+        [
+            da.from_delayed(block, (size, *meta.shape[1:]), meta=meta)
+            for block, size in zip(blocks, sizes, strict=True)
+        ]
+    )

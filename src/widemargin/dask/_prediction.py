@@ -26,13 +26,14 @@ def predict_lazily(estimator: Any, method: str, X: Any) -> Any:
 
 def score(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
     """Accuracy, or R^2."""
-    runner, model = current_runner(1), _for_tasks(estimator, X)
+    runner = current_runner(None)
+    model = runner.keep(_for_tasks(estimator, X))
     parts = hold_parts(runner, X, y, sample_weight)
     calls = [Call((*part, number, model)) for number, part in enumerate(parts)]
     weights, errors, means, scatters = np.transpose(runner.fetch(runner.run(_judge, calls)))
     if not weights.any():
         raise ValueError("There are no rows of any weight to score.")
-    if is_classifier(model):
+    if is_classifier(estimator):
         return float(1 - errors.sum() / weights.sum())
     scatter = scatters.sum() + weights @ (means - np.average(means, weights=weights)) ** 2
     return float(1 - errors.sum() / scatter if scatter else not errors.any())

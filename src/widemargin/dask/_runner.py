@@ -1,5 +1,6 @@
 """Where tasks run: on the current Client's cluster, or else on Dask's local scheduler."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -44,8 +45,12 @@ class LocalRunner:
     def fetch(self, results: list[Held]) -> list[Any]:
         return results
 
+    def keep(self, value: Any) -> Held:
+        """A value for many tasks."""
+        return self.run(copy.copy, [Call((value,))])[0]
+
     def share(self, value: Any, n_bytes: int) -> Held:
-        """A value for many tasks. A large one cannot be made again if it is lost."""
+        """The same for one round. A large value cannot be made again if it is lost."""
         return value
 
     def holders(self, results: list[Held]) -> list[Worker]:
@@ -85,7 +90,7 @@ class ClusterRunner(LocalRunner):
             distributed.wait(results)
             places = self._client.who_has(results)
             living = self._client.scheduler_info(n_workers=-1)["workers"]
-            addresses = [min(places[result.key], default=None) for result in results]
+            addresses = [min(places[result.key], default="") for result in results]
             if living.keys() >= set(addresses):  # or else one has just been lost
                 return [self._describe(address, living[address]) for address in addresses]
 

@@ -14,7 +14,7 @@ from widemargin._estimators.inputs import as_rows, read_labels, read_targets, re
 from widemargin._training.data import choose_center
 from widemargin._training.linear.classification import check_class_count
 from widemargin._training.targets import Labels, center_and_spread
-from widemargin.dask._collections import Part, hold_parts
+from widemargin.dask._collections import Part
 from widemargin.dask._runner import Call, LocalRunner
 
 _QUANTILES = 257
@@ -39,10 +39,7 @@ class Summary:
 class Survey:
     """The blocks that have rows, and what they add up to."""
 
-    def __init__(
-        self, runner: LocalRunner, X: Any, y: Any, sample_weight: Any, *, classify: bool
-    ) -> None:
-        parts = hold_parts(runner, X, y, sample_weight)
+    def __init__(self, runner: LocalRunner, parts: list[Part], *, classify: bool) -> None:
         version = widemargin.__version__
         calls = [Call((*part, number, classify, version)) for number, part in enumerate(parts)]
         self.runner = runner

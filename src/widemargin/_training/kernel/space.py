@@ -125,7 +125,10 @@ def _resolve_gamma(
     n_features = rows.X.shape[1]
     if gamma == "auto":
         return 1.0 / n_features
-    variance = rows.entry_variance(weights, control)
+    return gamma_for_variance(rows.entry_variance(weights, control), n_features)
+
+
+def gamma_for_variance(variance: float, n_features: int) -> float:
     return float(1.0 / (n_features * variance)) if variance > 1e-300 else 1.0
 
 

@@ -131,7 +131,7 @@ def solve_in_step(
             except BlocksForgot:
                 warm = True  # the model so far is here, and the blocks can start again from it
 
-    pool = ThreadPoolExecutor(width)
+    pool = ThreadPoolExecutor(width, "widemargin-solver")
     solvers: list[Future[Any]] = []
     waiting: list[tuple[Question, Future[Array]]] = []
     try:
