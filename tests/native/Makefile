@@ -4,6 +4,7 @@
 FLAVOUR ?= sanitize
 OUT := build/native/$(FLAVOUR)
 FLAGS := -O2 -fopenmp
+SOURCES := $(wildcard csrc/*/*.c)
 
 ifeq ($(FLAVOUR),sanitize)
   FLAGS := -O1 -g1 -fopenmp -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
@@ -17,18 +18,26 @@ else ifeq ($(FLAVOUR),serial)
 else ifeq ($(FLAVOUR),neon)
   CC := aarch64-linux-gnu-gcc
   RUN := qemu-aarch64 -L /usr/aarch64-linux-gnu
+else ifeq ($(FLAVOUR),avx512)
+  # avx512.c over stand-in intrinsics, in the place of avx2.c.
+  CC := gcc
+  FLAGS += -mavx2 -mfma -Wno-psabi -fsanitize=address
+  SOURCES := $(filter-out %/avx2.c,$(SOURCES))
+  $(OUT)/csrc/simd/avx512.o: FLAGS += -Itests/native/avx512 -Dwm_simd_avx512=wm_simd_avx2
+  $(OUT)/csrc/simd/dispatch.o: FLAGS += -Dwm_simd_avx512=wm_simd_avx2
 else ifeq ($(FLAVOUR),windows)
   CC := x86_64-w64-mingw32-gcc
   RUN := @echo built, but not run:
 else
-  $(error FLAVOUR must be sanitize, gcc, clang, serial, neon or windows)
+  $(error FLAVOUR must be sanitize, gcc, clang, serial, neon, avx512 or windows)
 endif
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wvla -Wstrict-prototypes -Werror
 WARNINGS += -Wno-missing-field-initializers
-CORE := $(patsubst %.c,$(OUT)/%.o,$(wildcard csrc/*/*.c))
+CORE := $(patsubst %.c,$(OUT)/%.o,$(SOURCES))
 TESTS := $(patsubst %.c,$(OUT)/%.o,$(filter-out %/preload.c,$(wildcard tests/native/*.c)))
 
+.DEFAULT_GOAL := run
 .PHONY: run
 run: $(OUT)/tests.exe
 	$(RUN) $< $(SUITE)
