@@ -95,6 +95,9 @@ typedef struct wm_source wm_source;
 wm_status wm_source_create(const wm_matrix *X, const wm_kernel *kernel, wm_precision precision,
                            const wm_control *control, wm_source **source);
 void wm_source_free(wm_source *source);
+/* Computes all kernel values now, for many problems to look up, if they are dear and take at most
+ * *bytes. It sets *bytes to what they took. Call it before the source is shared. */
+wm_status wm_source_tabulate(wm_source *source, double *bytes, const wm_control *control);
 /* Whether a solver should begin in float64: it was asked for, costs little, or is needed. */
 bool wm_source_starts_float64(const wm_source *source);
 /* out[n_left][n_right] = the kernel between two lists of rows, computed in float64 or float32. */

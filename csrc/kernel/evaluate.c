@@ -11,6 +11,7 @@ typedef struct {
     const wm_recipe *recipe;
     const wm_request *request;
     int64_t column, n_columns, stride, batch_rows;
+    const wm_matrix *gram; /* to look values up in, or NULL */
     const double *given; /* the callback's answer, from given_row on */
     int64_t given_row;
 } sweep;
@@ -25,7 +26,7 @@ static void *compute(const sweep *s, int64_t row, int64_t n, wm_worker *worker) 
 }
 
 static void *look_up(const sweep *s, int64_t row, int64_t n, wm_worker *worker) {
-    const wm_matrix *gram = &s->evaluator->source->store.X;
+    const wm_matrix *gram = s->gram;
     const int64_t *rows = s->request->rows + row, *columns = s->request->columns + s->column;
     const bool float64 = s->recipe->float64;
     const int64_t bytes = n * s->stride * wm_real_size(float64);
@@ -49,7 +50,7 @@ static void sweep_span(void *context, int64_t begin, int64_t end, wm_worker *wor
     const int64_t step = s->batch_rows;
     for (int64_t row = begin; row < end; row += step) {
         const int64_t n = wm_min(step, end - row);
-        const void *values = (wm_is_given(&s->recipe->kernel) ? look_up : compute)(s, row, n, worker);
+        const void *values = (s->gram ? look_up : compute)(s, row, n, worker);
         if (!values) return;
         const wm_block block = {row, n, s->column, s->n_columns, s->stride, values, s->recipe->float64};
         s->request->sink(s->request->context, &block);
@@ -80,16 +81,19 @@ void wm_evaluate(wm_evaluator *evaluator, const wm_request *request, wm_worker *
     const int64_t n_panels = wm_ceil_div(request->n_columns, recipe->panel_rows);
     const int64_t per_panel = wm_round_up(wm_ceil_div(request->n_columns, n_panels), 64);
     sweep s = {.evaluator = evaluator, .recipe = recipe, .request = request};
+    const wm_source *source = evaluator->source;
+    const bool tabulated = source->table.values && source->table.float64 == recipe->float64;
+    s.gram = tabulated ? &source->table : wm_is_given(&recipe->kernel) ? &source->store.X : NULL;
     for (; s.column < request->n_columns && !wm_stopped(worker); s.column += per_panel) {
         s.n_columns = wm_min(per_panel, request->n_columns - s.column);
         s.stride = wm_round_up(s.n_columns, wm_simd->blocks[request->float64]->lanes);
         s.batch_rows = wm_min(recipe->batch_rows * wm_max((int64_t)TUNE(BN, 256) / s.stride, 1), WM_BATCH_ROWS);
-        if (!wm_is_given(&recipe->kernel) &&
+        if (!s.gram &&
             !wm_pack(&evaluator->panel, recipe, &evaluator->source->store,
                      request->columns + s.column, s.n_columns, worker)) {
             return;
         }
-        if (recipe->kernel.kind == WM_CALLBACK) {
+        if (recipe->kernel.kind == WM_CALLBACK && !tabulated) {
             sweep_callback(&s, worker);
         } else if (request->serial) {
             sweep_span(&s, 0, request->n_rows, worker);

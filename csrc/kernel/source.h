@@ -7,6 +7,7 @@
 struct wm_source {
     wm_row_store store;
     wm_recipe recipes[2]; /* [float64] */
+    wm_matrix table;      /* all kernel values in one precision, if values is not NULL */
     bool starts_float64;
     bool few_rows;   /* so few that exactness costs little */
     bool may_refine; /* a fit in float32 may move to float64 */

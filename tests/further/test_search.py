@@ -237,8 +237,9 @@ def test_a_supervised_step_sees_no_held_out_labels():
 
 
 @pytest.mark.usefixtures("shared")
-def test_each_fit_of_a_large_path_is_optimal():
-    X, y = sample(SVC(), 1500)
+@pytest.mark.parametrize(("n_features", "tol"), [(4, 1e-3), (300, 1e-3), (300, 1e-7)])
+def test_each_fit_of_a_large_path_is_optimal(n_features, tol):
+    X, y = sample(SVC(), 1100, n_features)
     folds = list(selection.KFold(2).split(X))
 
     def scoring(model, held_out, _):
@@ -246,8 +247,9 @@ def test_each_fit_of_a_large_path_is_optimal():
         assert_optimal(model, X[train], y[train])
         return 1.0
 
-    grid = {"C": [0.1, 1, 10]}
-    PathSearchCV(SVC(gamma=0.3), grid, cv=folds, scoring=scoring, error_score="raise").fit(X, y)
+    grid = {"C": [0.1, 1, 3, 10]}
+    model = SVC(gamma="auto", tol=tol)
+    PathSearchCV(model, grid, cv=folds, scoring=scoring, error_score="raise").fit(X, y)
 
 
 def test_kernel_values_are_shared():
@@ -263,7 +265,8 @@ def test_kernel_values_are_shared():
         search(SVC(kernel=kernel), {"C": 2.0 ** np.arange(6)}, refit=False).fit(X, y)
         return sum(counts)
 
-    assert cost(PathSearchCV) < cost(GridSearchCV) / 2
+    assert cost(PathSearchCV) < 2.5 * 200**2  # once to train, and about once to score
+    assert cost(GridSearchCV) > 10 * 200**2
 
 
 def test_jobs_divide_the_cache():

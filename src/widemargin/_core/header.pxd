@@ -56,6 +56,7 @@ cdef extern from "widemargin.h" nogil:
 
     wm_status wm_source_create(const wm_matrix *, const wm_kernel *, wm_precision,
                                const wm_control *, wm_source **)
+    wm_status wm_source_tabulate(wm_source *source, double *bytes, const wm_control *control)
     c_bool wm_source_starts_float64(const wm_source *source)
     void wm_source_free(wm_source *)
     wm_status wm_source_block(const wm_source *, const int64_t *, int64_t, const int64_t *,

@@ -65,6 +65,9 @@ class Source:
         control: Control | None,
         callback: Callable[[Array, Array], Array] | None = None,
     ) -> None: ...
+    def tabulate(self, budget: float, control: Control | None) -> float:
+        """Keep all kernel values, if they are dear and fit these bytes. Returns those it took."""
+
     def starts_float64(self) -> bool: ...
     def block(
         self, left: Array, right: Array, control: Control | None, dtype: DTypeLike = ...

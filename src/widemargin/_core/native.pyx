@@ -270,6 +270,13 @@ cdef class Source:
             call.error, self.error = self.error, None
         return call.check(status)
 
+    def tabulate(self, double budget, control):
+        cdef Call call = Call(control)
+        with nogil:
+            status = c.wm_source_tabulate(self.source, &budget, &call.control)
+        self.check(call, status)
+        return budget
+
     def starts_float64(self):
         return c.wm_source_starts_float64(self.source)
 

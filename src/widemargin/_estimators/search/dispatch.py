@@ -12,7 +12,8 @@ from widemargin._core import thread_count
 from widemargin._estimators.nystroem import NystroemEstimator
 from widemargin._estimators.search.data import Sample
 from widemargin._estimators.search.jobs import Runner
-from widemargin._estimators.search.plan import Job, is_sound, last_step
+from widemargin._estimators.search.kernel_path import TABLE_SHARE
+from widemargin._estimators.search.plan import Job, has_dear_kernel, is_sound, last_step
 from widemargin._estimators.search.scoring import Scoring
 from widemargin._estimators.search.trials import Trial
 from widemargin._model.rows import count_rows
@@ -53,7 +54,7 @@ class Workers:
 
         if self.are_threads:  # those that get no job of their own help inside the others' fits
             models = (last_step(job.estimator)[1] for job in jobs)
-            n_at_once = min(n_at_once, *(_room(model, count_rows(sample.X)) for model in models))
+            n_at_once = min(n_at_once, *(_room(model, sample.X) for model in models))
             n_workers, limits = n_at_once, (self.count // n_at_once, n_at_once, poll)
             runner = Runner(scoring, scores_train, get_config(), *limits)
         else:  # beyond this machine's cores, workers are elsewhere and have their own memory
@@ -78,12 +79,16 @@ class Workers:
         return sorted(trials, key=lambda trial: (trial.candidate, trial.split))
 
 
-def _room(model: Any, n_rows: int) -> int:
+def _room(model: Any, X: Any) -> int:
     """How many fits of the model the memory budget holds."""
-    fits = float(n_rows)
+    n_rows, fits = count_rows(X), 1024.0
     if is_sound(model):
         if isinstance(model, NystroemEstimator):
             fits = _FEATURE_BUDGET * 2**20 / (4 * n_rows * min(n_rows, model.n_components))
         elif hasattr(model, "cache_size"):
-            fits = model.cache_size / min(_LEAST_CACHE, 8 * n_rows**2 / 2**20)
+            table = 4 * n_rows**2 / 2**20 / TABLE_SHARE
+            wanted = min(_LEAST_CACHE, 2 * table)
+            if table <= model.cache_size and has_dear_kernel(model, X):
+                wanted = max(wanted, table)
+            fits = model.cache_size / wanted
     return max(1, int(fits))

@@ -25,6 +25,10 @@ from widemargin._training.targets import center_and_spread
 Path = Sequence[dict[str, Any]]  # values of C, which ascend; or one step that changes nothing
 Fitted = Iterator[tuple[Any, list[Warning]]]
 
+# So many fits are worth a table of all kernel values, if it takes at most this share of the cache.
+_MANY_FITS = 8
+TABLE_SHARE = 0.8
+
 
 def has_fixed_kernel(estimator: Any) -> bool:
     """Whether kernel values are the same for every fold, and cost something to compute."""
@@ -53,6 +57,9 @@ def fit_kernel_path(
         counts = [np.bincount(rows, minlength=n_rows) for rows in folds]
         by_fold = np.array([read_weights(weights * own, n_rows) for own in counts])
     space = estimator._space(X, by_fold.max(axis=0), estimator._formulation().anchored, control)
+    if len(by_fold) * len(path) >= _MANY_FITS:
+        budget = TABLE_SHARE * estimator.cache_size * 2**20
+        estimator.cache_size -= space.source.tabulate(budget, control) / 2**20
     fit = _classify if isinstance(estimator, KernelClassifier) else _regress
     fitted = fit(estimator, path, X, y, space, by_fold, control)
     return space.X, fitted if folds is None else _renumbered(fitted, folds, len(path), n_rows)

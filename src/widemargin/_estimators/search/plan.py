@@ -22,8 +22,7 @@ from widemargin._model.rows import count_rows
 SMO_ESTIMATORS = (KernelClassifier, KernelRegressor, OneClassSVM)
 # A batch keeps several numbers for each row of each fold and step.
 _BATCH_ROWS = 2_000_000
-# Below this, kernel values cost so little that keeping all workers busy comes before sharing them.
-_FEW_FEATURES = 64
+_MANY_FEATURES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +63,11 @@ def runs_to_the_end(model: Any) -> bool:
     return is_sound(model) and model.max_time is None and not cut_short
 
 
+def has_dear_kernel(model: Any, X: Any) -> bool:
+    """If not, keeping all workers busy comes before sharing kernel values."""
+    return callable(model.kernel) or getattr(X, "shape", [0])[-1] >= _MANY_FEATURES
+
+
 def plan_jobs(
     estimator: Any,
     candidates: Sequence[dict[str, Any]],
@@ -81,7 +85,7 @@ def plan_jobs(
         n_folds = 1
         if isinstance(shared, SMO_ESTIMATORS) and whole_classes and has_fixed_kernel(shared):
             n_folds = max(1, _BATCH_ROWS // (len(path) * count_rows(sample.X)))
-            if not callable(shared.kernel) and np.shape(sample.X)[-1] < _FEW_FEATURES:
+            if not has_dear_kernel(shared, sample.X):
                 n_folds = min(n_folds, max(1, len(splits) * len(paths) // (2 * n_workers)))
         for first in range(0, len(splits), n_folds):
             jobs.append(Job(shared, members, path, splits[first : first + n_folds]))
