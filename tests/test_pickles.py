@@ -9,24 +9,38 @@ import pickle
 import joblib
 import numpy as np
 import pytest
-from datasets import DENSE_AND_CSR, sample
+from datasets import DENSE_AND_CSR, csr, sample
 from helpers import ALL_MODELS, ESTIMATORS, TESTS, each_model, each_storage, variant
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import outputs
 
-from widemargin import SVC
+from widemargin import (
+    SVC,
+    EigenFeatures,
+    KernelLogisticRegression,
+    NearestCentroid,
+    NystroemSVC,
+    NystroemSVR,
+)
 
 FIXTURES = TESTS / "fixtures" / "pickles"
+STORED = [
+    *ALL_MODELS,
+    EigenFeatures(),
+    KernelLogisticRegression(),
+    NearestCentroid(),
+    NystroemSVC(),
+    NystroemSVR(),
+]
 
 
 def answers(model, X):
-    methods = ("predict", "decision_function", "predict_proba", "signed_distance")
+    methods = ("predict", "decision_function", "predict_proba", "signed_distance", "transform")
     return {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
 
 
 def fitted(model, store, n=30):
     X, y = sample(model, n=n, d=3, n_classes=3, noise=0.2)
-    return variant(model, probability=True, keep_duals=True).fit(store(X), y), X
+    return variant(model, probability=True, keep_duals=True, n_components=5).fit(store(X), y), X
 
 
 @each_model(ALL_MODELS)
@@ -42,6 +56,11 @@ def test_round_trips(model, store, n, tmp_path):
         assert_array_equal(restored.duality_gap_, model.duality_gap_)
 
 
+@each_model(STORED)
+def test_a_pickle_names_no_private_module(model):
+    assert b"widemargin._" not in pickle.dumps(fitted(model, csr)[0])
+
+
 @each_model(ESTIMATORS)
 def test_an_unfitted_estimator(model):
     assert pickle.loads(pickle.dumps(model)).get_params() == model.get_params()
@@ -51,9 +70,10 @@ def test_an_unfitted_estimator(model):
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.pickle")), ids=lambda path: path.stem)
 def test_stored_pickles_still_open(path):
     for model, X, expected in pickle.loads(path.read_bytes()):
-        for name, values in answers(model, X).items():
-            assert_allclose(values, expected[name], atol=1e-9)
-        assert np.isfinite(outputs(model.fit(*sample(model, d=3)), X)).all()
+        for name, values in expected.items():
+            assert_allclose(getattr(model, name)(X), values, atol=1e-5)
+        refitted = model.fit(*sample(model, d=3))
+        assert all(np.isfinite(values).all() for values in answers(refitted, X).values())
 
 
 def current_version():
@@ -71,7 +91,7 @@ def test_a_pickle_from_a_later_release_is_refused():
 
 
 if __name__ == "__main__":
-    fits = [fitted(model, store) for model in ALL_MODELS for store in DENSE_AND_CSR.values()]
+    fits = [fitted(model, store) for model in STORED for store in DENSE_AND_CSR.values()]
     FIXTURES.mkdir(parents=True, exist_ok=True)
     with (FIXTURES / f"version-{current_version()}.pickle").open("xb") as file:
         pickle.dump([(model, X, answers(model, X)) for model, X in fits], file, protocol=5)

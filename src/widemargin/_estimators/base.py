@@ -11,7 +11,9 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from widemargin._core import Array, Control, Outcome, thread_count
+from widemargin._estimators.inputs import read_rows
 from widemargin._estimators.parameters import SHARED, Parameter, check_parameters
+from widemargin._model import DecisionFunction
 from widemargin._training.certificate import WORK_COUNTS, shortfall
 from widemargin._training.progress import show_progress
 
@@ -68,6 +70,14 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
         """Set the fitted attributes, and return what the user should be warned of."""
+
+    @abstractmethod
+    def _fitted_model(self) -> DecisionFunction:
+        """Raises NotFittedError if there is none."""
+
+    def _read(self, X: Any) -> Any:
+        """X as the fitted model takes it."""
+        return read_rows(self, X, reset=False)
 
     def _stage(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Stage:
         """Do the part of `_fit` that C has no say in. What it returns does the rest, for any C."""

@@ -38,11 +38,11 @@ class NearestCentroid(ClassifierMixin, Estimator):
 
     def decision_function(self, X: Any) -> Array:
         """X @ coef_.T + intercept_: one value for two classes, and otherwise one for each."""
-        return self._classifier().decision_function(read_rows(self, X, reset=False), None)
+        return self._classifier().decision_function(self._read(X), None)
 
     def predict(self, X: Any) -> Array:
         """The class of the nearest mean."""
-        return self._classifier().predict(read_rows(self, X, reset=False), None)
+        return self._classifier().predict(self._read(X), None)
 
     def _fitted_model(self) -> LinearModel:
         if not hasattr(self, "coef_"):

@@ -1,8 +1,7 @@
-"""What linear and kernel classifiers share: probabilities and the geometry of the margin."""
+"""What linear and kernel classifiers share: predictions, probabilities and the margin."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -11,6 +10,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 
 from widemargin._core import Array
+from widemargin._estimators.base import Estimator
 from widemargin._estimators.inputs import read_seed
 from widemargin._model import Classifier
 from widemargin._training.calibration import N_FOLDS, Calibration
@@ -28,24 +28,25 @@ def _offers_probabilities(estimator: "MarginClassifier") -> bool:
     return True
 
 
-class MarginClassifier(ClassifierMixin):
+class MarginClassifier(ClassifierMixin, Estimator):
+    _one_vs_one: ClassVar[bool] = False
+
     class_weight: Mapping[Any, float] | str | None
     probability: bool | str
     random_state: Any
-    n_jobs: int | None
     classes_: Array
     margin_: Array
     _present: Array | None = None
     _sigmoids: Array | None = None
     _order: Array | None = None  # of the classes in the file that it was loaded from
 
-    @abstractmethod
-    def _classifier(self) -> Classifier:
-        """The fitted model. Raises NotFittedError if there is none."""
+    def decision_function(self, X: Any) -> Array:
+        """f(x): one value for two classes, and otherwise one for each against the rest."""
+        return self._classifier().decision_function(self._read(X), self.n_jobs)
 
-    @abstractmethod
-    def _read(self, X: Any) -> Any:
-        """X as the fitted model takes it."""
+    def predict(self, X: Any) -> Array:
+        """The class with the largest decision value."""
+        return self._classifier().predict(self._read(X), self.n_jobs)
 
     @available_if(_offers_probabilities)
     def predict_proba(self, X: Any) -> Array:
@@ -85,6 +86,10 @@ class MarginClassifier(ClassifierMixin):
         if len(unknown):
             raise ValueError(f"y holds a label that is not in classes_: {unknown.tolist()[0]!r}.")
         return np.maximum(0.0, 1 - np.where(positive, values, -values))
+
+    def _classifier(self) -> Classifier:
+        model, pairs = self._fitted_model(), self._one_vs_one
+        return Classifier(model, self.classes_, pairs, self._present, self._sigmoids, self._order)
 
     def _calibrates(self) -> bool:
         return self.probability != "deprecated" and bool(self.probability)

@@ -1,7 +1,6 @@
 """What the kernel estimators share."""
 
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Any, ClassVar
 
 import numpy as np
@@ -117,7 +116,7 @@ class KernelUser(Estimator):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         if self._model is not None:
-            state["_model"] = _as_dict(self._model) | {"kernel": _as_dict(self._model.kernel)}
+            state["_model"] = self._model.__getstate__() | {"kernel": vars(self._model.kernel)}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -199,10 +198,6 @@ class KernelEstimator(KernelUser):
         concerns = super()._keep_certificate(records, hard_margin)
         self.fit_status_ = int(bool(concerns))
         return concerns
-
-
-def _as_dict(instance: Any) -> dict[str, Any]:
-    return {field.name: getattr(instance, field.name) for field in fields(instance)}
 
 
 def narrowed(counts: Array) -> Array:

@@ -5,13 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from widemargin._core import Array, Control
+from widemargin._core import Control
 from widemargin._estimators.base import Stage
 from widemargin._estimators.classifier import CLASSIFIER_ATTRIBUTES, MarginClassifier, margins
 from widemargin._estimators.inputs import read_labels, read_weights
 from widemargin._estimators.kernel import KernelChoice, KernelEstimator
 from widemargin._estimators.parameters import POSITIVE, Parameter, integer, public
-from widemargin._model import Classifier
 from widemargin._model.rows import count_rows
 from widemargin._training.linear.classification import check_class_count
 from widemargin._training.logistic.cache import KernelCache
@@ -73,20 +72,6 @@ class KernelLogisticRegression(MarginClassifier, KernelEstimator):
         self.max_time = max_time
         self.warm_start = warm_start
         self.precision = precision
-
-    def decision_function(self, X: Any) -> Array:
-        """Log-odds: one for two classes, and otherwise one for each against the rest."""
-        return self._classifier().decision_function(self._read(X), self.n_jobs)
-
-    def predict(self, X: Any) -> Array:
-        """The most probable class."""
-        return self._classifier().predict(self._read(X), self.n_jobs)
-
-    def _classifier(self) -> Classifier:
-        return Classifier(self._fitted_model(), self.classes_, False, self._present, self._sigmoids)
-
-    def _read(self, X: Any) -> Any:
-        return KernelEstimator._read(self, X)
 
     def _has_probabilities(self) -> bool:
         return True

@@ -19,7 +19,6 @@ from widemargin._estimators.classifier import (
 from widemargin._estimators.inputs import as_public_sparse, read_labels, read_rows, read_weights
 from widemargin._estimators.linear import LinearEstimator
 from widemargin._estimators.parameters import Parameter, one_of, public
-from widemargin._model import Classifier
 from widemargin._training.calibration import N_FOLDS
 from widemargin._training.linear.classification import check_class_count, fit_classes, problem_name
 from widemargin._training.linear.tasks import LinearSettings, LinearStart
@@ -88,14 +87,6 @@ class LinearSVC(MarginClassifier, LinearEstimator):
         self.penalize_intercept = penalize_intercept
         self.keep_duals = keep_duals
 
-    def decision_function(self, X: Any) -> Array:
-        """X @ coef_.T + intercept_: one value for two classes, and otherwise one for each."""
-        return self._classifier().decision_function(self._read(X), self.n_jobs)
-
-    def predict(self, X: Any) -> Array:
-        """The class with the largest decision value."""
-        return self._classifier().predict(self._read(X), self.n_jobs)
-
     def sparsify(self) -> Self:
         """Store ``coef_`` as a sparse matrix, which saves memory after an L1 fit."""
         self.coef_ = as_public_sparse(self._fitted_model().coef)
@@ -110,13 +101,6 @@ class LinearSVC(MarginClassifier, LinearEstimator):
     @property
     def margin_(self) -> Array:  # type: ignore[override]
         return margins(self._fitted_model().squared_norms())
-
-    def _classifier(self) -> Classifier:
-        model = self._fitted_model()
-        return Classifier(model, self.classes_, False, self._present, self._sigmoids, self._order)
-
-    def _read(self, X: Any) -> Any:
-        return read_rows(self, X, reset=False)
 
     def _has_probabilities(self) -> bool:
         return self._calibrates() or (self.loss == "logistic" and self.multi_class == "ovr")

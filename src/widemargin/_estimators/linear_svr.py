@@ -3,19 +3,18 @@
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from sklearn.base import RegressorMixin
-
-from widemargin._core import Array, Control
+from widemargin._core import Control
 from widemargin._estimators.inputs import read_rows, read_targets, read_weights
 from widemargin._estimators.linear import LinearEstimator
 from widemargin._estimators.parameters import Parameter, one_of, public
+from widemargin._estimators.regressor import Regressor
 from widemargin._training.linear.regression import fit_regression
 
 LOSSES = {"epsilon_insensitive": "hinge", "squared_epsilon_insensitive": "squared_hinge"}
 
 
 @public
-class LinearSVR(RegressorMixin, LinearEstimator):
+class LinearSVR(Regressor, LinearEstimator):
     """Linear support vector regression.
 
     Minimises norm(w)^2 / 2 + C sum(max(0, abs(y - f(x)) - epsilon)), or with each term squared.
@@ -59,10 +58,6 @@ class LinearSVR(RegressorMixin, LinearEstimator):
         self.warm_start = warm_start
         self.penalize_intercept = penalize_intercept
         self.keep_duals = keep_duals
-
-    def predict(self, X: Any) -> Array:
-        """X @ coef_ + intercept_."""
-        return self._fitted_model().decide(read_rows(self, X, reset=False), self.n_jobs)[:, 0]
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
         X = read_rows(self, X, reset=True)

@@ -6,8 +6,6 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from sklearn.base import RegressorMixin
-
 from widemargin._core import Array, Control
 from widemargin._estimators.base import Stage
 from widemargin._estimators.classifier import CLASSIFIER_ATTRIBUTES, MarginClassifier
@@ -18,7 +16,7 @@ from widemargin._estimators.linear import LinearEstimator
 from widemargin._estimators.linear_svc import LinearSVC
 from widemargin._estimators.linear_svr import LinearSVR
 from widemargin._estimators.parameters import Parameter, public
-from widemargin._model import Classifier
+from widemargin._estimators.regressor import Regressor
 from widemargin._model.rows import count_rows
 from widemargin._training.eigen import EigenMap
 from widemargin._training.linear.classification import check_class_count
@@ -174,20 +172,6 @@ class NystroemSVC(MarginClassifier, NystroemEstimator):
         self.max_time = max_time
         self.warm_start = warm_start
 
-    def decision_function(self, X: Any) -> Array:
-        """One value for two classes, and otherwise one for each."""
-        return self._classifier().decision_function(self._read(X), self.n_jobs)
-
-    def predict(self, X: Any) -> Array:
-        """The class with the largest decision value."""
-        return self._classifier().predict(self._read(X), self.n_jobs)
-
-    def _classifier(self) -> Classifier:
-        return Classifier(self._fitted_model(), self.classes_, False, self._present, self._sigmoids)
-
-    def _read(self, X: Any) -> Any:
-        return NystroemEstimator._read(self, X)
-
     def _has_probabilities(self) -> bool:
         return self._calibrates() or (self.loss == "logistic" and self.multi_class == "ovr")
 
@@ -202,7 +186,7 @@ class NystroemSVC(MarginClassifier, NystroemEstimator):
 
 
 @public
-class NystroemSVR(RegressorMixin, NystroemEstimator):
+class NystroemSVR(Regressor, NystroemEstimator):
     """An approximation of ``SVR`` whose time and memory grow only linearly with the rows.
 
     It is ``LinearSVR`` on ``EigenFeatures``, and the certificate is that of the linear problem: it
@@ -259,10 +243,6 @@ class NystroemSVR(RegressorMixin, NystroemEstimator):
         self.n_jobs = n_jobs
         self.max_time = max_time
         self.warm_start = warm_start
-
-    def predict(self, X: Any) -> Array:
-        """The fitted function's value at each row."""
-        return self._fitted_model().decide(self._read(X), self.n_jobs)[:, 0]
 
     def _read_y(self, y: Any, n_rows: int) -> Array:
         return read_targets(y, n_rows)

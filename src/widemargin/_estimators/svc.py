@@ -18,7 +18,6 @@ from widemargin._estimators.classifier import (
 from widemargin._estimators.inputs import read_labels, read_weights
 from widemargin._estimators.kernel import KernelChoice, KernelEstimator, narrowed
 from widemargin._estimators.parameters import BOOLEAN, Parameter, one_of, public
-from widemargin._model import Classifier
 from widemargin._model.rows import count_rows
 from widemargin._training.calibration import Calibration
 from widemargin._training.kernel.formulations import HardMargin, NuMargin, Separation, SoftMargin
@@ -41,6 +40,7 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
         "probA_, probB_": "The sigmoid of each pair, with LIBSVM's signs.",
         **KernelEstimator._attributes,
     }
+    _one_vs_one = True
 
     decision_function_shape: str
     break_ties: bool
@@ -70,13 +70,6 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
 
     @abstractmethod
     def _formulation(self) -> Separation: ...
-
-    def _classifier(self) -> Classifier:
-        model = self._fitted_model()
-        return Classifier(model, self.classes_, True, self._present, self._sigmoids, self._order)
-
-    def _read(self, X: Any) -> Any:
-        return KernelEstimator._read(self, X)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
         X = self._read_training(X)

@@ -4,21 +4,16 @@ import math
 from abc import abstractmethod
 from typing import Any
 
-from sklearn.base import RegressorMixin
-
-from widemargin._core import Array, Control
+from widemargin._core import Control
 from widemargin._estimators.inputs import read_targets, read_weights
 from widemargin._estimators.kernel import KernelChoice, KernelEstimator
 from widemargin._estimators.parameters import public
+from widemargin._estimators.regressor import Regressor
 from widemargin._model.rows import count_rows
 from widemargin._training.kernel.formulations import Formulation, NuTube, Tube
 
 
-class KernelRegressor(RegressorMixin, KernelEstimator):
-    def predict(self, X: Any) -> Array:
-        """The fitted function's value at each row."""
-        return self._fitted_model().decide(self._read(X), self.n_jobs)[:, 0]
-
+class KernelRegressor(Regressor, KernelEstimator):
     @abstractmethod
     def _formulation(self) -> Formulation: ...
 
