@@ -1,6 +1,6 @@
 """Pickles open in this release, and those of earlier releases still do.
 
-Run this file as a script to store the fixture of a new pickle version.
+Run this file as a script, with the oldest dependencies, to store the fixture of a new version.
 """
 
 import copy
@@ -94,4 +94,4 @@ if __name__ == "__main__":
     fits = [fitted(model, store) for model in STORED for store in DENSE_AND_CSR.values()]
     FIXTURES.mkdir(parents=True, exist_ok=True)
     with (FIXTURES / f"version-{current_version()}.pickle").open("xb") as file:
-        pickle.dump([(model, X, answers(model, X)) for model, X in fits], file, protocol=5)
+        pickle.dump([(model, X, answers(model, X)) for model, X in fits], file, protocol=4)
