@@ -27,7 +27,7 @@ from widemargin._estimators.search.scoring import Scoring
 from widemargin._estimators.search.trials import Trial
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # joblib's Dask backend hashes it
 class Runner:
     scoring: Scoring
     scores_train: bool
