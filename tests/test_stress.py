@@ -36,7 +36,7 @@ def test_many_stored_values():
 
 @needs_glibc
 def test_limits_are_refused_under_a_memory_cap():
-    run_alone("limits", 2)
+    run_alone("limits", 512)
 
 
 @needs_glibc

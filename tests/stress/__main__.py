@@ -6,7 +6,7 @@ FULL_SIZES = {
     "random_problems": 10_000,
     "flat_memory": 4000,
     "concurrency": 16,
-    "limits": 2,
+    "limits": 512,
     "huge_fit": 2**31 + 2**24,
 }
 

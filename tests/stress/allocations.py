@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from oracle import outputs
 from oracle.kernel import gram
 
-from widemargin import SVC
+from widemargin import SVC, KernelLogisticRegression, NearestCentroid, NystroemSVC
 from widemargin._core import native
 
 
@@ -30,6 +30,7 @@ def run(n_rows):
     gc.disable()  # what an error leaves must go at once, not at some later collection
     refusals = 0
     models = [*ALL_MODELS, SVC(kernel=gram), SVC(probability=True)]
+    models += [KernelLogisticRegression(), NystroemSVC(n_components=10), NearestCentroid()]
     for model, store in zip(models, itertools.cycle(DENSE_AND_CSR.values())):
         X, y = sample(model, n=n_rows, n_classes=3, noise=0.2)
         X = store(X)

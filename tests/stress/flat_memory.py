@@ -43,13 +43,13 @@ def interrupt(model, X, y):
 
 
 def fail_midway(X, y):
-    calls = iter(range(2))
+    calls_left = [None, None]
 
     def kernel(A, B):
-        next(calls)
+        calls_left.pop()
         return gram(A, B)
 
-    with suppress(StopIteration):
+    with suppress(IndexError):
         SVC(kernel=kernel).fit(X, y)
         raise AssertionError("the fit ended by itself")
 

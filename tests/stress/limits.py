@@ -11,9 +11,19 @@ import pytest
 from helpers import CLASSIFIERS, ESTIMATORS, variant
 from scipy import sparse
 
+from widemargin import (
+    SVC,
+    EigenFeatures,
+    KernelLogisticRegression,
+    NearestCentroid,
+    NystroemSVC,
+    NystroemSVR,
+)
 from widemargin.io import load_svmlight
 
 CPU_SECONDS = 5
+FURTHER_CLASSIFIERS = [KernelLogisticRegression(), NystroemSVC()]
+FURTHER = [*FURTHER_CLASSIFIERS, NystroemSVR(), EigenFeatures(n_components=2), NearestCentroid()]
 
 
 class EndlessLine(io.RawIOBase):
@@ -25,6 +35,10 @@ class EndlessLine(io.RawIOBase):
         return len(buffer)
 
 
+def wide(n_features):
+    return sparse.csr_array((np.ones(4), [0, 1, 2, n_features - 1], range(5)), (4, n_features))
+
+
 def refusal_seconds(cause, action, *arguments):
     start = time.process_time()
     with pytest.raises(ValueError, match=cause), warnings.catch_warnings():
@@ -33,21 +47,22 @@ def refusal_seconds(cause, action, *arguments):
     return time.process_time() - start
 
 
-def run(spare_gibibytes):
+def run(spare_mebibytes):
     in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     soft, hard = resource.getrlimit(resource.RLIMIT_AS)
-    resource.setrlimit(resource.RLIMIT_AS, (in_use + (spare_gibibytes << 30), hard))
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + (spare_mebibytes << 20), hard))
     labels = np.arange(46_400)
-    wide = sparse.csr_array((np.ones(4), [0, 1, 2, 2**40 - 1], range(5)), (4, 2**40))
     try:
+        model = SVC().fit(wide(2**31), [0, 0, 1, 1])  # a kernel pays nothing for empty columns
+        assert model.gamma_ == pytest.approx(1) and model.score(wide(2**31), [0, 0, 1, 1]) == 1
         seconds = {
             "46,400 classes": max(
                 refusal_seconds("46,?400", variant(model).fit, labels[:, None], labels)
-                for model in CLASSIFIERS
+                for model in CLASSIFIERS + FURTHER_CLASSIFIERS
             ),
-            "2^40 features": max(
-                refusal_seconds("features", variant(model).fit, wide, [0, 0, 1, 1])
-                for model in ESTIMATORS
+            "2^31 + 1 features": max(
+                refusal_seconds("features", variant(model).fit, wide(2**31 + 1), [0, 0, 1, 1])
+                for model in ESTIMATORS + FURTHER
             ),
             "an endless line": refusal_seconds("line is longer", load_svmlight, EndlessLine()),
         }

@@ -73,6 +73,8 @@ def random_problem(seed, harsh):
     }
     if harsh and not oracle.is_linear(model):
         settings["max_iter"] = 2_000_000
+    elif harsh and getattr(model, "penalty", "l2") == "l2":
+        settings["dual"] = ("auto", "auto", True, False)[seed % 4]
     return variant(model, **settings), pick(rng, *STORAGE.values())(X), y, weights
 
 

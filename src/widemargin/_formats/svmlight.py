@@ -13,7 +13,7 @@ from widemargin._formats.streams import excerpt
 LAST_INDEX = 2**63 - 2
 _CHUNK_BYTES = 1 << 18
 _CHUNK_VALUES = 1 << 16
-_MAX_LINE_BYTES = 1 << 30
+_MAX_LINE_BYTES = 1 << 28
 _INT32_MAX = 2**31 - 1
 
 # In the order of wm_text_fault.
@@ -139,7 +139,7 @@ def _whole_lines(stream: IO[bytes], name: str) -> Iterator[bytes]:
             pending.clear()
         pending.append(block[cut:])
         if len(pending) * _CHUNK_BYTES > _MAX_LINE_BYTES:
-            raise ValueError(f"{name}: a line is longer than the limit of 1 GiB.")
+            raise ValueError(f"{name}: a line is longer than the limit of 256 MiB.")
     yield b"".join([*pending, b"\n"])
 
 

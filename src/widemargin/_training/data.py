@@ -11,6 +11,7 @@ from widemargin._model.rows import describe_row, subtract_center
 
 FEW_ROWS = 1000
 _FEW_VALUES = 1_000_000
+_MOST_FEATURES = 2**31
 _LARGEST_SQUARED_NORM = 1e200
 # Sparse rows are shifted once their shared offset has this many times the energy of the rest.
 _DOMINANT_OFFSET = 100
@@ -43,7 +44,7 @@ class TrainingRows:
     def entry_variance(self, weights: Array, control: Control) -> float:
         """The variance of all entries of X together, with each row weighted."""
         shares = weights / weights.sum()
-        drift = self.matrix.combine_rows(shares, control)
+        drift = self._column_means(shares, control)
         energy = dot(shares, self.norms)
         within = energy - dot(drift, drift)
         if self.center is None and within < 1e-6 * energy:  # the difference has cancelled
@@ -51,14 +52,25 @@ class TrainingRows:
             if centered.center is not None:
                 return centered.entry_variance(weights, control)
         means = drift if self.center is None else drift + self.center
-        level = means.sum() / len(means)
-        variance = (within + dot(means - level, means - level)) / len(means)
+        level, unused = means.sum() / self.n_features, self.n_features - len(means)
+        between = dot(means - level, means - level) + unused * level**2
+        variance = (within + between) / self.n_features
         return variance if variance > 1e-30 * level**2 else 0.0
+
+    def _column_means(self, shares: Array, control: Control) -> Array:
+        """Where nearly all columns are empty, as with hashed features, those of the rest alone."""
+        X = self.X
+        if isinstance(X, np.ndarray) or self.center is not None or X.shape[1] < 16 * X.nnz:
+            return self.matrix.combine_rows(shares, control)
+        places = np.unique(X.indices[: X.nnz], return_inverse=True)[1]
+        return np.bincount(places, X.data[: X.nnz] * shares.repeat(np.diff(X.indptr)))
 
 
 def prepare_rows(X: Rows, weights: Array, control: Control, *, centered: bool) -> TrainingRows:
     """Raises ValueError for a row that is not finite, or so large that products would overflow."""
     n_rows, n_cols = X.shape
+    if n_cols > _MOST_FEATURES:
+        raise ValueError(f"X has {n_cols:,} features, and the limit is 2^31. Drop empty columns.")
     if sparse.issparse(X) and n_rows <= FEW_ROWS and n_rows * n_cols <= _FEW_VALUES:
         X = X.toarray()
     return center_rows(X, choose_center(X, weights) if centered else None, control)
