@@ -13,8 +13,10 @@ from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.space import FeatureSpace
 from widemargin._training.linear.tasks import LinearSettings, Task, in_rounds, solve_tasks
 
-# The relative gap that leaves SMO little to do, as a multiple of its KKT tolerance.
-_GAP_PER_TOL = 0.05
+# The relative gap to hand over at, as a multiple of SMO's tolerance. With few features Newton's
+# method gains more digits for little, which leaves SMO next to nothing to do.
+_GAP_PER_TOL, _NEWTON_GAP_PER_TOL = 0.05, 1e-3
+_FEW_FEATURES = 1000
 _MAX_ITER = 1000
 # A linear task passes over all rows of the matrix, each at the cost of this many kernel values.
 _ROW_COST = 200
@@ -32,9 +34,10 @@ def linear_guess(
     data: TrainingRows, batch: Batch, dual: Dual, suited: Array, control: Control
 ) -> tuple[Array, Array]:
     """A coefficient for each entry, no worse than its start, and a RECORD for each task."""
+    gap_per_tol = _NEWTON_GAP_PER_TOL if data.n_features <= _FEW_FEATURES else _GAP_PER_TOL
     settings = LinearSettings(
         loss="hinge",
-        tol=max(_GAP_PER_TOL * dual.tol / dual.target_spread, 1e-10),
+        tol=max(gap_per_tol * dual.tol / dual.target_spread, 1e-10),
         max_iter=_MAX_ITER,
         method=Method.EITHER,
         regression=dual.width == 2,

@@ -145,5 +145,5 @@ class _Layout:
         support = self.by_class[places[self.by_class] > 0]
         places[support] = np.arange(len(support))
         dual_coef = np.zeros((self.n_classes - 1, len(support)))
-        dual_coef.put(slots * len(support) + places.take(rows), values)
+        dual_coef[slots, places[rows]] = values
         return support, np.bincount(self.codes[support], minlength=self.n_classes), dual_coef
