@@ -31,7 +31,7 @@ native:
 	$(NATIVE) FLAVOUR=sanitize
 
 portability:
-	for flavour in gcc clang serial neon windows; do $(NATIVE) FLAVOUR=$$flavour || exit; done
+	for flavour in gcc clang serial neon avx512 windows; do $(NATIVE) FLAVOUR=$$flavour || exit; done
 
 packaging:
 	tests/install/check.sh $(or $(PYTHONS),$(PYTHON))

@@ -11,28 +11,34 @@ unset PYTHONPATH
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 
 smoke() {
+    venv/bin/python "$root/examples/quickstart.py"
     venv/bin/python "$root/tests/install/smoke.py" "$@"
     venv/bin/pip uninstall --quiet --yes widemargin
 }
 
 "$1" -m venv tools
-tools/bin/pip install --quiet abi3audit auditwheel build patchelf
+tools/bin/pip install --quiet abi3audit auditwheel build patchelf twine
 git clone --quiet "$root" source
-tools/bin/python -m build --outdir dist source >build.log 2>&1 || { cat build.log; exit 1; }
-PATH="$PWD/tools/bin:$PATH" auditwheel repair --wheel-dir repaired dist/*.whl
-tools/bin/abi3audit --strict repaired/*.whl
-tools/bin/python -m zipfile --list repaired/*.whl | grep libgomp
+tools/bin/python -m build --quiet --sdist --outdir dist source
+tools/bin/twine check --strict dist/*.tar.gz
 
 for python in "$@"; do
     "$python" -m venv --clear venv
-    echo "== $(venv/bin/python --version), from the wheel"
-    venv/bin/pip install --quiet repaired/*.whl
-    venv/bin/python "$root/examples/quickstart.py"
+    # One abi3 wheel serves every Python but a free-threaded one.
+    kind=$(venv/bin/python -c 'import sys; print("cp%d%dt" % sys.version_info[:2] if "t" in sys.abiflags else "abi3")')
+    if [ ! -d "$kind" ]; then
+        venv/bin/pip wheel --quiet --no-deps --no-cache-dir --wheel-dir "$kind/built" dist/*.tar.gz
+        PATH="$PWD/tools/bin:$PATH" auditwheel repair --wheel-dir "$kind" "$kind"/built/*.whl
+        tools/bin/python -m zipfile --list "$kind"/*.whl | grep libgomp
+    fi
+    echo "== $(venv/bin/python --version), from the $kind wheel"
+    venv/bin/pip install --quiet "$kind"/*.whl
     smoke
     echo "== $(venv/bin/python --version), from a git URL"
     venv/bin/pip install --quiet --no-cache-dir "git+file://$root"
     smoke
 done
+[ ! -d abi3 ] || tools/bin/abi3audit --strict abi3/*.whl
 
 echo "== without OpenMP"
 cat >cc-without-openmp <<'END'

@@ -1,16 +1,19 @@
-"""Checks an installed package: its types, its OpenMP, and both solvers on every instruction set.
+"""Checks an installed package: its types, OpenMP, command, and solvers on every instruction set.
 
 With --serial, it expects a build without OpenMP.
 """
 
+import subprocess
 import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 
 from sklearn.datasets import load_digits
 
 import widemargin
 from widemargin._core import native
+from widemargin.io import dump_svmlight
 
 widemargin.show_config()
 package = Path(widemargin.__file__).parent
@@ -27,3 +30,10 @@ for isa in native.available_isas():
         accuracy = model.fit(X[::2], y[::2]).score(X[1::2], y[1::2])
         print(f"{isa} {model}: accuracy {accuracy:.4f}, gap {model.duality_gap_.max():.1e}")
         assert accuracy > 0.93 and model.converged_.all() and model.duality_gap_.max() < 0.01
+
+command = Path(sysconfig.get_path("scripts"), "widemargin")
+with tempfile.TemporaryDirectory() as folder:
+    dump_svmlight(X, y, Path(folder, "digits"))
+    subprocess.run([command, "train", "digits", "model"], cwd=folder, check=True)
+    labels = subprocess.check_output([command, "predict", "model", "digits"], cwd=folder)
+    assert (y == [float(label) for label in labels.split()]).mean() > 0.99
