@@ -75,7 +75,7 @@ static void play_round(run *r) {
     wm_choose_working_set(smo);
     if (wm_stopped(smo->worker)) return;
     const double t1 = TUNE(TRACE, 0) ? wm_now() : 0;
-    const double reduction = smo->whole ? (r->polishing ? 0 : TUNE(RW, 0.02)) : TUNE(RD, 0.1);
+    const double reduction = smo->whole ? (r->polishing ? 0 : TUNE(RW, 0.02)) : (double)smo->n_free > TUNE(RT, 1) * (double)smo->sub.n ? TUNE(RD2, 0.1) : TUNE(RD, 0.1);
     const double aim = wm_fmax(reduction * smo->violation, wm_fmin(TUNE(GA, 0.5) * goal(r), 0.5 * smo->violation));
     const int64_t updates = wm_solve_subproblem(&smo->sub, smo->violation, aim,
                                                 r->max_updates - report->iterations, smo->worker);

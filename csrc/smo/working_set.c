@@ -145,7 +145,7 @@ static void choose(wm_smo *smo) {
             free[n_free++] = v;
         }
     }
-    const int64_t whole_size = (int64_t)wm_fmax(TUNE(W0, 384), TUNE(WH, 2) * (double)smo->n_free);
+    const int64_t whole_size = (int64_t)wm_fmax(TUNE(W0, 384), TUNE(WH, 2) * (double)smo->n_free + TUNE(WA, 0));
     smo->whole = smo->n_active * width <= wm_min(whole_size, smo->most_slots - 2 * WM_PAD);
     sub->n = 0;
     sub->n_groups = smo->n_groups;
