@@ -45,10 +45,11 @@ static double rescaled_primal(wm_smo *smo, double intercept) {
     for (int64_t i = 0; i < n_variables(smo); i++) {
         const variable v = variable_at(smo, i);
         const double weight = v.bound * (v.fit + intercept);
-        slope -= weight;
-        if (weight > 0) smo->keyed[n++] = (wm_keyed){fabs(v.bound) / weight, .weight = weight};
+        if (weight > 0) smo->keyed[n++] = (wm_keyed){-fabs(v.bound) / weight, .weight = weight};
+        else slope += weight;
     }
-    const double t = wm_fmax(wm_minimise_kinks(smo->keyed, n, slope, smo->norm2), 0);
+    /* Solved for -t, so that the rows beyond the margin add no rounding error to the slope. */
+    const double t = wm_fmax(-wm_minimise_kinks(smo->keyed, n, slope, smo->norm2), 0);
     double primal = t * t * smo->norm2 / 2;
     for (int64_t i = 0; i < n_variables(smo); i++) {
         const variable v = variable_at(smo, i);

@@ -139,7 +139,9 @@ double wm_moves_times_fit(const wm_smo *smo, int64_t n_moves) {
     return sum;
 }
 
-static void note_load(wm_smo *smo, int64_t index, double diagonal) {
+static void note_load(wm_smo *smo, wm_term move, double diagonal) {
+    const int64_t index = move.index;
+    smo->moved_load += move.value * move.value * diagonal;
     const double c = wm_coefficient(smo, index), load = c * c * diagonal;
     smo->total_load += load - smo->load[index];
     smo->load[index] = load;
@@ -156,7 +158,7 @@ bool wm_accept_subproblem(wm_smo *smo) {
         slots[n_moves] = s;
         smo->moves[n_moves++] = (wm_term){index, sub->value[s] - solution[v]};
         wm_set_variable(smo, v, sub->value[s]);
-        note_load(smo, index, fabs(wm_real_get(sub->diagonal, s, sub->float64)));
+        note_load(smo, smo->moves[n_moves - 1], fabs(wm_real_get(sub->diagonal, s, sub->float64)));
     }
     smo->norm2 += wm_moves_times_fit(smo, n_moves);
     if (smo->whole) apply_through_tile(smo, slots, n_moves);

@@ -63,6 +63,14 @@ bool wm_sharpen(wm_smo *smo, double room) {
     return true;
 }
 
+bool wm_shed_drift(wm_smo *smo) {
+    if (!(smo->moved_load > 4 * smo->total_load)) return false;
+    for (int64_t p = 0; p < smo->n; p++) smo->coarse[smo->index[p]] = true;
+    smo->moved_load = 0;
+    return wm_sharpen(smo, INFINITY);
+}
+
 double wm_fine_error(const wm_smo *smo) {
-    return 4 * DBL_EPSILON * sqrt(smo->largest_diagonal) * sqrt(wm_fmax(smo->total_load, 0));
+    const double load = wm_fmax(smo->total_load, smo->moved_load);
+    return 4 * DBL_EPSILON * sqrt(smo->largest_diagonal) * sqrt(load);
 }

@@ -78,7 +78,10 @@ typedef struct {
 
     bool *coarse; /* by index: the residual holds float32 kernel values */
     double coarse_error;
-    double *load, total_load, largest_diagonal; /* by index: c^2 K(x, x); they size float64's error */
+    /* These size float64's error. */
+    double *load, total_load; /* by index, and in all: c^2 K(x, x) */
+    double moved_load;        /* the same of every move since the residuals were computed afresh */
+    double largest_diagonal;
 
     /* Scratch. Each holds n entries, and 2n or the padding where a user needs that. */
     wm_term *moves;
@@ -177,6 +180,8 @@ bool wm_sample_is_solved(wm_smo *smo);
 double wm_measure_coarse_error(wm_smo *smo);
 /* Recomputes in float64 the coarse residuals with less room than this. True if there were any. */
 bool wm_sharpen(wm_smo *smo, double room);
+/* Recomputes all residuals, if the moves have left much more error in them than that would. */
+bool wm_shed_drift(wm_smo *smo);
 /* Estimates the error of a residual computed in float64. */
 double wm_fine_error(const wm_smo *smo);
 

@@ -19,6 +19,7 @@
 #define COARSE_REACH 5e-5
 /* Rounds to go on for after the violation has sunk into float64's rounding error. */
 #define NOISY_ROUNDS 20
+#define MOST_FRESH_STARTS 2
 /* Errors of float32 can hide a violator only within this many times their estimated size. */
 #define DOUBTFUL_ROOM 8
 /* The fraction of the tolerance that a small problem is polished to. */
@@ -158,6 +159,12 @@ static wm_outcome optimise(run *r) {
     }
     while (smo->coarse_error > 0 && !ran_out(r, outcome) && !wm_stopped(smo->worker) &&
            wm_sharpen(smo, doubtful_room(r, outcome))) {
+        outcome = descend(r);
+    }
+    for (int i = 0; i < MOST_FRESH_STARTS && wm_fine_error(smo) > tolerance(r) / 2; i++) {
+        if (ran_out(r, outcome) || wm_stopped(smo->worker) || !wm_shed_drift(smo)) break;
+        r->stuck = false;
+        r->noisy_rounds = 0;
         outcome = descend(r);
     }
     return outcome == WM_CONVERGED && wm_fine_error(smo) > tolerance(r) ? WM_TOO_COARSE : outcome;

@@ -138,6 +138,7 @@ static void scale_residuals(wm_smo *smo, const wm_smo_problem *previous) {
         smo->load[i] *= scale * scale;
     }
     smo->total_load *= scale * scale;
+    smo->moved_load *= scale * scale;
     smo->coarse_error *= scale;
 }
 
@@ -148,7 +149,7 @@ static void compute_residuals(wm_smo *smo) {
         smo->load[i] = 0;
         smo->coarse[i] = !smo->float64;
     }
-    smo->total_load = smo->largest_diagonal = smo->coarse_error = 0;
+    smo->total_load = smo->moved_load = smo->largest_diagonal = smo->coarse_error = 0;
     wm_apply_moves(smo, wm_list_support(smo));
 }
 

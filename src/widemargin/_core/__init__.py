@@ -1,5 +1,6 @@
 """The C core: buffers in, GIL released, statuses out as exceptions."""
 
+from widemargin._core import _openmp  # noqa: F401 (must come first)
 from widemargin._core.config import select_isa_from_environment, show_config
 from widemargin._core.control import Control
 from widemargin._core.native import (
