@@ -41,6 +41,12 @@ void wm_select_largest(wm_keyed *items, int64_t n, int64_t k) {
     }
 }
 
+double wm_smallest_key(const wm_keyed *items, int64_t n) {
+    double smallest = INFINITY;
+    for (int64_t i = 0; i < n; i++) smallest = wm_fmin(items[i].key, smallest);
+    return smallest;
+}
+
 static double total_weight(const wm_keyed *kinks, int64_t n) {
     double total = 0;
     for (int64_t i = 0; i < n; i++) total += kinks[i].weight;

@@ -34,7 +34,13 @@ bool wm_allocated(wm_worker *worker, const wm_arena *arena);
 void *wm_reserve(wm_worker *worker, wm_buffer *buffer, int64_t bytes);
 
 /* Each worker owns these buffers, for use within one chunk. */
-typedef enum { WM_SCRATCH_ROWS, WM_SCRATCH_LOOKUP, WM_SCRATCH_BLOCK, WM_SCRATCH_SUMS, WM_SCRATCHES } wm_scratch_use;
+typedef enum {
+    WM_SCRATCH_ROWS,
+    WM_SCRATCH_LOOKUP,
+    WM_SCRATCH_BLOCK,
+    WM_SCRATCH_SUMS,
+    WM_SCRATCHES
+} wm_scratch_use;
 void *wm_scratch(wm_worker *worker, wm_scratch_use use, int64_t bytes);
 
 /* When the running task should end, on wm_now's clock, to leave the tasks not yet started their

@@ -12,7 +12,7 @@ typedef struct {
     const wm_request *request;
     int64_t column, n_columns, stride, batch_rows;
     const wm_matrix *gram; /* to look values up in, or NULL */
-    const double *given; /* the callback's answer, from given_row on */
+    const double *given;   /* the callback's answer, from given_row on */
     int64_t given_row;
 } sweep;
 
@@ -21,7 +21,7 @@ static void *compute(const sweep *s, int64_t row, int64_t n, wm_worker *worker) 
     const int64_t *rows = s->request->rows + row;
     wm_batch batch;
     if (!wm_stage(&batch, s->recipe, store, rows, n, worker)) return NULL;
-    if (TUNE(PF, 1)) wm_prefetch_rows(s->recipe, store, rows + n, wm_min(n, s->request->n_rows - row - n));
+    wm_prefetch_rows(s->recipe, store, rows + n, wm_min(n, s->request->n_rows - row - n));
     return wm_kernel_values(&batch, &s->evaluator->panel, s->recipe, worker);
 }
 
@@ -37,8 +37,9 @@ static void *look_up(const sweep *s, int64_t row, int64_t n, wm_worker *worker) 
     for (int64_t c = 0; c < s->n_columns; c++) {
         for (int64_t r = 0; r < n; r++) {
             const double value =
-                s->given ? s->given[(row - s->given_row + r) * s->n_columns + c]
-                         : wm_real_get(gram->values, columns[c] * gram->n_cols + rows[r], gram->float64);
+                s->given
+                    ? s->given[(row - s->given_row + r) * s->n_columns + c]
+                    : wm_real_get(gram->values, columns[c] * gram->n_cols + rows[r], gram->float64);
             wm_real_set(out, r * s->stride + c, float64, value);
         }
     }
@@ -52,7 +53,8 @@ static void sweep_span(void *context, int64_t begin, int64_t end, wm_worker *wor
         const int64_t n = wm_min(step, end - row);
         const void *values = (s->gram ? look_up : compute)(s, row, n, worker);
         if (!values) return;
-        const wm_block block = {row, n, s->column, s->n_columns, s->stride, values, s->recipe->float64};
+        const wm_block block = {row,       n,      s->column,         s->n_columns,
+                                s->stride, values, s->recipe->float64};
         s->request->sink(s->request->context, &block);
     }
 }
@@ -87,10 +89,10 @@ void wm_evaluate(wm_evaluator *evaluator, const wm_request *request, wm_worker *
     for (; s.column < request->n_columns && !wm_stopped(worker); s.column += per_panel) {
         s.n_columns = wm_min(per_panel, request->n_columns - s.column);
         s.stride = wm_round_up(s.n_columns, wm_simd->blocks[request->float64]->lanes);
-        s.batch_rows = wm_min(recipe->batch_rows * wm_max((int64_t)TUNE(BN, 256) / s.stride, 1), WM_BATCH_ROWS);
-        if (!s.gram &&
-            !wm_pack(&evaluator->panel, recipe, &evaluator->source->store,
-                     request->columns + s.column, s.n_columns, worker)) {
+        /* A narrow panel leaves room for more rows in a block. */
+        s.batch_rows = wm_min(recipe->batch_rows * wm_max(256 / s.stride, 1), WM_BATCH_ROWS);
+        if (!s.gram && !wm_pack(&evaluator->panel, recipe, &evaluator->source->store,
+                                request->columns + s.column, s.n_columns, worker)) {
             return;
         }
         if (recipe->kernel.kind == WM_CALLBACK && !tabulated) {
@@ -113,7 +115,8 @@ void wm_evaluator_free(wm_evaluator *evaluator) {
 void wm_copy_block(void *context, const wm_block *block) {
     const wm_copy_target *target = context;
     for (int64_t r = 0; r < block->n_rows; r++) {
-        const int64_t row = target->destinations ? target->destinations[block->row + r] : block->row + r;
+        const int64_t row =
+            target->destinations ? target->destinations[block->row + r] : block->row + r;
         memcpy(wm_real_at(target->matrix, row * target->stride + block->column, block->float64),
                wm_real_at(block->values, r * block->stride, block->float64),
                (size_t)(block->n_columns * wm_real_size(block->float64)));
@@ -139,7 +142,8 @@ void wm_copy_columns(const wm_block *block, void *const *lines) {
 }
 
 void wm_subtract_weighted(const wm_block *block, const double *weights, double *sums) {
-    const wm_matrix values = {block->n_rows, block->stride, block->values, .float64 = block->float64};
+    const wm_matrix values = {block->n_rows, block->stride, block->values,
+                              .float64 = block->float64};
     int64_t list[WM_BATCH_ROWS];
     double dots[WM_BATCH_ROWS];
     for (int64_t r = 0; r < block->n_rows; r++) list[r] = r;
@@ -164,7 +168,8 @@ wm_status wm_source_block(const wm_source *source, const int64_t *left, int64_t 
                           const int64_t *right, int64_t n_right, bool float64,
                           const wm_control *control, void *out) {
     wm_copy_target target = {out, n_right, NULL};
-    block_call call = {source, {left, right, n_left, n_right, float64, false, wm_copy_block, &target}};
+    block_call call = {source,
+                       {left, right, n_left, n_right, float64, false, wm_copy_block, &target}};
     const double cycles = source->recipes[float64].cycles * (double)n_left * (double)n_right;
     const wm_control limited = wm_control_for(control, cycles);
     return wm_run_tasks(&limited, 1, 1, run_block_call, &call);

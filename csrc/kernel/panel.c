@@ -25,9 +25,11 @@ static void pack_strips(void *context, int64_t begin, int64_t end, wm_worker *wo
         for (int64_t k = 0; k < d; k += LINES_AT_ONCE) {
             const int64_t n_lines = wm_min(LINES_AT_ONCE, d - k);
             void *lines[LINES_AT_ONCE];
-            for (int64_t i = 0; i < n_lines; i++) lines[i] = wm_real_at(strip, (k + i) * ops->strip, float64);
+            for (int64_t i = 0; i < n_lines; i++)
+                lines[i] = wm_real_at(strip, (k + i) * ops->strip, float64);
             ops->transpose(batch.dense, n, lines, n_lines);
-            for (int64_t r = 0; r < n; r++) batch.dense[r] = wm_real_at(batch.dense[r], n_lines, float64);
+            for (int64_t r = 0; r < n; r++)
+                batch.dense[r] = wm_real_at(batch.dense[r], n_lines, float64);
         }
         wm_convert(wm_real_at(p->panel->halves, begin, float64), float64, batch.halves, true, n);
     }
@@ -80,7 +82,7 @@ void *wm_kernel_values(const wm_batch *batch, const wm_panel *panel, const wm_re
                                    .out = out,
                                    .out_stride = panel->width});
     }
-    ops->apply_kernel(&recipe->kernel, out, batch->n_rows, panel->width,
-                      batch->halves, recipe->distances ? NULL : panel->halves);
+    ops->apply_kernel(&recipe->kernel, out, batch->n_rows, panel->width, batch->halves,
+                      recipe->distances ? NULL : panel->halves);
     return out;
 }

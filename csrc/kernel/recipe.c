@@ -31,7 +31,25 @@ static bool cancels(double gamma, wm_extent extent, bool float64) {
     return gamma * extent.mean > 8 || gamma * extent.largest > 500;
 }
 
-wm_recipe wm_recipe_for(const wm_matrix *X, const wm_kernel *kernel, wm_extent extent, bool float64) {
+static void size_blocks(wm_recipe *recipe, double terms) {
+    const double row_bytes = (terms + 1) * (double)wm_real_size(recipe->float64);
+    /* With few features, a small block stays in the first-level cache. */
+    double batch = wm_fmin(terms / 2, BATCH_BYTES / row_bytes), widest = terms < 100 ? 256 : 512;
+    if (recipe->sparse) {
+        /* A row pays for its look-ups once a panel, however wide that is. */
+        const bool hashed = recipe->n_cols > WM_FEW_COLUMNS;
+        batch = hashed ? 24 : 48;
+        widest = hashed ? 2048 : 512;
+    }
+    /* Whole register tiles and, if there are enough rows, whole vectors to transpose. */
+    const int64_t rows = (int64_t)wm_fclip(batch, 12, WM_BATCH_ROWS);
+    const int64_t unit = rows < 3 * WM_PAD ? WM_TILE_ROWS : 3 * WM_PAD;
+    recipe->batch_rows = rows / unit * unit;
+    recipe->panel_rows = wm_round_up((int64_t)wm_fclip(PANEL_BYTES / row_bytes, 1, widest), 64);
+}
+
+wm_recipe wm_recipe_for(const wm_matrix *X, const wm_kernel *kernel, wm_extent extent,
+                        bool float64) {
     wm_recipe recipe = {*kernel, float64, .n_cols = X->n_cols, .center = X->center};
     if (wm_is_given(kernel)) {
         recipe.cycles = kernel->kind == WM_CALLBACK ? CALLBACK_CYCLES : 3;
@@ -39,20 +57,13 @@ wm_recipe wm_recipe_for(const wm_matrix *X, const wm_kernel *kernel, wm_extent e
         recipe.panel_rows = 256;
         return recipe;
     }
-    const double length = wm_mean_row_length(X), size = (double)wm_real_size(float64);
+    const double length = wm_mean_row_length(X);
     recipe.sparse = X->indptr && length < DENSE_ENOUGH * (double)X->n_cols;
     recipe.distances =
         kernel->kind == WM_RBF && !recipe.sparse && cancels(kernel->gamma, extent, float64);
     const double terms = recipe.sparse ? 3 * length : (double)X->n_cols;
     const double operations = terms * (recipe.distances ? 2 : 1) + (float64 ? 24 : 20);
     recipe.cycles = operations / 2 / (double)wm_simd->blocks[float64]->lanes;
-    const double row_bytes = (terms + 1) * size;
-    const bool hashed = recipe.sparse && X->n_cols > 512;
-    const double batch = hashed ? TUNE(BH, 24) : recipe.sparse ? TUNE(BS, 48) : wm_fmin(terms * TUNE(BT, 0.5), BATCH_BYTES / row_bytes);
-    const int64_t tiles = (int64_t)wm_fclip(batch, TUNE(B0, 12), WM_BATCH_ROWS) / WM_TILE_ROWS;
-    recipe.batch_rows = tiles * WM_TILE_ROWS;
-    if (recipe.batch_rows > 48) recipe.batch_rows -= recipe.batch_rows % 48;
-    const double widest = hashed ? TUNE(PH, 2048) : recipe.sparse ? TUNE(PS, 512) : terms < 100 ? TUNE(PL, 256) : TUNE(PD, 512);
-    recipe.panel_rows = wm_round_up((int64_t)wm_fclip(PANEL_BYTES / row_bytes, 1, widest), 64);
+    size_blocks(&recipe, terms);
     return recipe;
 }

@@ -4,9 +4,8 @@
 
 #include "matrix/matrix.h"
 
-#include <stdlib.h>
-#undef TUNE
-#define TUNE(name, value) ({ static double t_ = -1; if (t_ < 0) t_ = getenv(#name) ? atof(getenv(#name)) : value; t_; })
+/* Sparse rows with more columns than this are matched through a hash table. */
+#define WM_FEW_COLUMNS 512
 
 typedef struct {
     wm_kernel kernel;
@@ -28,7 +27,8 @@ typedef struct {
 } wm_extent;
 
 wm_extent wm_extent_of(const double *halves, int64_t n);
-wm_recipe wm_recipe_for(const wm_matrix *X, const wm_kernel *kernel, wm_extent extent, bool float64);
+wm_recipe wm_recipe_for(const wm_matrix *X, const wm_kernel *kernel, wm_extent extent,
+                        bool float64);
 /* Whether every intermediate value stays well inside float32's range. */
 bool wm_fits_float32(const wm_kernel *kernel, double largest_half);
 

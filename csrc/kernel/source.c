@@ -20,7 +20,8 @@ static void copy_span(void *context, int64_t begin, int64_t end, wm_worker *work
     const wm_matrix *X = &store->X;
     for (int64_t i = begin; i < end; i++) {
         const wm_row row = wm_row_of(X, i);
-        wm_ops_of(X)->densify(&row, X->n_cols, X->center, false, (float *)store->copy + i * X->n_cols);
+        wm_ops_of(X)->densify(&row, X->n_cols, X->center, false,
+                              (float *)store->copy + i * X->n_cols);
     }
 }
 
@@ -38,9 +39,9 @@ static wm_status prepare(wm_source *source, const wm_kernel *kernel, wm_precisio
     source->recipes[true] = wm_recipe_for(X, kernel, extent, true);
     source->few_rows = X->n_rows <= FEW_ROWS;
     source->may_refine = precision == WM_AUTO_PRECISION;
-    source->starts_float64 = precision == WM_FLOAT64 ||
-                             (source->may_refine && source->few_rows) || wm_is_given(kernel) ||
-                             kernel->kind == WM_LINEAR || !wm_fits_float32(kernel, extent.largest);
+    source->starts_float64 = precision == WM_FLOAT64 || (source->may_refine && source->few_rows) ||
+                             wm_is_given(kernel) || kernel->kind == WM_LINEAR ||
+                             !wm_fits_float32(kernel, extent.largest);
     if (source->starts_float64 || source->recipes[false].sparse) return WM_OK;
     store->copy = WM_NEW(&source->arena, float, X->n_rows * X->n_cols);
     if (!store->copy) return WM_NO_MEMORY;

@@ -2,9 +2,8 @@
  * vector at a time; a rare one stays a list of entries. Memory follows the stored values. */
 #include "kernel/panel.h"
 
-#define FEW_COLUMNS 512   /* up to here every column gets a line, and there is no table */
 #define HAS_LINE (-1)
-#define LANES_PER_ENTRY TUNE(LPE, 48) /* a line this long costs about as much as one listed entry */
+#define LANES_PER_ENTRY 48 /* a line this long costs about as much as one listed entry */
 
 struct wm_column {
     int64_t key;   /* the column + 1, or 0 in an empty slot */
@@ -38,10 +37,11 @@ static int64_t index_columns(wm_panel *panel, const wm_matrix *X, const int64_t 
     int64_t stored = 0;
     for (int64_t r = 0; r < panel->n_rows; r++) stored += wm_row_of(X, list[r]).count;
     panel->hash_bits = 4;
-    while (((int64_t)1 << panel->hash_bits) < TUNE(HL, 2) * wm_min(stored, X->n_cols)) panel->hash_bits++;
+    while (((int64_t)1 << panel->hash_bits) < 2 * wm_min(stored, X->n_cols)) panel->hash_bits++;
     const int64_t slots = (int64_t)1 << panel->hash_bits;
     const int64_t bytes = slots * (int64_t)sizeof(wm_column) + stored * (int64_t)sizeof(wm_entry);
-    panel->columns = wm_reserve(worker, &panel->index_memory, stored > INT32_MAX ? INT64_MAX : bytes);
+    panel->columns =
+        wm_reserve(worker, &panel->index_memory, stored > INT32_MAX ? INT64_MAX : bytes);
     if (!panel->columns) return -1;
     panel->entries = (wm_entry *)(panel->columns + slots);
     WM_ZERO(panel->columns, slots);
@@ -70,10 +70,13 @@ bool wm_pack_sparse(wm_panel *panel, const wm_recipe *recipe, const wm_row_store
                     const int64_t *list, wm_worker *worker) {
     const wm_matrix *X = &store->X;
     panel->columns = NULL;
-    panel->n_lines = X->n_cols <= FEW_COLUMNS ? X->n_cols : index_columns(panel, X, list, worker);
+    panel->n_lines =
+        X->n_cols <= WM_FEW_COLUMNS ? X->n_cols : index_columns(panel, X, list, worker);
     if (panel->n_lines < 0) return false;
-    const int64_t pitch = wm_min(panel->width, WM_SPARSE_VECTORS * wm_simd->blocks[recipe->float64]->lanes);
-    const int64_t bytes = panel->n_lines * wm_round_up(panel->width, pitch) * wm_real_size(recipe->float64);
+    const int64_t pitch =
+        wm_min(panel->width, WM_SPARSE_VECTORS * wm_simd->blocks[recipe->float64]->lanes);
+    const int64_t bytes =
+        panel->n_lines * wm_round_up(panel->width, pitch) * wm_real_size(recipe->float64);
     panel->lines = wm_reserve(worker, &panel->lines_memory, bytes);
     if (!panel->lines) return false;
     memset(panel->lines, 0, (size_t)bytes);
@@ -101,8 +104,8 @@ typedef struct {
     int32_t first, count;
 } meeting;
 
-WM_INLINE void add_meetings(const wm_batch *batch, const wm_panel *panel, const meeting *meetings, void *out,
-                            const bool float64) {
+WM_INLINE void add_meetings(const wm_batch *batch, const wm_panel *panel, const meeting *meetings,
+                            void *out, const bool float64) {
     for (int64_t r = 0, e = 0; r < batch->n_rows; r++) {
         void *row = wm_real_at(out, r * panel->width, float64);
         for (; e < batch->ends[r]; e++) {
@@ -110,7 +113,8 @@ WM_INLINE void add_meetings(const wm_batch *batch, const wm_panel *panel, const 
             const meeting met = meetings[e];
             for (int32_t i = 0; i < met.count; i++) {
                 const wm_entry *entry = panel->entries + met.first + i;
-                wm_real_set(row, entry->lane, float64, wm_real_get(row, entry->lane, float64) + value * entry->value);
+                wm_real_set(row, entry->lane, float64,
+                            wm_real_get(row, entry->lane, float64) + value * entry->value);
             }
         }
     }
@@ -120,11 +124,13 @@ bool wm_sparse_products(const wm_batch *batch, const wm_panel *panel, const wm_r
                         void *out, wm_worker *worker) {
     const bool float64 = recipe->float64;
     const int64_t stored = batch->ends[batch->n_rows - 1], room = stored + 1;
-    meeting *meetings = wm_scratch(worker, WM_SCRATCH_LOOKUP, room * (int64_t)(sizeof(meeting) + 16));
+    meeting *meetings =
+        wm_scratch(worker, WM_SCRATCH_LOOKUP, room * (int64_t)(sizeof(meeting) + 16));
     if (!meetings) return false;
     int64_t *lines = (int64_t *)(meetings + room), ends[WM_BATCH_ROWS], n_lines = 0;
     void *values = lines + room;
-    wm_sparse_product product = {batch->n_rows, panel->width, panel->n_lines, ends, lines, values, panel->lines, out};
+    wm_sparse_product product = {batch->n_rows, panel->width, panel->n_lines, ends,
+                                 lines,         values,       panel->lines,   out};
     if (panel->columns) {
         for (int64_t e = 0; e < stored; e++) {
             wm_simd->prefetch(&panel->columns[hash(batch->columns[e], panel->hash_bits)]);

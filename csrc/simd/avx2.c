@@ -12,12 +12,14 @@
 /* Adding 2^mantissa bits + bias leaves floor(t)'s biased exponent in the lowest bits. */
 WM_INLINE __m256 scale_f32(__m256 p, __m256 t) {
     const __m256 biased = _mm256_add_ps(_mm256_floor_ps(t), _mm256_set1_ps(0x1p23f + 127));
-    return _mm256_mul_ps(p, _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(biased), 23)));
+    return _mm256_mul_ps(p,
+                         _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(biased), 23)));
 }
 
 WM_INLINE __m256d scale_f64(__m256d p, __m256d t) {
     const __m256d biased = _mm256_add_pd(_mm256_floor_pd(t), _mm256_set1_pd(0x1p52 + 1023));
-    return _mm256_mul_pd(p, _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(biased), 52)));
+    return _mm256_mul_pd(p,
+                         _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(biased), 52)));
 }
 
 WM_INLINE float largest_f32(__m256 v) {
@@ -58,7 +60,8 @@ WM_INLINE double v_total(__m256d v) {
 #define v_fraction(t) v_sub(t, PICK(_mm256_floor_ps(t), _mm256_floor_pd(t)))
 #define v_scale PICK(scale_f32, scale_f64)
 #define v_tag(v, mask, bits) INTRINSIC(or)(INTRINSIC(and)(v, mask), bits)
-#define ZIP(a, b, halves) INTRINSIC(permute2f128)(INTRINSIC(unpacklo)(a, b), INTRINSIC(unpackhi)(a, b), halves)
+#define ZIP(a, b, halves)                                                                          \
+    INTRINSIC(permute2f128)(INTRINSIC(unpacklo)(a, b), INTRINSIC(unpackhi)(a, b), halves)
 #define v_zip_low(a, b) ZIP(a, b, 0x20)
 #define v_zip_high(a, b) ZIP(a, b, 0x31)
 #define v_largest PICK(largest_f32, largest_f64)

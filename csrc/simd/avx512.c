@@ -4,7 +4,8 @@
 #include <immintrin.h>
 
 #if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512vl,fma"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512vl,fma"))),             \
+                             apply_to = function)
 #elif defined(__GNUC__)
 #pragma GCC target("avx512f,avx512dq,avx512vl,fma")
 #endif
@@ -30,8 +31,11 @@
 #define v_fraction(t) PICK(_mm512_reduce_ps(t, 9), _mm512_reduce_pd(t, 9))
 #define v_scale INTRINSIC(scalef)
 #define v_tag(v, mask, bits) INTRINSIC(or)(INTRINSIC(and)(v, mask), bits)
-#define ZIP_32(i) _mm512_add_epi32(_mm512_set1_epi32(i), _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23))
-#define ZIP_64(i) _mm512_add_epi64(_mm512_set1_epi64(i), _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11))
+#define ZIP_32(i)                                                                                  \
+    _mm512_add_epi32(_mm512_set1_epi32(i),                                                         \
+                     _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23))
+#define ZIP_64(i)                                                                                  \
+    _mm512_add_epi64(_mm512_set1_epi64(i), _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11))
 #define v_zip_low(a, b) INTRINSIC(permutex2var)(a, PICK(ZIP_32, ZIP_64)(0), b)
 #define v_zip_high(a, b) INTRINSIC(permutex2var)(a, PICK(ZIP_32, ZIP_64)(LANES / 2), b)
 #define v_largest INTRINSIC(reduce_max)

@@ -34,7 +34,9 @@ WM_INLINE int whole_part(double t) { return (int)(wm_fmax(t, -1000) + 1000) - 10
 #define v_max(a, b) ((a) > (b) ? (a) : (b))
 #define v_recip(x) (1 / (x))
 #define v_fraction(t) ((t) - (real)whole_part(t))
-#define v_scale(p, t) ((p) * FROM_BITS(PICK((uint32_t)(whole_part(t) + 127) << 23, (uint64_t)(whole_part(t) + 1023) << 52)))
+#define v_scale(p, t)                                                                              \
+    ((p) * FROM_BITS(PICK((uint32_t)(whole_part(t) + 127) << 23, (uint64_t)(whole_part(t) + 1023)  \
+                                                                     << 52)))
 #define v_tag(v, mask, bits) FROM_BITS((BITS_OF(v) & BITS_OF(mask)) | BITS_OF(bits))
 #define v_zip_low(a, b) (a)
 #define v_zip_high(a, b) (b)

@@ -10,14 +10,18 @@
 /* 2^t for n vectors, to about one unit in the last place. The coefficients are a Chebyshev fit of
  * (2^f - 1) / f on [0, 1], so that whole t give exact results. */
 WM_INLINE void NAME(powers_of_two)(vec *t, const int n) {
-    static const double for_float32[] = {0.00020817915043540742, 0.0012692166069140853,
-                                         0.009652195056014735,   0.05549602356402293,
-                                         0.24022720418109816,    0.6931471708649766, 1};
+    static const double for_float32[] = {0.00020817915043540742,
+                                         0.0012692166069140853,
+                                         0.009652195056014735,
+                                         0.05549602356402293,
+                                         0.24022720418109816,
+                                         0.6931471708649766,
+                                         1};
     static const double for_float64[] = {
         6.123092916826387e-10,  6.634445866251414e-09,  1.0236023803275179e-07,
         1.3210583477765189e-06, 1.5252998899728418e-05, 0.00015403521219107733,
         0.001333355834393728,   0.009618129105151757,   0.05550410866498067,
-        0.24022650695909673,    0.6931471805599453, 1};
+        0.24022650695909673,    0.6931471805599453,     1};
     const double *terms = sizeof(real) == 4 ? for_float32 : for_float64;
     vec f[ABREAST], p[ABREAST];
     WM_UNROLL

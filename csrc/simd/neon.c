@@ -34,7 +34,8 @@ static const uint64_t lane_bits[2] = {1, 2};
 #define v_recip(x) PICK(vrecpeq_f32(x), v_div(v_set(1), x))
 #define v_fraction(t) v_sub(t, INTRINSIC(vrndmq)(t))
 #define v_scale INTRINSIC(scale)
-#define v_tag(v, mask, bits) INTRINSIC(vbslq)(PICK(vreinterpretq_u32_f32, vreinterpretq_u64_f64)(mask), v, bits)
+#define v_tag(v, mask, bits)                                                                       \
+    INTRINSIC(vbslq)(PICK(vreinterpretq_u32_f32, vreinterpretq_u64_f64)(mask), v, bits)
 #define v_zip_low INTRINSIC(vzip1q)
 #define v_zip_high INTRINSIC(vzip2q)
 #define v_largest INTRINSIC(vmaxvq)

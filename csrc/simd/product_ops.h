@@ -46,7 +46,8 @@ WM_INLINE void NAME(strip)(const wm_product *p, const real *right, real *out, co
     for (; r + WM_TILE_ROWS <= p->n_rows; r += WM_TILE_ROWS) {
         NAME(tile)(p, r, right, out + r * p->out_stride, WM_TILE_ROWS, n_vectors, distances);
     }
-    for (; r < p->n_rows; r++) NAME(tile)(p, r, right, out + r * p->out_stride, 1, n_vectors, distances);
+    for (; r < p->n_rows; r++)
+        NAME(tile)(p, r, right, out + r * p->out_stride, 1, n_vectors, distances);
 }
 
 WM_INLINE void NAME(strips)(const wm_product *p, const bool distances) {
@@ -82,7 +83,8 @@ WM_INLINE void NAME(sparse_strip)(const wm_sparse_product *p, int64_t column, co
             const real *line = right + slots[e] * pitch;
             const vec x = v_set(values[e]);
             WM_UNROLL
-            for (int v = 0; v < n_vectors; v++) sums[v] = v_fma(x, v_load(line + v * LANES), sums[v]);
+            for (int v = 0; v < n_vectors; v++)
+                sums[v] = v_fma(x, v_load(line + v * LANES), sums[v]);
         }
         WM_UNROLL
         for (int v = 0; v < n_vectors; v++) v_store(out + v * LANES, sums[v]);
@@ -91,14 +93,16 @@ WM_INLINE void NAME(sparse_strip)(const wm_sparse_product *p, int64_t column, co
 
 static void NAME(sparse_product)(const wm_sparse_product *p) {
     int64_t j = 0;
-    for (; j + WM_SPARSE_VECTORS * LANES <= p->width; j += WM_SPARSE_VECTORS * LANES) NAME(sparse_strip)(p, j, WM_SPARSE_VECTORS);
+    for (; j + WM_SPARSE_VECTORS * LANES <= p->width; j += WM_SPARSE_VECTORS * LANES)
+        NAME(sparse_strip)(p, j, WM_SPARSE_VECTORS);
     for (; j + 4 * LANES <= p->width; j += 4 * LANES) NAME(sparse_strip)(p, j, 4);
     for (; j + 2 * LANES <= p->width; j += 2 * LANES) NAME(sparse_strip)(p, j, 2);
     for (; j < p->width; j += LANES) NAME(sparse_strip)(p, j, 1);
 }
 
 /* Zipping the first half of the vectors with the second, log2(LANES) times, transposes them. */
-WM_INLINE void NAME(transpose_square)(const void *const *from, void *const *to, int64_t r, int64_t k) {
+WM_INLINE void NAME(transpose_square)(const void *const *from, void *const *to, int64_t r,
+                                      int64_t k) {
     vec x[LANES], zipped[LANES + 1];
     WM_UNROLL
     for (int i = 0; i < LANES; i++) x[i] = v_load((const real *)from[r + i] + k);
@@ -116,7 +120,8 @@ WM_INLINE void NAME(transpose_square)(const void *const *from, void *const *to, 
     for (int i = 0; i < LANES; i++) v_store((real *)to[k + i] + r, x[i]);
 }
 
-static void NAME(transpose)(const void *const *from, int64_t n_from, void *const *to, int64_t n_to) {
+static void NAME(transpose)(const void *const *from, int64_t n_from, void *const *to,
+                            int64_t n_to) {
     const int64_t whole_from = n_from / LANES * LANES, whole_to = n_to / LANES * LANES;
     for (int64_t k = 0; k < whole_to; k += LANES) {
         for (int64_t r = 0; r < whole_from; r += LANES) NAME(transpose_square)(from, to, r, k);

@@ -14,7 +14,8 @@ WM_INLINE variable variable_at(const wm_smo *smo, int64_t i) {
     const int64_t p = i >> shift, index = smo->index[p], v = (index << shift) + (i & shift);
     const double bound = smo->problem->bounds[v], residual = smo->residual[p];
     return (variable){wm_group_of(smo, v), bound, smo->problem->solution[v],
-                      residual + wm_tube_offset(smo, bound), smo->problem->targets[index] - residual};
+                      residual + wm_tube_offset(smo, bound),
+                      smo->problem->targets[index] - residual};
 }
 
 static int64_t n_variables(const wm_smo *smo) { return smo->n * smo->settings->width; }

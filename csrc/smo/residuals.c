@@ -23,8 +23,8 @@ static void subtract_cached_span(void *context, int64_t begin, int64_t end, wm_w
     (void)worker;
     const update *u = context;
     for (int64_t m = 0; m < u->n; m++) {
-        wm_add_reals(u->sums + begin, -u->weights[m], wm_real_at(u->cache_rows[m], begin, u->float64),
-                     u->float64, end - begin);
+        wm_add_reals(u->sums + begin, -u->weights[m],
+                     wm_real_at(u->cache_rows[m], begin, u->float64), u->float64, end - begin);
     }
 }
 
@@ -64,7 +64,8 @@ static void subtract_listed(wm_smo *smo, int64_t n, const int64_t *rows, int64_t
                             double *sums, void *const *cache_rows) {
     WM_ZERO(smo->weights + n, WM_PAD);
     update job = {smo->weights, sums, cache_rows, n, smo->float64};
-    const wm_request request = {rows, smo->list, n_rows, n, smo->float64, false, subtract_block, &job};
+    const wm_request request = {rows,         smo->list, n_rows,         n,
+                                smo->float64, false,     subtract_block, &job};
     wm_evaluate(&smo->evaluator, &request, smo->worker);
     smo->work += wm_recipe_of(smo)->cycles * (double)n * (double)n_rows;
 }
@@ -76,7 +77,8 @@ void wm_subtract_moves(wm_smo *smo, int64_t n_moves, const int64_t *rows, int64_
         smo->list[m] = smo->problem->rows[smo->moves[m].index];
         smo->weights[m] = smo->moves[m].value;
     }
-    if (wm_recipe_of(smo)->kernel.kind == WM_LINEAR) subtract_linear(smo, n_moves, rows, n_rows, sums);
+    if (wm_recipe_of(smo)->kernel.kind == WM_LINEAR)
+        subtract_linear(smo, n_moves, rows, n_rows, sums);
     else subtract_listed(smo, n_moves, rows, n_rows, sums, NULL);
 }
 
@@ -94,7 +96,7 @@ static void apply_through_cache(wm_smo *smo, const wm_term *moves, int64_t n_mov
         }
     }
     update job = {found_weights, smo->residual, found, n_found, smo->float64};
-    wm_for_spans(smo->worker, smo->n_active, (int64_t)TUNE(CS, 1024), CACHED_CYCLES * (double)n_found,
+    wm_for_spans(smo->worker, smo->n_active, 2048, CACHED_CYCLES * (double)n_found,
                  subtract_cached_span, &job);
     for (int64_t m = 0; m < n_missing; m++) {
         const int64_t index = smo->list[m];
@@ -107,7 +109,8 @@ static void apply_through_cache(wm_smo *smo, const wm_term *moves, int64_t n_mov
     subtract_listed(smo, n_missing, smo->row, smo->n_active, smo->residual, claimed);
     const double reading = CACHED_CYCLES * (double)n_found * (double)smo->n_active;
     smo->work += reading;
-    smo->reworked += reading + wm_recipe_of(smo)->cycles * (double)n_evicted * (double)smo->n_active;
+    smo->reworked +=
+        reading + wm_recipe_of(smo)->cycles * (double)n_evicted * (double)smo->n_active;
 }
 
 void wm_apply_moves(wm_smo *smo, int64_t n_moves) {

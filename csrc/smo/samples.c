@@ -2,13 +2,15 @@
  *
  * The rows outside a sample wait in layers, as shrunk rows do. A sum that is not zero is paid in by
  * instalments: each sample gets its share, on the rows that the sample before it found neediest. */
+#include <stdlib.h>
+
 #include "base/random.h"
 #include "smo/smo.h"
 
-#define SMALLEST_SAMPLE TUNE(S0, 500)
-#define SAMPLE_GROWTH TUNE(SG, 4)
+#define SMALLEST_SAMPLE 500
+#define SAMPLE_GROWTH 4
 #define MOST_SAMPLES 12
-#define ROUGHLY TUNE(SD, 0.1) /* a sample's violation falls to this fraction of the first */
+#define ROUGHLY 0.1 /* a sample's violation falls to this fraction of the first */
 
 bool wm_worth_sampling(const wm_smo *smo) {
     return smo->settings->shrinking && !smo->cached && (double)smo->n > SMALLEST_SAMPLE;
@@ -22,7 +24,7 @@ void wm_defer_sums(wm_smo *smo) {
     }
 }
 
-/* What the variables of the active rows, and of all rows, can still take of the group's debt. */
+/* The size of the payment that brings the active rows up to their share of the group's sum. */
 static double instalment(const wm_smo *smo, int g) {
     const int width = smo->settings->width;
     const double owed = smo->groups[g].owed;
@@ -90,20 +92,17 @@ void wm_pay_instalments(wm_smo *smo) {
 void wm_start_from_samples(wm_smo *smo) {
     double cuts[MOST_SAMPLES], *keys = smo->sums, share = 1;
     int n_cuts = 0;
-    for (; share * (double)smo->n > SMALLEST_SAMPLE && n_cuts < MOST_SAMPLES; n_cuts++) share /= SAMPLE_GROWTH;
+    for (; share * (double)smo->n > SMALLEST_SAMPLE && n_cuts < MOST_SAMPLES; n_cuts++)
+        share /= SAMPLE_GROWTH;
     for (int c = 0; c < n_cuts; c++, share *= SAMPLE_GROWTH) cuts[c] = share;
     uint64_t random = 0;
-    for (int64_t p = 0; p < smo->n; p++) keys[p] = (double)(int64_t)(wm_random(&random) >> 12) * 0x1p-52;
-    wm_split_rows(smo, keys, cuts, n_cuts, 0, true);
+    for (int64_t p = 0; p < smo->n; p++)
+        keys[p] = (double)(int64_t)(wm_random(&random) >> 12) * 0x1p-52;
+    wm_split_rows(smo, keys, cuts, n_cuts, true);
     wm_pay_instalments(smo);
 }
 
-bool wm_sample_is_solved(wm_smo *smo) {
-    for (int l = smo->n_layers - 1; l >= 0; l--) {
-        wm_layer *layer = &smo->layers[l];
-        if (!layer->sample) continue;
-        if (layer->due == 0) layer->due = TUNE(SM, 0) ? ROUGHLY * smo->violation * TUNE(SM, 0) : ROUGHLY * smo->first_violation;
-        return smo->violation <= layer->due;
-    }
-    return false;
+bool wm_sample_is_solved(const wm_smo *smo) {
+    const bool sampling = smo->n_layers > 0 && smo->layers[0].sample;
+    return sampling && smo->violation <= ROUGHLY * smo->first_violation;
 }

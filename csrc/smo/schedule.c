@@ -6,9 +6,9 @@
 #include "smo/smo.h"
 
 /* A kernel value that costs less than this is computed again rather than stored and read back. */
-#define WORTH_CACHING_CYCLES TUNE(WC, 7)
+#define WORTH_CACHING_CYCLES 7
 #define SMALLEST_SET 64
-#define LARGEST_SET (caches ? TUNE(QMC, 1536) : TUNE(QM, 2048))
+#define LARGEST_SET_BESIDE_CACHE 1280
 #define BYTES_PER_TILE_ENTRY 16 /* with its share of Newton's factor */
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     const wm_smo_settings *settings;
     wm_smo_problem *problems;
     int64_t *chain_starts; /* and the end of the last */
-    int64_t most_rows, largest_set, cache_bytes;
+    int64_t most_rows, most_slots, cache_bytes;
     lane *lanes;
 } batch;
 
@@ -30,7 +30,7 @@ static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
     lane *own = &b->lanes[wm_lane(worker)];
     wm_smo *smo = &own->smo;
     if (!smo->source) {
-        *smo = (wm_smo){b->source, b->settings, .worker = worker, .most_slots = b->largest_set};
+        *smo = (wm_smo){b->source, b->settings, .worker = worker, .most_slots = b->most_slots};
         wm_smo_allocate(smo, &own->arena, b->most_rows, b->cache_bytes);
     }
     if (!wm_allocated(worker, &own->arena)) return;
@@ -50,11 +50,13 @@ static double plan_lanes(batch *b) {
     const wm_recipe *recipe = &b->source->recipes[b->source->starts_float64];
     const double budget = b->settings->cache_bytes, n = (double)b->most_rows;
     const wm_kernel_kind kind = recipe->kernel.kind;
-    const bool caches = kind != WM_LINEAR && kind != WM_PRECOMPUTED && recipe->cycles > WORTH_CACHING_CYCLES;
+    const bool caches =
+        kind != WM_LINEAR && kind != WM_PRECOMPUTED && recipe->cycles > WORTH_CACHING_CYCLES;
     const double affordable = sqrt(budget / 2 / BYTES_PER_TILE_ENTRY);
     const double needed = n * b->settings->width + 2 * SMALLEST_SET;
-    const double set = wm_fclip(wm_fmin(affordable, needed), SMALLEST_SET, LARGEST_SET);
-    b->largest_set = (int64_t)set / SMALLEST_SET * SMALLEST_SET;
+    const double set = wm_fclip(wm_fmin(affordable, needed), SMALLEST_SET,
+                                caches ? LARGEST_SET_BESIDE_CACHE : WM_MOST_SLOTS);
+    b->most_slots = (int64_t)set / SMALLEST_SET * SMALLEST_SET;
 
     const double tile_bytes = set * set * BYTES_PER_TILE_ENTRY;
     const double all_rows = n * (n * (double)wm_real_size(recipe->float64) + WM_CACHE_LINE);

@@ -6,8 +6,16 @@
  * boldly, and brought back whenever the work done without them outweighs that price. */
 #include "smo/smo.h"
 
-#define FEW_VARIABLES TUNE(FV, 300)
-#define REVIEW_CYCLES 200 /* of other work for each active row, between two reviews */
+#define FEW_VARIABLES 300
+#define REVIEW_CYCLES 600 /* of other work for each active row, between two reviews */
+#define MOST_KEPT 0.7     /* of the rows, for shrinking to be worth while */
+#define LAYER_GROWTH 3
+#define ROOMS_SAMPLED 512
+/* A layer is due once the violation has fallen to this fraction. It is restored when the work done
+ * without it comes to so many times its price: before it is due, and after. */
+#define DUE_FRACTION 0.3
+#define EARLY_PATIENCE 8
+#define DUE_PATIENCE 0.6
 
 double wm_room(const wm_smo *smo, int64_t p) {
     double room = INFINITY;
@@ -27,7 +35,8 @@ static void reorder(wm_smo *smo, void *array, const int64_t *order) {
     memcpy(array, spare, (size_t)smo->n_active * 8);
 }
 
-static void push_layer(wm_smo *smo, int64_t n_kept, double due, bool sample) {
+static void push_layer(wm_smo *smo, int64_t n_kept, bool sample) {
+    const double due = sample ? 0 : DUE_FRACTION * smo->violation;
     wm_layer *layer = &smo->layers[smo->n_layers];
     wm_term *snapshot = smo->n_layers++ ? layer[-1].snapshot + layer[-1].n_terms : smo->snapshots;
     *layer = (wm_layer){smo->n_active, n_kept, snapshot, smo->work, due, sample};
@@ -37,8 +46,7 @@ static void push_layer(wm_smo *smo, int64_t n_kept, double due, bool sample) {
     smo->n_active = n_kept;
 }
 
-void wm_split_rows(wm_smo *smo, const double *keys, const double *cuts, int n_cuts, double due,
-                  bool sample) {
+void wm_split_rows(wm_smo *smo, const double *keys, const double *cuts, int n_cuts, bool sample) {
     int64_t *band = smo->other_list, *order = smo->list, starts[WM_MOST_LAYERS + 2] = {0};
     const int64_t n = smo->n_active;
     for (int64_t p = 0; p < n; p++) {
@@ -47,7 +55,7 @@ void wm_split_rows(wm_smo *smo, const double *keys, const double *cuts, int n_cu
         band[p] = b;
         starts[b + 1]++;
     }
-    if ((double)starts[1] > TUNE(MK, 0.7) * (double)n || starts[1] == 0) return;
+    if ((double)starts[1] > MOST_KEPT * (double)n || starts[1] == 0) return;
     for (int b = 0; b < n_cuts; b++) starts[b + 1] += starts[b];
     for (int64_t p = 0; p < n; p++) order[starts[band[p]]++] = p;
 
@@ -64,42 +72,57 @@ void wm_split_rows(wm_smo *smo, const double *keys, const double *cuts, int n_cu
         /* Layers of some thickness keep the snapshots within 3n terms. */
         const bool thin = 4 * starts[b] > 3 * smo->n_active || 4 * starts[0] > 3 * starts[b];
         if (b > 0 && thin) continue;
-        push_layer(smo, starts[b], due, sample);
+        push_layer(smo, starts[b], sample);
     }
     smo->reworked = 0;
     smo->whole = false;
 }
 
-static bool shrink(wm_smo *smo) {
-    const int64_t n = smo->n_active;
-    if (smo->whole || n * smo->settings->width <= FEW_VARIABLES) return false;
-    if (smo->cached) {
-        /* The free rows' cached values would have to be computed again. */
-        const double loss = wm_recipe_of(smo)->cycles * (double)smo->n_free * (double)n;
-        if (smo->reworked < TUNE(CL, 1) * loss) return false;
-    }
-    double *rooms = smo->sums, cuts[WM_MOST_LAYERS];
+static bool has_free_variable(const wm_smo *smo, int64_t p) {
+    const wm_group *first = smo->groups, *last = smo->groups + smo->n_groups - 1;
+    return first->rise[p] == first->fall[p] || last->rise[p] == last->fall[p];
+}
+
+/* Fills in each active row's room, and returns how many rows are free or clearly want to move. */
+static int64_t measure_rooms(const wm_smo *smo, double *rooms) {
+    /* Equal rooms, as at a cold start, are told apart by a hash of the position. */
+    const double jitter = 0x1p-32 * 0.01 * smo->violation;
     int64_t n_busy = 0;
-    const double jitter = 0x1p-24 * TUNE(JI, 0.01) * smo->violation;
-    for (int64_t p = 0; p < n; p++) {
-        const double room = wm_room(smo, p);
-        const bool free = smo->groups[0].rise[p] == smo->groups[0].fall[p] || (smo->n_groups == 2 && smo->groups[1].rise[p] == smo->groups[1].fall[p]);
-        rooms[p] = free ? -DBL_MAX : room + jitter * (double)(((uint32_t)p * 2654435761u) >> 8);
-        n_busy += free | (room < -TUNE(BZ, 0.05) * smo->violation);
+    for (int64_t p = 0; p < smo->n_active; p++) {
+        const double room = has_free_variable(smo, p) ? -DBL_MAX : wm_room(smo, p);
+        rooms[p] = room + jitter * (double)((uint32_t)p * 2654435761u);
+        n_busy += room < -0.05 * smo->violation;
     }
-    const int64_t step = 1 + n / 512;
-    int64_t m = 0;
-    for (int64_t p = 0; p < n; p += step) smo->keyed[m++].key = -rooms[p];
+    return n_busy;
+}
+
+/* Estimates the rooms within which lie `size` rows, LAYER_GROWTH times as many, and so on. */
+static int choose_cuts(wm_smo *smo, const double *rooms, int64_t size, double *cuts) {
+    const int64_t n = smo->n_active, step = 1 + n / ROOMS_SAMPLED;
+    int64_t n_sampled = 0;
+    for (int64_t p = 0; p < n; p += step) smo->keyed[n_sampled++].key = -rooms[p];
     int n_cuts = 0;
-    const double violators = (double)wm_max(n_busy - smo->n_free, 0);
-    for (double size = (double)n_busy + TUNE(KV, 1) * violators + TUNE(KF, 0.2) * (double)smo->n_free + TUNE(K0, 64); size < 0.7 * (double)n && smo->n_layers + n_cuts < WM_MOST_LAYERS; size *= TUNE(BG, 3)) {
-        const int64_t k = 1 + (int64_t)size / step;
-        wm_select_largest(smo->keyed, m, k);
-        double cut = -DBL_MAX;
-        for (int64_t i = 0; i < k; i++) cut = wm_fmax(-smo->keyed[i].key, cut);
-        cuts[n_cuts++] = cut;
+    for (; (double)size < MOST_KEPT * (double)n && smo->n_layers + n_cuts < WM_MOST_LAYERS;
+         size *= LAYER_GROWTH) {
+        const int64_t k = 1 + size / step;
+        wm_select_largest(smo->keyed, n_sampled, k);
+        cuts[n_cuts++] = -wm_smallest_key(smo->keyed, k);
     }
-    if (n_cuts) wm_split_rows(smo, rooms, cuts, n_cuts, TUNE(LD, 0.1) * smo->violation, false);
+    return n_cuts;
+}
+
+static bool shrink(wm_smo *smo) {
+    const int64_t n = smo->n_active, n_free = smo->n_free;
+    if (smo->whole || n * smo->settings->width <= FEW_VARIABLES) return false;
+    /* The free rows' cached values would have to be computed again. */
+    const double loss = wm_recipe_of(smo)->cycles * (double)n_free * (double)n;
+    if (smo->cached && smo->reworked < loss) return false;
+
+    double *rooms = smo->sums, cuts[WM_MOST_LAYERS];
+    const int64_t n_busy = measure_rooms(smo, rooms);
+    const int64_t bystanders = wm_max(n_busy - n_free, 0) * 3 / 4 + n_free / 5 + 64;
+    const int n_cuts = choose_cuts(smo, rooms, n_busy + bystanders, cuts);
+    if (n_cuts) wm_split_rows(smo, rooms, cuts, n_cuts, false);
     return smo->n_active < n;
 }
 
@@ -129,18 +152,19 @@ static bool is_due(wm_smo *smo, const wm_layer *layer) {
     const double price = wm_recipe_of(smo)->kernel.kind == WM_LINEAR
                              ? wm_row_cycles(&smo->source->store.X)
                              : wm_recipe_of(smo)->cycles * (double)list_changes(smo, layer);
-    const double patience = smo->violation <= layer->due ? TUNE(RK, 1) : TUNE(RL, 8);
-    return spent > patience * (price + REVIEW_CYCLES) * rows;
+    const double patience = smo->violation <= layer->due ? DUE_PATIENCE : EARLY_PATIENCE;
+    return spent > patience * (price + REVIEW_CYCLES / 3) * rows;
 }
 
 bool wm_review_active_rows(wm_smo *smo) {
     if (!smo->settings->shrinking || smo->work < smo->next_shrink) return false;
     /* A sample is solved only roughly, whatever has been shrunk from it. */
-    if (smo->n_layers && (wm_sample_is_solved(smo) || is_due(smo, &smo->layers[smo->n_layers - 1]))) {
+    if (smo->n_layers &&
+        (wm_sample_is_solved(smo) || is_due(smo, &smo->layers[smo->n_layers - 1]))) {
         wm_restore_layer(smo);
         return true;
     }
     const bool shrunk = shrink(smo);
-    smo->next_shrink = smo->work + TUNE(RC, REVIEW_CYCLES) * (double)smo->n_active;
+    smo->next_shrink = smo->work + REVIEW_CYCLES * (double)smo->n_active;
     return shrunk;
 }

@@ -10,7 +10,6 @@
 #include "kernel/evaluate.h"
 #include "smo/subproblem.h"
 
-
 #define WM_MOST_LAYERS 24
 
 /* A row's coefficient: the sum of its variables, or a change to it. */
@@ -24,17 +23,17 @@ typedef struct {
 typedef struct {
     int64_t end, n_terms;
     wm_term *snapshot;
-    double work;      /* smo->work at that time */
-    double due;       /* the violation from which on it is worth restoring */
-    bool sample;      /* its rows were drawn at random */
+    double work; /* smo->work at that time */
+    double due;  /* the violation at which it is about time to restore it; 0 for a sample */
+    bool sample; /* its rows were drawn at random */
 } wm_layer;
 
 /* The variables that share one sum. Optimal means top <= bottom. */
 typedef struct {
-    double *rise, *fall; /* by position: added to the residual to score a move up, or down */
-    double top, bottom;  /* the largest rising score and the smallest falling one */
-    double owed;         /* of the sum, while rows outside a sample wait */
-    double level;        /* the best guess at the intercept */
+    double *rise, *fall;        /* by position: added to the residual to score a move up, or down */
+    double top, bottom;         /* the largest rising score and the smallest falling one */
+    double owed;                /* of the sum, while rows outside a sample wait */
+    double level;               /* the best guess at the intercept */
     wm_keyed *risers, *fallers; /* the positions that come closest to those, in no order */
     int64_t n_risers, n_fallers;
 } wm_group;
@@ -58,18 +57,18 @@ typedef struct {
 
     wm_subproblem sub;
     int64_t most_slots;
-    int64_t *chosen_in; /* by variable: the last round whose working set held it */
-    int64_t *slot_of;   /* by variable: the slot it had then */
+    int64_t *chosen_in;    /* by variable: the last round whose working set held it */
+    int64_t *slot_of;      /* by variable: the slot it had then */
     int64_t *newest_first; /* the working set's variables, group by group; -1 for padding */
     int64_t round;
     bool whole; /* the working set and its tile cover all active rows */
 
     wm_evaluator evaluator;
     bool cached;
-    wm_cache cache;   /* rows over the active positions, by index */
-    double work;      /* estimated cycles so far */
-    double reworked;  /* of those, since the layers last changed, on rows that had moved before */
-    bool *has_moved;  /* by index */
+    wm_cache cache;  /* rows over the active positions, by index */
+    double work;     /* estimated cycles so far */
+    double reworked; /* of those, since the layers last changed, on rows that had moved before */
+    bool *has_moved; /* by index */
 
     wm_layer layers[WM_MOST_LAYERS];
     int n_layers;
@@ -157,8 +156,7 @@ double wm_moves_times_fit(const wm_smo *smo, int64_t n_moves);
 bool wm_review_active_rows(wm_smo *smo);
 /* Keeps the rows whose key, by position, is at most cuts[0], and makes a layer of those between
  * each two of the ascending cuts. Does nothing if too few rows would go. */
-void wm_split_rows(wm_smo *smo, const double *keys, const double *cuts, int n_cuts, double due,
-                   bool sample);
+void wm_split_rows(wm_smo *smo, const double *keys, const double *cuts, int n_cuts, bool sample);
 /* Makes the newest layer active again. */
 void wm_restore_layer(wm_smo *smo);
 /* How far the row is from wanting to move, given each group's intercept. Negative if it does. */
@@ -173,7 +171,7 @@ void wm_start_from_samples(wm_smo *smo);
 /* Brings the active rows up to their share of each sum. */
 void wm_pay_instalments(wm_smo *smo);
 /* Whether a sample is being solved, and no more work on it is worth while. */
-bool wm_sample_is_solved(wm_smo *smo);
+bool wm_sample_is_solved(const wm_smo *smo);
 
 /* rounding.c */
 /* Measures the error that float32 kernel values have left in the active rows' residuals. */

@@ -5,15 +5,14 @@
  *                 the sum of beta, or that of each sign's variables, as it was at the start,
  *
  * where c[i] is the sum of row i's variables. Its dual has the model f = Kc + b, b being a sum's
- * multiplier. Platt, "Sequential Minimal Optimization", 1998; Chang and Lin, "LIBSVM", 2011; and for
- * the two levels, Joachims, "Making Large-Scale SVM Learning Practical", 1999.
+ * multiplier. Platt, "Sequential Minimal Optimization", 1998; Chang and Lin, "LIBSVM", 2011; and
+ * for the two levels, Joachims, "Making Large-Scale SVM Learning Practical", 1999.
  *
  * Each round picks a working set, solves it roughly on its own small tile of the kernel, and only
  * then updates the other rows, for the variables that moved. */
 #include "smo/smo.h"
 
 #include "base/system.h"
-#include <stdio.h>
 
 /* float32 is not asked for a violation below this fraction of the first one. */
 #define COARSE_REACH 5e-5
@@ -69,23 +68,25 @@ static bool at_an_end(const run *r, wm_outcome *outcome) {
     return true;
 }
 
+/* The violation at which a round's subproblem is left. */
+static double aim(const run *r) {
+    const wm_smo *smo = r->smo;
+    /* Precision is wasted on a set that holds few of the free variables, unless rounds are dear. */
+    const bool partial = smo->n_free > smo->sub.n && !smo->cached;
+    const double reduction = smo->whole && r->polishing ? 0 : partial ? 0.4 : 0.1;
+    return wm_fmax(reduction * smo->violation, wm_fmin(goal(r), smo->violation) / 2);
+}
+
 static void play_round(run *r) {
     wm_smo *smo = r->smo;
     wm_smo_report *report = &smo->problem->report;
-    const double t0 = TUNE(TRACE, 0) ? wm_now() : 0;
     wm_choose_working_set(smo);
     if (wm_stopped(smo->worker)) return;
-    const double t1 = TUNE(TRACE, 0) ? wm_now() : 0;
-    const double reduction = smo->whole ? (r->polishing ? 0 : TUNE(RW, 0.02)) : (double)smo->n_free > TUNE(RT, 1) * (double)smo->sub.n ? TUNE(RD2, 0.1) : TUNE(RD, 0.1);
-    const double aim = wm_fmax(reduction * smo->violation, wm_fmin(TUNE(GA, 0.5) * goal(r), 0.5 * smo->violation));
-    const int64_t updates = wm_solve_subproblem(&smo->sub, smo->violation, aim,
+    const int64_t updates = wm_solve_subproblem(&smo->sub, smo->violation, aim(r),
                                                 r->max_updates - report->iterations, smo->worker);
     report->iterations += updates;
-    smo->work += (double)updates * (100 + (double)smo->sub.n / 2) + 10 * (double)smo->n_active;
-    const double t2 = TUNE(TRACE, 0) ? wm_now() : 0;
-    const int64_t before = smo->evaluator.n_values;
+    smo->work += (double)updates * wm_update_cycles(&smo->sub) + 10 * (double)smo->n_active;
     r->stuck = !wm_accept_subproblem(smo);
-    if (TUNE(TRACE, 0)) printf("r%ld L%d act %ld q %ld free %ld viol %.3g upd %ld rows %ld | tile %.0f inner %.0f apply %.0f us, values %.1fM\n", r->rounds, smo->n_layers, smo->n_active, smo->sub.n, smo->n_free, smo->violation, updates, (smo->evaluator.n_values-before)/smo->n_active, (t1-t0)*1e6, (t2-t1)*1e6, (wm_now()-t2)*1e6, smo->evaluator.n_values/1e6);
     r->rounds++;
     r->noisy_rounds += smo->violation <= wm_fine_error(smo);
     /* Long runs check now and then that they are not chasing float32's noise. */
@@ -148,7 +149,6 @@ static wm_outcome optimise(run *r) {
         smo->coarse_error = wm_measure_coarse_error(smo);
         const bool trusted = outcome == WM_CONVERGED && smo->violation <= tolerance(r) &&
                              smo->coarse_error <= tolerance(r) / 2;
-        if (TUNE(TRACE, 0)) printf("coarse error %g tol %g values %.1fM\n", smo->coarse_error, tolerance(r), smo->evaluator.n_values/1e6);
         if (trusted || ran_out(r, outcome)) return outcome;
         if (!may_refine(smo)) return WM_TOO_COARSE;
         smo->float64 = true;
@@ -187,7 +187,8 @@ void wm_smo_run(wm_smo *smo, double deadline) {
     smo->first_violation = smo->violation;
     problem->report.outcome = optimise(&r);
     if (wm_stopped(smo->worker)) return;
-    problem->report.float64 = smo->float64 || (may_refine(smo) && smo->coarse_error > tolerance(&r) / 2);
+    problem->report.float64 =
+        smo->float64 || (may_refine(smo) && smo->coarse_error > tolerance(&r) / 2);
     problem->report.rounding = smo->float64 ? wm_fine_error(smo) : smo->coarse_error;
     wm_smo_certify(smo);
 }

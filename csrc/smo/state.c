@@ -123,7 +123,8 @@ static void give_positions(wm_smo *smo, bool keep_idle) {
 
 static void scale_solution(wm_smo_problem *problem, const wm_smo_problem *previous, int width) {
     for (int64_t v = 0; v < problem->n_rows * width; v++) {
-        const double bound = problem->bounds[v], value = previous->solution[v] * problem->start_scale;
+        const double bound = problem->bounds[v],
+                     value = previous->solution[v] * problem->start_scale;
         /* Scaling must not leave a variable a rounding error away from its bound. */
         problem->solution[v] = fabs(value) >= fabs(bound) * (1 - 1e-14) ? bound : value;
     }

@@ -1,5 +1,5 @@
 /* SMO on a working set's tile, choosing pairs by second-order gain (Fan, Chen and Lin, 2005). */
-#include "smo/smo.h"
+#include "smo/subproblem.h"
 
 /* The scans compare scores by their leading bits, so the violators' scores are mapped to lie from
  * here to one more: positive, and of like size. */
@@ -70,9 +70,9 @@ WM_INLINE int64_t update_pairs(wm_subproblem *sub, double goal, int64_t limit, c
             const wm_pick riser = ops->step_and_pick(&vectors, begin, end, row_i, row_j, step);
             if (!(riser.score > -WM_BARRED / 2)) continue;
             double violation;
-            const wm_pick faller = ops->pick_partner(
-                &vectors, begin, end, riser.index, wm_tile_row(sub, riser.index),
-                least_curvature(sub, riser.index, float64), &violation);
+            const wm_pick faller =
+                ops->pick_partner(&vectors, begin, end, riser.index, wm_tile_row(sub, riser.index),
+                                  least_curvature(sub, riser.index, float64), &violation);
             if (violation > goal && faller.score > best_gain) {
                 best_gain = faller.score;
                 i = riser.index;
@@ -88,8 +88,8 @@ WM_INLINE int64_t update_pairs(wm_subproblem *sub, double goal, int64_t limit, c
 static int64_t spell_length(const wm_subproblem *sub) {
     double n_free = 0;
     for (int64_t s = 0; s < sub->n; s++) n_free += wm_slot_is_free(sub, s);
-    const double newton_cycles = n_free * n_free * (n_free / 16 + 20) * TUNE(NC, 1);
-    return (int64_t)(TUNE(SP, 2) * (double)sub->n + newton_cycles / (100 + (double)sub->n / 2));
+    const double newton_cycles = n_free * n_free * (n_free / 40 + 8);
+    return 2 * sub->n + (int64_t)(newton_cycles / wm_update_cycles(sub));
 }
 
 int64_t wm_solve_subproblem(wm_subproblem *sub, double violation, double goal, int64_t max_updates,

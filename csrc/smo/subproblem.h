@@ -42,6 +42,8 @@ WM_INLINE bool wm_slot_is_free(const wm_subproblem *sub, int64_t slot) {
     return sub->low[slot] < sub->value[slot] && sub->value[slot] < sub->high[slot];
 }
 
+WM_INLINE double wm_update_cycles(const wm_subproblem *sub) { return 100 + (double)sub->n / 2; }
+
 /* Changes `value` until the violation is down to `goal`, or for at most max_updates pair updates.
  * `violation` is about what it starts from. Returns the number of updates. */
 int64_t wm_solve_subproblem(wm_subproblem *sub, double violation, double goal, int64_t max_updates,

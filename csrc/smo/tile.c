@@ -3,7 +3,7 @@
 #include "base/spans.h"
 #include "smo/smo.h"
 
-#define COPY_CYCLES TUNE(CC, 3) /* for one value that is not next to the last */
+#define COPY_CYCLES 3 /* for one value that is not next to the last */
 
 typedef struct {
     const int64_t *slots;
@@ -57,7 +57,8 @@ static void mirror_span(void *context, int64_t begin, int64_t end, wm_worker *wo
             const int64_t s = part.lines.slots[i];
             for (int64_t c = first; c < last; c++) {
                 const int64_t t = part.columns.slots[c];
-                wm_real_set(wm_tile_row(&sub, s), t, sub.float64, wm_real_get(wm_tile_row(&sub, t), s, sub.float64));
+                wm_real_set(wm_tile_row(&sub, s), t, sub.float64,
+                            wm_real_get(wm_tile_row(&sub, t), s, sub.float64));
             }
         }
     }
@@ -82,7 +83,8 @@ static void compute(wm_smo *smo, slot_list lines, slot_list columns) {
     for (int64_t c = 0; c < columns.n; c++) column_rows[c] = sub->row[columns.slots[c]];
     rectangle part = {smo, {uncached, n}, columns};
     wm_copy_target whole = {sub->tile, sub->stride};
-    wm_request request = {rows, column_rows, n, columns.n, smo->float64, false, scatter_block, &part};
+    wm_request request = {rows,  column_rows,   n,    columns.n, smo->float64,
+                          false, scatter_block, &part};
     if (columns.n == sub->n) {
         request.sink = wm_copy_block;
         request.context = &whole;
@@ -94,7 +96,8 @@ static void compute(wm_smo *smo, slot_list lines, slot_list columns) {
 /* Gives the tile a stride that suits the set. Changing it loses the values. */
 static bool make_room(wm_smo *smo) {
     wm_subproblem *sub = &smo->sub;
-    if (sub->n_held == 0 || sub->float64 != smo->float64 || sub->n > sub->stride || 2 * sub->n < sub->stride - 2 * WM_PAD) {
+    if (sub->n_held == 0 || sub->float64 != smo->float64 || sub->n > sub->stride ||
+        2 * sub->n < sub->stride - 2 * WM_PAD) {
         /* Never a power of two, which would crowd the cache's sets. */
         sub->stride = wm_min(wm_round_up(sub->n + sub->n / 4, WM_PAD), smo->most_slots) | WM_PAD;
         sub->n_held = 0;

@@ -2,16 +2,16 @@
 #include "smo/smo.h"
 
 static int64_t set_size(const wm_smo *smo) {
-    const double n_free = (double)smo->n_free;
-    const double wanted = smo->cached ? wm_fmin(TUNE(cQX, 1024), wm_fmax(wm_fclip(TUNE(cQN, 0.05) * (double)smo->n_active, TUNE(cQ0, 256), TUNE(cQ1, 512)), TUNE(cQF, 0.5) * n_free))
-     : wm_fmin(TUNE(QX, 1024), wm_fmax(wm_fclip(TUNE(QN, 0.05) * (double)smo->n_active, TUNE(Q0, 256), TUNE(Q1, 512)), TUNE(QF, 0.5) * n_free));
-    return wm_min(wm_round_up((int64_t)wanted, 64), smo->most_slots);
+    const int64_t wanted =
+        wm_max(wm_clip(smo->n_active / 20, 256, 512), wm_min(smo->n_free / 2, 1024));
+    return wm_min(wm_round_up(wanted, 64), smo->most_slots);
 }
 
-static double smallest_key(const wm_keyed *items, int64_t n) {
-    double smallest = INFINITY;
-    for (int64_t i = 0; i < n; i++) smallest = wm_fmin(items[i].key, smallest);
-    return smallest;
+/* Whether the active rows are so few, or so many of them free, that one set should hold them all.
+ */
+static bool all_fit(const wm_smo *smo) {
+    const int64_t most = wm_min(384 + 3 * smo->n_free / 2, smo->most_slots - 2 * WM_PAD);
+    return smo->n_active * smo->settings->width <= most;
 }
 
 /* Finds up to k positions of largest sign * (residual + offset), among those not barred. `items`
@@ -28,7 +28,7 @@ WM_INLINE int64_t find_leaders(const wm_smo *smo, const double *offsets, const d
         if (n == 4 * k) {
             wm_select_largest(items, n, k);
             n = k;
-            threshold = smallest_key(items, k);
+            threshold = wm_smallest_key(items, k);
         }
     }
     wm_select_largest(items, n, k);
@@ -97,7 +97,7 @@ static void choose_some(wm_smo *smo, int g, const int64_t *free, int64_t n_free)
     const int64_t size = set_size(smo) / smo->n_groups, end = smo->sub.n + size;
     int64_t n_kept = 0;
     for (int64_t i = 0; i < n_free; i++) n_kept += wm_group_of(smo, free[i]) == g;
-    const int64_t each_side = (size - wm_min(n_kept, (int64_t)((double)size * (smo->cached ? TUNE(cKEEP, 0.5) : TUNE(KEEP, 0.5))))) / 2;
+    const int64_t each_side = (size - wm_min(n_kept, size / 2)) / 2;
     wm_select_largest(group->risers, group->n_risers, each_side);
     wm_select_largest(group->fallers, group->n_fallers, each_side);
     add_leaders(smo, g, 0, each_side);
@@ -141,12 +141,12 @@ static void choose(wm_smo *smo) {
     int64_t free[WM_MOST_SLOTS], n_free = 0;
     for (int64_t i = 0; i < sub->n; i++) {
         const int64_t v = smo->newest_first[i];
-        if (v >= 0 && wm_slot_is_free(sub, smo->slot_of[v]) && smo->position[v / width] < smo->n_active) {
+        if (v >= 0 && wm_slot_is_free(sub, smo->slot_of[v]) &&
+            smo->position[v / width] < smo->n_active) {
             free[n_free++] = v;
         }
     }
-    const int64_t whole_size = (int64_t)wm_fmax(TUNE(W0, 384), TUNE(WH, 2) * (double)smo->n_free + TUNE(WA, 0));
-    smo->whole = smo->n_active * width <= wm_min(whole_size, smo->most_slots - 2 * WM_PAD);
+    smo->whole = all_fit(smo);
     sub->n = 0;
     sub->n_groups = smo->n_groups;
     for (int g = 0; g < smo->n_groups; g++) {
