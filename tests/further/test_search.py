@@ -45,6 +45,7 @@ SEARCHES = [
     (SVC(), GRID),
     (SVC(class_weight="balanced"), {"C": [1, 4, np.inf], "gamma": ["scale", "auto"]}),
     (SVC(), [{"kernel": ["linear"], "C": [1, 2]}, {"kernel": ["poly"], "degree": [1, 2]}]),
+    (SVC(kernel="sigmoid"), {"C": [1, 4], "gamma": [0.1]}),
     (NuSVC(), {"nu": [0.4, 0.6], "gamma": [0.5]}),
     (SVR(), GRID | {"epsilon": [0.0, 0.2]}),
     (NuSVR(), GRID),

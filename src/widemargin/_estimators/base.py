@@ -23,7 +23,24 @@ PICKLE_VERSION = 1
 Stage = Callable[[Control], list[Warning]]
 
 
-class Estimator(BaseEstimator, metaclass=ABCMeta):
+class Versioned(BaseEstimator):
+    """Its pickles carry a version."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_pickle_version": PICKLE_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        version = state.pop("_pickle_version")
+        if version > PICKLE_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was pickled by a newer widemargin, in version "
+                f"{version} of the format. This one reads up to {PICKLE_VERSION}: upgrade it."
+            )
+        super().__setstate__(state)
+
+
+class Estimator(Versioned, metaclass=ABCMeta):
     _parameters: ClassVar[dict[str, Parameter]] = SHARED
     _attributes: ClassVar[dict[str, str]] = {
         "objective_": "The primal objective of each binary problem.",
@@ -103,16 +120,3 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
         return NotFittedError(
             f"This {type(self).__name__} instance is not fitted yet. Call 'fit' before using it."
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_pickle_version": PICKLE_VERSION}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        version = state.pop("_pickle_version")
-        if version > PICKLE_VERSION:
-            raise ValueError(
-                f"This {type(self).__name__} was pickled by a newer widemargin, in version "
-                f"{version} of the format. This one reads up to {PICKLE_VERSION}: upgrade it."
-            )
-        super().__setstate__(state)

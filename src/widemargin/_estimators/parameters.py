@@ -102,7 +102,8 @@ def public(cls: Class) -> Class:
     lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
     for name, declared in inspect.signature(cls).parameters.items():
         values, meaning = table[name]
-        lines += [f"{name} : {values.description}, default={declared.default!r}", _indent(meaning)]
+        default = "" if declared.default is declared.empty else f", default={declared.default!r}"
+        lines += [f"{name} : {values.description}{default}", _indent(meaning)]
     lines += ["", "Attributes", "----------"]
     for name, meaning in attributes.items():
         lines += [name, _indent(meaning)]

@@ -6,6 +6,7 @@ dot products equal the kernel wherever one of the two rows is a landmark.
 """
 
 import math
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -15,12 +16,14 @@ from numpy.typing import DTypeLike
 from widemargin._core import Array, Control, Matrix
 from widemargin._model import KernelModel, LinearModel
 from widemargin._model.rows import count_rows, take_rows
+from widemargin._training.blas import serial_blas
 from widemargin._training.certificate import RECORD
 from widemargin._training.data import FEW_ROWS
 from widemargin._training.kernel.space import FeatureSpace
 
 _FINE, _COARSE = (float(np.finfo(dtype).eps) for dtype in (np.float64, np.float32))
 _SAFETY = 8
+_LARGE_GRAM = 3000
 _MANY = 128  # rows make a sample, and landmarks are worth saving time on
 
 
@@ -54,7 +57,10 @@ class EigenMap:
     @classmethod
     def of(cls, space: FeatureSpace, landmarks: Array, n_components: int, control: Control) -> Self:
         gram = space.source.block(landmarks, landmarks, control)
-        values, vectors = np.linalg.eigh(gram)
+        # On a busy machine LAPACK's threads take many times longer, and small matrices gain little.
+        threaded = control.threads > 1 and len(gram) > _LARGE_GRAM
+        with nullcontext() if threaded else serial_blas():
+            values, vectors = np.linalg.eigh(gram)
         noise = len(gram) * _FINE * np.abs(values).max()
         if space.convex:  # given values may be coarser than float64, which this gives away
             noise = max(noise, -values[0])

@@ -47,10 +47,14 @@ class Workers:
     ) -> list[Trial]:
         """The trials, in order of candidate and then of split."""
         abandoned, n_at_once = threading.Event(), min(self.count, len(jobs))
+        trials: list[Trial] = []
+        total, lock = sum(len(job.candidates) * len(job.splits) for job in jobs), threading.Lock()
 
         def poll(_: float) -> None:
-            if abandoned.is_set():
-                raise _Abandoned
+            with lock:
+                if abandoned.is_set():
+                    raise _Abandoned
+                progress(len(trials) / total)  # its clock goes on during a long job
 
         if self.are_threads:  # those that get no job of their own help inside the others' fits
             models = (last_step(job.estimator)[1] for job in jobs)
@@ -67,13 +71,11 @@ class Workers:
             batch_size=1,
             return_as="generator_unordered" if self._backend.supports_return_generator else "list",
         )
-        trials: list[Trial] = []
-        total = sum(len(job.candidates) * len(job.splits) for job in jobs)
         try:
             # Grids tend to end in their largest gamma, whose long job should not start last.
             for done in parallel(delayed(runner)(job, sample) for job in reversed(jobs)):
                 trials += done
-                progress(len(trials) / total)
+                poll(1.0)
         finally:
             abandoned.set()
         return sorted(trials, key=lambda trial: (trial.candidate, trial.split))

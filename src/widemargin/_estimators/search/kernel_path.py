@@ -94,7 +94,7 @@ def _classify(
         calibrations.append(calibration)
         weights *= starter.class_weight_[labels.codes]
         formulation.check_classes(labels, weights)
-    weightings, scales = _along(path, by_fold)
+    weightings, scales = _along(path, by_fold, space)
     fits = fit_pairs(space, labels, weightings, formulation, settings, control, None, scales)
     for starter, weights, calibration in zip(starters, by_fold, calibrations, strict=True):
         for step in path:
@@ -123,18 +123,19 @@ def _regress(
         least = min(center_and_spread(values)[1] for values in own)
         ratio = least / center_and_spread(np.concatenate(own))[1]
         settings = replace(settings, tol=settings.tol * ratio)
-    weightings, scales = _along(path, by_fold)
+    weightings, scales = _along(path, by_fold, space)
     fits = fit_single(space, targets, weightings, formulation, settings, control, None, scales)
     for fit, step in zip(fits, cycle(path)):
         model = _with(estimator, step)
         yield model, model._keep_single(fit, X)
 
 
-def _along(path: Path, by_fold: Array) -> tuple[Array, Array]:
+def _along(path: Path, by_fold: Array, space: FeatureSpace) -> tuple[Array, Array]:
     """The weighting and the start scale of each step of each fold."""
     multiples = np.array([1.0] + [step["C"] / path[0]["C"] for step in path[1:]])
     weightings = by_fold[:, np.newaxis] * multiples[:, np.newaxis]
     scales = np.append(0.0, multiples[1:] / multiples[:-1])
+    scales *= space.convex  # or else the start would choose among local optima
     return weightings.reshape(-1, by_fold.shape[1]), np.tile(scales, len(by_fold))
 
 

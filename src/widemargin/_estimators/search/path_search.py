@@ -16,6 +16,7 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
 from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import process_routing
 
+from widemargin._estimators.base import Versioned
 from widemargin._estimators.inputs import read_weights
 from widemargin._estimators.parameters import (
     BOOLEAN,
@@ -43,7 +44,7 @@ def _any(description: str) -> Values:
 
 
 @public
-class PathSearchCV(GridSearchCV):
+class PathSearchCV(Versioned, GridSearchCV):
     """``GridSearchCV`` that shares work among the candidates and the folds.
 
     Candidates that differ only in C are fitted in ascending order, each from the last solution and

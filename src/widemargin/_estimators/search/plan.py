@@ -1,6 +1,5 @@
 """Dividing a search into jobs: candidates that differ only in C, and the splits they share."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -98,7 +97,7 @@ def _paths(candidates: Sequence[dict[str, Any]], key: str) -> list[list[int]]:
     for index, candidate in enumerate(candidates):
         C = candidate.get(key)
         others = [(name, _identity(value)) for name, value in candidate.items() if name != key]
-        on_path = isinstance(C, Real) and 0 < float(C) < math.inf
+        on_path = isinstance(C, Real) and 1e-100 < float(C) < 1e100  # so that ratios are finite
         paths.setdefault(tuple(others) if on_path else index, []).append(index)
     return list(paths.values())
 
