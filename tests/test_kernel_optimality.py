@@ -132,7 +132,7 @@ def test_sigmoid_is_stationary_and_claims_no_gap(model, n):
 def test_an_early_stop_is_reported_truthfully(model, n):
     X, y = sample(model, n=n)
     with pytest.warns(ConvergenceWarning, match="gap"):
-        model = variant(model, max_iter=n // 8, tol=1e-5).fit(X, y)
+        model = variant(model, max_iter=n // 20, tol=1e-5).fit(X, y)
     assert not model.converged_.any()
     assert np.all(model.n_iter_ <= n // 20)
     [certificate] = oracle.certify(model, X, y)
