@@ -3,13 +3,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+FLAVOURS ?= gcc clang serial neon avx512 windows
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard csrc/*.h csrc/*/*.[ch] src/*/_core/*.p[xy][dxi])
 C_FILES := $(wildcard csrc/*.h csrc/*/*.[ch] tests/*/*.[ch])
 NATIVE := $(MAKE) --silent --jobs $(JOBS) --file tests/native/Makefile
 
-.PHONY: demo test lint pytest native portability packaging stress fuzz format clean
+.PHONY: demo test lint pytest native portability packaging workflows compare stress fuzz format clean
 .NOTPARALLEL:
 
 demo: $(VENV)/built
@@ -31,10 +32,19 @@ native:
 	$(NATIVE) FLAVOUR=sanitize
 
 portability:
-	for flavour in gcc clang serial neon avx512 windows; do $(NATIVE) FLAVOUR=$$flavour || exit; done
+	for flavour in $(FLAVOURS); do $(NATIVE) FLAVOUR=$$flavour || exit; done
 
 packaging:
 	tests/install/check.sh $(or $(PYTHONS),$(PYTHON))
+
+workflows: | $(BIN)/python
+	actionlint
+	$(BIN)/pip install --quiet --disable-pip-version-check "cibuildwheel==4.4.*"
+	for platform in linux macos windows; do \
+	    $(BIN)/cibuildwheel --platform $$platform --print-build-identifiers || exit; done
+
+compare: $(VENV)/built-with-tools
+	$(BIN)/python -m benchmarks.compare $(BASE)/src src
 
 stress: $(VENV)/built-with-tools
 	PYTHONPATH=tests $(BIN)/python -m stress
