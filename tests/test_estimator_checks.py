@@ -4,7 +4,19 @@ import pytest
 from helpers import ESTIMATORS, variant
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from widemargin import SVC, LinearSVC, LinearSVR, NuSVC
+from widemargin import (
+    SVC,
+    SVR,
+    EigenFeatures,
+    KernelLogisticRegression,
+    LinearSVC,
+    LinearSVR,
+    NearestCentroid,
+    NuSVC,
+    NystroemSVC,
+    NystroemSVR,
+    PathSearchCV,
+)
 
 VARIANTS = [
     SVC(kernel="precomputed"),
@@ -15,12 +27,21 @@ VARIANTS = [
     LinearSVC(multi_class="crammer_singer"),
     LinearSVR(loss="squared_epsilon_insensitive"),
 ]
+FURTHER = [
+    EigenFeatures(),
+    KernelLogisticRegression(),
+    NearestCentroid(),
+    NystroemSVC(),
+    NystroemSVR(),
+    PathSearchCV(SVC(gamma=0.5), {"C": [1, 4]}, cv=2, n_jobs=1),
+    PathSearchCV(SVR(), {"C": [1, 4]}, cv=2, n_jobs=1),
+]
 
 
 # Checks provoke warnings of all sorts on purpose, but a fit that does not converge is still ours.
 @pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks(ESTIMATORS + VARIANTS)
+@parametrize_with_checks(ESTIMATORS + VARIANTS + FURTHER)
 def test_estimator_check(estimator, check):
     name = check.func.__name__
     if name.startswith("check_sample_weight_equivalence"):
