@@ -23,7 +23,7 @@ from oracle import outputs
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
-from widemargin import SVC, LinearSVC, LinearSVR, OneClassSVM
+from widemargin import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
 
 
 def arrays_of(X):
@@ -132,6 +132,13 @@ def test_input_is_not_copied(model, store):
     assert python_peak_bytes(lambda: arrays_of(X)[0].copy()) >= size
     assert python_peak_bytes(lambda: model.fit(X, y)) < size / 3
     assert python_peak_bytes(lambda: model.predict(X)) < size / 3
+
+
+def test_a_linear_kernel_makes_no_float64_copy_of_its_vectors():
+    X, y = sample(SVR(), n=8000, d=200)
+    X, model = X.astype(np.float32), SVR(kernel="linear", C=1e-3, epsilon=0)
+    assert python_peak_bytes(lambda: model.fit(X, y).coef_) < 2 * X.nbytes
+    assert_allclose(model.coef_, model.dual_coef_ @ X[model.support_], atol=1e-9)
 
 
 @each_model(ESTIMATORS)

@@ -16,6 +16,7 @@ from widemargin._model.rows import count_rows, nonfinite_rows, subtract_center
 
 # Sparse vectors collapse into dense weights only while those stay this small, or no larger.
 _COLLAPSED_VALUES = 1 << 24
+_BLOCK_VALUES = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +60,16 @@ class KernelModel(DecisionFunction):
     def weights(self) -> Rows:
         """The linear kernel's w for each sum: sparse if the vectors are."""
         # Where there is a centre, coefficients sum to zero, so it cancels.
-        vectors = self.vectors
-        if self.center is not None:
-            vectors = subtract_center(vectors, self.center)
-        return self.coefficients() @ vectors
+        coef, vectors, center = self.coefficients(), self.vectors, self.center
+        if sparse.issparse(vectors):
+            return coef @ (vectors if center is None else subtract_center(vectors, center))
+        weights = np.zeros((coef.shape[0], vectors.shape[1]))
+        step = max(len(weights), _BLOCK_VALUES // vectors.shape[1])
+        for first in range(0, len(vectors), step):  # so that no float64 copy of them all is made
+            block = vectors[first : first + step]
+            own = coef if len(vectors) <= step else coef[:, first : first + step]
+            weights += own @ (block if center is None else block - center)
+        return weights
 
     def _evaluate(self, X: Any, control: Control | None) -> Array:
         name = self.kernel.name
