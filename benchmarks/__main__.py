@@ -8,6 +8,7 @@ import traceback
 from pathlib import Path
 
 from . import (
+    cluster,
     growth,
     race_kernel,
     race_linear,
@@ -33,6 +34,7 @@ SECTIONS = {
     "nystroem": race_nystroem.NYSTROEM,
     "small": race_small.SMALL,
     "threads": threads.THREADS,
+    "cluster": cluster.CLUSTER,
     "memory": growth.MEMORY,
     "growth": growth.GROWTH,
     "large": growth.LARGE,

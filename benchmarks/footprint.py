@@ -28,9 +28,9 @@ def _fit(case: Case, path: Path, repeat: bool) -> Row:
     X, y = joblib.load(path)
     model = estimator(US, case)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, start = _resident("VmRSS"), time.perf_counter()
+    before, start = resident("VmRSS"), time.perf_counter()
     model.fit(X, y)
-    seconds, peak = time.perf_counter() - start, _resident("VmHWM")
+    seconds, peak = time.perf_counter() - start, resident("VmHWM")
     if repeat and seconds < 1:
         seconds = min(seconds, best_time(partial(model.fit, X, y))[0])
     return {
@@ -50,5 +50,5 @@ def _size(X: Matrix) -> int:
     return sum(map(_size, (X.data, X.indices, X.indptr))) if sparse.issparse(X) else X.nbytes
 
 
-def _resident(field: str) -> int:
+def resident(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])

@@ -58,7 +58,7 @@ class ClusterRows:
         holders = self._runner.holders([part.X for part in survey.parts])
         self._groups = list(_group(holders, [summary.n_bytes for summary in self._summaries]))
         calls = [
-            Call((*part, summary.number, self.center, classes, shift), worker)
+            Call((*part, summary.number, summary.in_place, self.center, classes, shift), worker)
             for part, summary, worker in zip(survey.parts, self._summaries, holders, strict=True)
         ]
         self._prepared = self._runner.run(_prepare, calls)
@@ -172,6 +172,7 @@ def _prepare(
     y: Any,
     sample_weight: Any,
     number: int,
+    in_place: bool,
     center: Array | None,
     classes: Array | None,
     shift: float,
@@ -185,7 +186,7 @@ def _prepare(
     weights = read_weights(sample_weight, n_rows, partial=True)
     with in_block(number):
         rows, block = make_block(as_rows(X, 1), labels, weights, center)
-    return _Prepared(None if rows is X else rows, block)
+    return _Prepared(None if in_place else rows, block)
 
 
 def _radius(prepared: _Prepared) -> float:

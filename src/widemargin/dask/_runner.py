@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -81,9 +82,10 @@ class ClusterRunner(LocalRunner):
         return self._client.gather(results)
 
     def share(self, value: Any, n_bytes: int) -> Held:
-        if n_bytes <= _LARGEST_ARGUMENT:
-            return value
-        return self._client.scatter([value], hash=False)[0]
+        if n_bytes > _LARGEST_ARGUMENT:
+            with suppress(OSError):  # the worker that it was going to has died
+                return self._client.scatter([value], hash=False)[0]
+        return value
 
     def holders(self, results: list[Held]) -> list[Worker]:
         while True:

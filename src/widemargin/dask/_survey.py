@@ -11,6 +11,7 @@ from scipy import sparse
 import widemargin
 from widemargin._core import Array, Rows
 from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
+from widemargin._model.rows import is_plain_array
 from widemargin._training.data import choose_center
 from widemargin._training.linear.classification import check_class_count
 from widemargin._training.targets import Labels, center_and_spread
@@ -131,7 +132,8 @@ def _sum_up(
             values, shares = _quantiles(read_targets(y, n_rows)[weights > 0])
     header = X.iloc[:0].copy() if hasattr(X, "iloc") else np.empty((0, rows.shape[1]))
     center = choose_center(rows, weights) if weights.any() else None
-    facts = _count_bytes(rows), header, sparse.issparse(rows), rows is X, weights.sum(), center
+    is_sparse, in_place = sparse.issparse(rows), is_plain_array(X)
+    facts = _count_bytes(rows), header, is_sparse, in_place, weights.sum(), center
     return Summary(number, n_rows, *facts, values, shares)
 
 
