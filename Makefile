@@ -22,7 +22,7 @@ lint: $(VENV)/built-with-tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/cython-lint src
+	PATH="$(BIN):$$PATH" cython-lint src
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 
 pytest: $(VENV)/built-with-tools
