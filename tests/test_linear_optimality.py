@@ -98,6 +98,30 @@ def test_extreme_c(model, C):
     fit_optimally(model, *sample(model, n=300, n_classes=3), C=C)
 
 
+@pytest.mark.parametrize("intercept", [{}, INTERCEPTS["penalised"]], ids=["free", "penalised"])
+def test_descent_does_not_cycle_while_rows_sleep(intercept):
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        X = rng.uniform(-1, 1, (31, 1)) * (rng.random((31, 1)) < 0.7)
+        y = X[:, 0] + rng.uniform(-0.5, 0.5, 31) > 0
+        fit_optimally(LinearSVC(loss="hinge", dual=True, C=1.5), X, y, **intercept)
+
+
+@each_model(LINEAR_MODELS)
+@each_storage(DENSE_AND_CSR)
+@pytest.mark.parametrize("C", [0.1, 1000])
+def test_a_start_from_samples_of_sorted_heavy_tailed_rows(model, store, C):
+    X, y = sample(model, n=9000, d=5, n_classes=3)
+    order = np.argsort(y)
+    fit_optimally(model, store(X[order] ** 3), y[order], some_weights(9000), C=C, dual=False)
+
+
+@each_model([LinearSVC(), LinearSVC(loss="hinge"), LinearSVC(loss="logistic")])
+def test_an_earlier_factor_preconditions_later_steps(model):
+    X, y = sample(model, n=6000, d=250)
+    fit_optimally(model, (X * np.geomspace(0.1, 10, 250)).astype(np.float32), y, dual=False)
+
+
 @each_model(LINEAR_CLASSIFIERS)
 @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 0.2, 2: 7}])
 def test_rare_classes(model, class_weight):

@@ -18,6 +18,8 @@ typedef struct {
 typedef struct {
     wm_sweep sweep;
     uint64_t random;
+    double carried; /* the part of the intercept that is the next sweep's base */
+    double least_band;
     double visits;   /* rows visited so far */
     double dual;     /* the dual objective, by adding up gains */
     double estimate; /* of the relative gap */
@@ -62,12 +64,16 @@ static bool start(descent *state) {
             if (!wm_is_free(fit, j)) fit->w[j] = fit->v[j];
         }
     }
-    sweep->rho = settings->bias * settings->bias;
-    if (settings->free_intercept)
-        sweep->rho = fit->norm2 > 0 ? FREE_RHO * fit->norm2 : 1 / fit->cost;
+    sweep->rho = fit->norm2 > 0 ? FREE_RHO * fit->norm2 : 1 / fit->cost;
+    if (!settings->free_intercept) {
+        const double bias2 = settings->bias * settings->bias;
+        sweep->rho = wm_fmin(sweep->rho, bias2);
+        state->carried = bias2 > 0 ? 1 - sweep->rho / bias2 : 0;
+    }
     for (int64_t c = 0, j = d; c < settings->n_outputs; c++, j += d + 1) {
         sweep->intercepts[c] = settings->bias * fit->w[j];
-        if (settings->free_intercept) sweep->bases[c] = fit->w[j] - sweep->rho * fit->v[j];
+        if (settings->bias != 0)
+            sweep->bases[c] = sweep->intercepts[c] - sweep->rho * fit->v[j] / settings->bias;
     }
     describe_rows(sweep);
     wake(sweep);
@@ -88,10 +94,11 @@ static void run_sweep(descent *state) {
                                                                   wm_min(at + stretch, n), kept);
     }
     sweep->n_awake = kept;
-    sweep->band = T(11, 3) * sqrt(sweep->violation2 / wm_fmax(sweep->moves, 1));
+    const double violation = sqrt(sweep->violation2 / wm_fmax(sweep->moves, 1));
+    sweep->band = wm_fmax(T(11, 0.7) * violation, state->least_band);
     state->dual += sweep->gain;
-    for (int64_t c = 0; fit->settings->free_intercept && c < fit->settings->n_outputs; c++) {
-        const double lead = sweep->intercepts[c] - sweep->bases[c];
+    for (int64_t c = 0; state->carried > 0 && c < fit->settings->n_outputs; c++) {
+        const double lead = state->carried * sweep->intercepts[c] - sweep->bases[c];
         sweep->bases[c] += lead;
         sweep->intercepts[c] += lead;
         state->dual -= lead * lead / sweep->rho;
@@ -119,7 +126,14 @@ static bool check(descent *state, bool thorough) {
     }
     if (wm_certify(fit, thorough) || thorough) return true;
     state->checked = (milestone){state->visits, state->estimate};
-    if (fit->error < 0.9 * state->best.error) state->best = (milestone){state->visits, fit->error};
+    if (fit->error < 0.9 * state->best.error) {
+        state->best = (milestone){state->visits, fit->error};
+        state->least_band /= T(16, 4);
+    } else if (state->estimate < T(17, 0.1) * fit->error) {
+        /* The rows that were awake are solved, to no avail: the others should not have slept. */
+        state->least_band = wm_fmax(2 * state->least_band, fit->travel);
+        sweep->band = wm_fmax(sweep->band, state->least_band);
+    }
     wake(sweep);
     TRACE("check error %.3g awake %ld scale %.8g\n", fit->error, sweep->n_awake, fit->scale);
     return false;
@@ -185,6 +199,7 @@ bool wm_descend(wm_fit *fit, double rival_cycles) {
                                .bases = WM_ZEROS(&arena, double, k),
                                .band = INFINITY},
                      .random = fit->settings->seed,
+                     .carried = 1,
                      .checked = none,
                      .best = none,
                      .paced = none};

@@ -8,8 +8,9 @@
 
 wm_linear_loss wm_loss_of(const wm_linear_settings *settings) {
     const bool squared = settings->loss == WM_SQUARED_HINGE;
+    const double clearance = settings->loss == WM_HINGE ? wm_clearance(settings) : 0;
     wm_linear_loss loss = {
-        .shape = {.epsilon = settings->regression ? settings->epsilon : 0,
+        .shape = {.epsilon = settings->regression ? settings->epsilon * (1 - clearance) : 0,
                   .cap = squared ? DBL_MAX : 1,
                   .two_sided = settings->regression,
                   .squared = squared,

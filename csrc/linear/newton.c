@@ -34,7 +34,11 @@ typedef struct {
 double wm_newton_cycles(const wm_fit *fit) {
     const bool kinked = isinf(fit->loss.slope);
     const double pass = fit->n_rows * wm_fit_row_cycles(fit), steps = kinked ? 40 : 8;
-    const double direct = wm_hessian_cycles(fit, fit->n_rows) + steps * wm_factor_cycles(fit);
+    /* Beyond a sample's worth of rows, conjugate gradients take the Hessian's place. */
+    const double rows = wm_fmin(fit->n_rows, 20 * (double)fit->size);
+    const double direct =
+        wm_fmin(wm_hessian_cycles(fit, fit->n_rows), wm_hessian_cycles(fit, rows) + 20 * pass) +
+        steps * wm_factor_cycles(fit);
     const double iterated = 15 * steps * (pass + 4 * (double)fit->size);
     return (kinked ? 25 : 15) * pass + wm_fmin(direct, iterated);
 }
@@ -178,14 +182,13 @@ static void choose_next_pull(newton *state, bool softened) {
             wm_fmax(state->rule.pull * (state->steps <= 1 ? PULL_FACTOR / 4 : PULL_FACTOR), least));
 }
 
-/* Once the classes are apart, rows that rounding leaves just inside the margin can cost more than
- * the whole penalty. Stretching the model a little takes them out. */
+/* Once the classes are apart, stretches the model a little. */
 static void clear_margin(wm_fit *fit) {
     const wm_linear_settings *settings = fit->settings;
     if (settings->regression || isfinite(fit->loss.slope)) return;
     if (wm_penalised_dot(fit, fit->w, fit->w) * settings->tol > 1e-12 * fit->cost) return;
     if (fit->scale * fit->n_rows < fit->cost)
-        wm_add(fit->w, wm_fmin(settings->tol / 10, 1e-10), fit->w, fit->size);
+        wm_add(fit->w, wm_clearance(settings), fit->w, fit->size);
 }
 
 static void set_band(newton *state, double band) {
@@ -220,7 +223,9 @@ static bool start_from_sample(newton *state) {
         start_from_sample(state);
         TRACE("sample %g\n", sample.fit.n_rows);
         state->rough = true;
-        if (take_margins(state, FLAT_SLOPE / whole->settings->target_spread)) run_round(state);
+        if (take_margins(state, FLAT_SLOPE / whole->settings->target_spread) && run_round(state)) {
+            wm_keep_factor(&state->system);
+        }
         state->rough = false;
         state->system.fit = whole;
     }

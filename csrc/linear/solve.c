@@ -15,13 +15,10 @@
  * proximal.c the L1 primal, and certificate.c decides when either is done.
  */
 #include "linear/consensus.h"
-#include "linear/fit.h"
+#include "linear/system.h"
 #include "linear/tune.h"
 
-/* Coordinate descent is not tried when Newton should cost less than this many epochs, or
- * next to nothing. */
-#define HOPEFUL_EPOCHS T(20, 15)
-#define TRIFLING_CYCLES 5e5
+#define TRIFLING_CYCLES 5e5 /* for so little, take Newton's more exact answer */
 
 /* Lists the rows, and gives them the margins of w and shares to start from. */
 static bool start(wm_fit *fit, bool warm, bool warm_duals) {
@@ -53,6 +50,15 @@ static bool infer_shares(wm_fit *fit) {
     return wm_ask(fit, &(wm_pass){request, .vector = fit->v});
 }
 
+/* Coordinate descent needs more epochs the further a row's alpha can move its own margin. */
+static bool is_worth_descending(const wm_fit *fit, double newton_cycles) {
+    if (fit->size > WM_LARGEST_HESSIAN) return true;
+    const double spread = isinf(fit->loss.slope) ? fit->settings->target_spread : 1;
+    const double stiffness = fit->cost / fit->n_rows * fit->norm2 / spread;
+    const double epochs = wm_fclip(10 + 8 * stiffness, 15, T(20, 80));
+    return newton_cycles > wm_fmax(epochs * wm_epoch_cycles(fit), TRIFLING_CYCLES);
+}
+
 static void solve(wm_fit *fit, bool warm, bool warm_duals) {
     const wm_linear_settings *settings = fit->settings;
     wm_linear_report *report = fit->report;
@@ -62,9 +68,8 @@ static void solve(wm_fit *fit, bool warm, bool warm_duals) {
         return;
     }
     const double newton = settings->method == WM_DESCENT ? INFINITY : wm_newton_cycles(fit);
-    const double worthwhile = wm_fmax(HOPEFUL_EPOCHS * wm_epoch_cycles(fit), TRIFLING_CYCLES);
-    const bool descend = !settings->l1 && settings->method != WM_NEWTON &&
-                         (fit->block ? newton > worthwhile : wm_consensus_is_hopeful(fit));
+    const bool descend = fit->block && !settings->l1 && settings->method != WM_NEWTON &&
+                         is_worth_descending(fit, newton);
     if (settings->free_intercept && !warm && (descend || settings->regression || settings->l1)) {
         if (!start_from_best_constant(fit)) return;
     }

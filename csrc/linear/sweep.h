@@ -24,8 +24,9 @@ WM_INLINE wm_visit wm_visit_of(const wm_linear_loss *loss, wm_row row, double ta
     return (wm_visit){row, target, cost, share, stiffness, memo};
 }
 
-/* The intercept is base + rho * the sum of the alphas. With rho = bias^2 and no base, it is the
- * penalised one. Moving the base after each sweep frees it: that is the method of multipliers. */
+/* The intercept is base + rho * the sum of the alphas. Moving the base to the intercept after each
+ * sweep frees it: that is the method of multipliers. Moving it to 1 - rho / bias^2 of the intercept
+ * gives the penalised one, with less coupling between the rows than a constant feature has. */
 typedef struct {
     wm_fit *fit;
     wm_visit *visits; /* one for each of the block's rows */

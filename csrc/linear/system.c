@@ -8,7 +8,8 @@
 #include "linear/tune.h"
 #include "matrix/cholesky.h"
 
-#define FEWEST_PRODUCTS 10 /* a matrix that costs less than these is built at once */
+#define FEWEST_PRODUCTS 10  /* a matrix that costs less than these is built at once */
+#define AMPLE_ROWS T(25, 4) /* for each coefficient, make a good preconditioner */
 #define MOST_PRODUCTS 1000
 /* The diagonal's part in the preconditioner (Hsia, Chiang and Lin, 2018). */
 #define DIAGONAL_WEIGHT 0.01
@@ -70,7 +71,9 @@ static bool solve_by_factor(wm_system *system) {
             row[i] = wm_fmax(row[i], 0) * (1 + floor) + ridge(system, i);
         }
         system->iterated_cycles = 0;
-        if ((system->factored = wm_cholesky(system->factor, size, floor))) {
+        system->factored = 0;
+        if (wm_cholesky(system->factor, size, floor)) {
+            system->factored = wm_fmax(system->curved, 1);
             for (int64_t j = 0; j < size; j++) system->direction[j] = -system->gradient[j];
             wm_solve_lower(system->factor, size, system->direction);
             wm_solve_upper(system->factor, size, system->direction);
@@ -145,6 +148,14 @@ static bool solve_by_iteration(wm_system *system, double enough, double most_pro
     TRACE("     products %.0f of %.0f\n", (system->iterated_cycles - c0) / product_cycles,
           most_products);
     return true;
+}
+
+bool wm_keep_factor(wm_system *system) {
+    const double size = (double)system->fit->size;
+    if (size > WM_LARGEST_HESSIAN ||
+        system->factored >= wm_fmin(system->curved / 2, AMPLE_ROWS * size))
+        return true;
+    return (system->hessian || wm_hold_hessian(system)) && solve_by_factor(system);
 }
 
 bool wm_solve_system(wm_system *system, double enough) {

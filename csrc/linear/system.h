@@ -17,7 +17,7 @@ typedef struct {
     double curved, stale;     /* as in wm_totals */
     double *hessian, *factor; /* X' curve X, and room to factor; NULL until they pay */
     bool forgotten;           /* the rows no longer know what the Hessian holds */
-    bool factored;            /* the factor is that of some earlier system */
+    double factored; /* how many rows curved when the factor was made; 0 if there is none */
     double *residual, *search, *product, *preconditioner; /* NULL until they are needed */
     double iterated_cycles;
 } wm_system;
@@ -28,6 +28,8 @@ bool wm_hold_hessian(wm_system *system);
 bool wm_ask_with_hessian(wm_system *system, wm_pass *pass);
 /* The same alone, if it is needed. */
 bool wm_update_hessian(wm_system *system);
+/* Factors the present system for the sake of later ones, unless the last factor will serve. */
+bool wm_keep_factor(wm_system *system);
 /* Sets the direction: exactly, or to a residual whose squared norm is `enough`. */
 bool wm_solve_system(wm_system *system, double enough);
 /* Roughly the CPU cycles to build the Hessian from this many rows, and to factor it. */

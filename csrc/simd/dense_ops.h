@@ -15,8 +15,14 @@ WM_INLINE vec NAME(entries)(const VALUE *row, const double *center, int64_t j, i
     return center ? v_sub(x, v_load_part(center + j, n)) : x;
 }
 
+WM_INLINE void NAME(fetch)(const VALUE *values, const int n) {
+    for (int j = 0; j < n; j += WM_CACHE_LINE / (int)sizeof(VALUE)) prefetch_line(values + j);
+}
+
+/* Meanwhile fetches the `next` rows, if any. */
 WM_INLINE void NAME(dots)(const VALUE *const *rows, const int n_rows, int64_t length,
-                          const double *center, const double *vector, double *out) {
+                          const double *center, const double *vector, double *out,
+                          const VALUE *const *next) {
     vec even[GROUP], odd[GROUP];
     WM_UNROLL
     for (int r = 0; r < n_rows; r++) even[r] = odd[r] = v_set(0);
@@ -25,6 +31,7 @@ WM_INLINE void NAME(dots)(const VALUE *const *rows, const int n_rows, int64_t le
         const vec a = v_load(vector + j), b = v_load(vector + j + LANES);
         WM_UNROLL
         for (int r = 0; r < n_rows; r++) {
+            if (next) NAME(fetch)(next[r] + j, 2 * LANES);
             even[r] = v_fma(NAME(entries)(rows[r], center, j, LANES), a, even[r]);
             odd[r] = v_fma(NAME(entries)(rows[r], center, j + LANES, LANES), b, odd[r]);
         }
@@ -71,7 +78,7 @@ WM_INLINE void NAME(add_rows)(const VALUE *const *rows, const int n_rows, int64_
 static double NAME(dot)(const wm_row *row, const double *center, const double *vector) {
     const VALUE *values = row->values;
     double result;
-    NAME(dots)(&values, 1, row->count, center, vector, &result);
+    NAME(dots)(&values, 1, row->count, center, vector, &result, NULL);
     return result;
 }
 
@@ -106,12 +113,14 @@ static void NAME(multiply)(const wm_matrix *X, const int64_t *list, int64_t n, c
     int64_t i = 0;
     for (; i + GROUP <= n; i += GROUP) {
         NAME(find_rows)(X, list + i, GROUP, rows);
-        if (X->center) NAME(dots)(rows, GROUP, X->n_cols, X->center, vector, out + i);
-        else NAME(dots)(rows, GROUP, X->n_cols, NULL, vector, out + i);
+        const VALUE *next[GROUP];
+        NAME(find_rows)(X, list + wm_min(i + GROUP, n - GROUP), GROUP, next);
+        if (X->center) NAME(dots)(rows, GROUP, X->n_cols, X->center, vector, out + i, next);
+        else NAME(dots)(rows, GROUP, X->n_cols, NULL, vector, out + i, next);
     }
     for (; i < n; i++) {
         NAME(find_rows)(X, list + i, 1, rows);
-        NAME(dots)(rows, 1, X->n_cols, X->center, vector, out + i);
+        NAME(dots)(rows, 1, X->n_cols, X->center, vector, out + i, NULL);
     }
 }
 

@@ -11,14 +11,14 @@ static inline double NAME(dot)(const wm_row *row, const double *center, const do
     (void)center;
     const VALUE *values = row->values;
     const INDEX *columns = row->indices;
-    double even = 0, odd = 0;
+    double sums[4] = {0, 0, 0, 0};
     int64_t e = 0;
-    for (; e + 2 <= row->count; e += 2) {
-        even += values[e] * vector[columns[e]];
-        odd += values[e + 1] * vector[columns[e + 1]];
+    for (; e + 4 <= row->count; e += 4) {
+        WM_UNROLL
+        for (int i = 0; i < 4; i++) sums[i] += values[e + i] * vector[columns[e + i]];
     }
-    if (e < row->count) even += values[e] * vector[columns[e]];
-    return even + odd;
+    for (; e < row->count; e++) sums[0] += values[e] * vector[columns[e]];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 static inline void NAME(add_to)(const wm_row *row, const double *center, double scale,
