@@ -134,7 +134,7 @@ def test_an_early_stop_is_reported_truthfully(model, n):
     with pytest.warns(ConvergenceWarning, match="gap"):
         model = variant(model, max_iter=n // 20, tol=1e-5).fit(X, y)
     assert not model.converged_.any()
-    assert np.all(model.n_iter_ <= n // 20)
+    assert np.all(model.n_iter_ <= model.max_iter)
     [certificate] = oracle.certify(model, X, y)
     if certificate.exact:
         oracle.assert_report_is_true(model, X, y)

@@ -237,6 +237,14 @@ def test_constant_targets_and_a_single_row(model):
             assert_allclose(fitted.predict(X), 7, atol=1e-6)
 
 
+@each_model(KERNEL_MODELS)
+def test_a_tolerance_beyond_float64_is_given_up_soon(model):
+    X, y = sample(model, n=1100, d=20)
+    with pytest.warns(ConvergenceWarning, match="rounding"):
+        model = variant(model, tol=1e-20, max_iter=200_000).fit(X, y)
+    assert model.duality_gap_ < 1e-10
+
+
 @each_model(KERNEL_CLASSIFIERS)
 @pytest.mark.parametrize("gamma", [1e-6, 1e6])
 def test_extreme_gamma(model, gamma):

@@ -48,6 +48,8 @@ static bool may_refine(const wm_smo *smo) { return !smo->float64 && smo->source-
 
 static double goal(const run *r) {
     if (r->polishing) return wm_fmax(POLISH * tolerance(r), wm_fine_error(r->smo));
+    /* A goal far inside the rounding error would be chased for ever. */
+    if (r->smo->float64) return wm_fmax(tolerance(r), wm_fine_error(r->smo) / 4);
     const bool early = may_refine(r->smo) && r->smo->settings->tol < COARSE_REACH;
     return tolerance(r) * (early ? COARSE_REACH / r->smo->settings->tol : 1);
 }
