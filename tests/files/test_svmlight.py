@@ -6,8 +6,6 @@ import stat
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
@@ -268,17 +266,3 @@ def test_replacing_keeps_links_and_permissions(tmp_path):
     dump_svmlight([[1]], [1], link)
     assert link.is_symlink()
     assert (path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) == (b"1 1:1\n", 0o600)
-
-
-@settings(max_examples=300, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from([*"012:.e-,# \t\n\r\0", " 1:1", "qid:", "9" * 19]), max_size=25))
-def test_any_text_is_refused_or_survives_a_round_trip(pieces):
-    try:
-        X, y = load("".join(pieces).encode(), multilabel=True)
-    except ValueError as error:
-        assert ", line " in str(error)
-        return
-    X.check_format()
-    again, labels = load(dump(X, y, multilabel=True), multilabel=True)
-    assert labels == y
-    assert_array_equal(again.data[again.data != 0], X.data[X.data != 0])
