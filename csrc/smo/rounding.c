@@ -36,7 +36,7 @@ static int64_t choose_sample(wm_smo *smo, int64_t *positions) {
 }
 
 double wm_measure_coarse_error(wm_smo *smo) {
-    int64_t positions[MOST_SAMPLES], rows[MOST_SAMPLES];
+    int64_t positions[MOST_SAMPLES] = {0}, rows[MOST_SAMPLES];
     const int64_t n = choose_sample(smo, positions);
     recompute(smo, positions, n, rows);
     double largest = 0;

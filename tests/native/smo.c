@@ -1,7 +1,7 @@
 /* The kernel solver, against the KKT conditions recomputed with naive loops. */
 #include "check.h"
 
-enum { PLAIN, TINY_CACHE, REGRESSION, TWO_SUMS, FLOAT64, CALLBACK, PATH };
+enum { PLAIN, TINY_CACHE, REGRESSION, TWO_SUMS, FLOAT64, CALLBACK, PATH, TABLE };
 
 static const wm_kernel RBF = {.kind = WM_RBF, .gamma = 0.3};
 
@@ -72,7 +72,8 @@ wm_status check_smo(const dataset *data, int variant, const wm_control *control)
     wm_source *source;
     wm_status status = wm_source_create(&data->X, kernel, WM_AUTO_PRECISION, control, &source);
     if (status) return status;
-    status = wm_smo_solve(source, &settings, problems, n_problems, control);
+    if (variant == TABLE) status = wm_source_tabulate(source, &(double){1e7}, control);
+    if (!status) status = wm_smo_solve(source, &settings, problems, n_problems, control);
     wm_source_free(source);
     for (int p = 0; !status && p < n_problems; p++) check_solution(data, &settings, problems + p);
     return status;
