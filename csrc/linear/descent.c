@@ -5,9 +5,8 @@
  */
 #include "base/random.h"
 #include "linear/sweep.h"
-#include "linear/tune.h"
 
-#define FREE_RHO T(10, 0.1) /* of the typical squared norm */
+#define FREE_RHO 0.1 /* of the typical squared norm */
 #define CYCLES_PER_POLL 1e7
 #define IDLE_EPOCHS 1000 /* without a tenth off the gap, a fit has stalled */
 
@@ -95,7 +94,7 @@ static void run_sweep(descent *state) {
     }
     sweep->n_awake = kept;
     const double violation = sqrt(sweep->violation2 / wm_fmax(sweep->moves, 1));
-    sweep->band = wm_fmax(T(11, 0.7) * violation, state->least_band);
+    sweep->band = wm_fmax(0.7 * violation, state->least_band);
     state->dual += sweep->gain;
     for (int64_t c = 0; state->carried > 0 && c < fit->settings->n_outputs; c++) {
         const double lead = state->carried * sweep->intercepts[c] - sweep->bases[c];
@@ -107,9 +106,6 @@ static void run_sweep(descent *state) {
     /* However few rows are awake, a sweep counts for something. */
     state->visits += wm_fmax(sweep->visited, fit->n_rows / 1000);
     fit->report->epochs = (int64_t)ceil(state->visits / fit->n_rows);
-    TRACE("  sweep %ld moves %g estimate %.3g worst %.3g band %.3g b %.5g dual %.8g\n", n,
-          sweep->moves, state->estimate, sweep->worst_violation, sweep->band, sweep->intercepts[0],
-          state->dual);
 }
 
 /* Certifies the present state, and wakes the rows that are near to moving. */
@@ -128,14 +124,13 @@ static bool check(descent *state, bool thorough) {
     state->checked = (milestone){state->visits, state->estimate};
     if (fit->error < 0.9 * state->best.error) {
         state->best = (milestone){state->visits, fit->error};
-        state->least_band /= T(16, 4);
-    } else if (state->estimate < T(17, 0.1) * fit->error) {
+        state->least_band /= 4;
+    } else if (state->estimate < 0.1 * fit->error) {
         /* The rows that were awake are solved, to no avail: the others should not have slept. */
         state->least_band = wm_fmax(2 * state->least_band, fit->travel);
         sweep->band = wm_fmax(sweep->band, state->least_band);
     }
     wake(sweep);
-    TRACE("check error %.3g awake %ld scale %.8g\n", fit->error, sweep->n_awake, fit->scale);
     return false;
 }
 
@@ -145,10 +140,10 @@ static bool check_is_due(const descent *state) {
     const double tol = fit->settings->tol;
     /* After a check that failed, the estimate must fall further before the next. */
     const double goal =
-        wm_fmin(T(12, 1.5) * tol, state->checked.error * wm_fclip(tol / fit->error, 0.3, 0.8));
+        wm_fmin(1.5 * tol, state->checked.error * wm_fclip(tol / fit->error, 0.3, 0.8));
     if (state->estimate <= goal && state->sweep.worst_violation <= 2 * fit->loss.shape.near)
         return true;
-    return epochs >= ((double)state->sweep.n_awake < fit->n_rows / 2 ? T(13, 5) : 20);
+    return epochs >= ((double)state->sweep.n_awake < fit->n_rows / 2 ? 5 : 20);
 }
 
 /* Whether, at the pace of the last stretch, the rest would cost more than the rival. */
@@ -164,8 +159,7 @@ static bool rival_is_cheaper(descent *state, double rival_cycles) {
     state->paced = (milestone){state->visits, state->estimate};
     const double spent = state->visits * cycles_per_visit;
     const double needed = log(state->estimate / fit->settings->tol) * cycles_per_visit;
-    return spent > 2 * rival_cycles ||
-           (spent > T(14, 0.1) * rival_cycles && needed > pace * rival_cycles);
+    return spent > 2 * rival_cycles || (spent > 0.1 * rival_cycles && needed > pace * rival_cycles);
 }
 
 static bool solve(descent *state, double rival_cycles) {

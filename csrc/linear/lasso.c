@@ -4,11 +4,10 @@
 
 #include "base/random.h"
 #include "base/system.h"
-#include "linear/tune.h"
 
 #define MOST_ROUNDS 50
-#define SWEEPS_PER_ROUND T(30, 4)
-#define MOST_PRODUCTS T(31, 100)
+#define SWEEPS_PER_ROUND 4
+#define MOST_PRODUCTS 100
 
 typedef struct {
     wm_lasso lasso;
@@ -116,7 +115,6 @@ static void solve(const solver *s, uint64_t *random) {
         for (int sweeps = 0; sweeps < SWEEPS_PER_ROUND; sweeps++) {
             wm_shuffle(random, s->order, s->lasso.n);
             if (sweep(s) <= s->enough || !may_go_on(s)) {
-                TRACE("   rounds %d sweeps %d\n", round, sweeps);
                 return;
             }
         }

@@ -8,7 +8,8 @@
 
 wm_linear_loss wm_loss_of(const wm_linear_settings *settings) {
     const bool squared = settings->loss == WM_SQUARED_HINGE;
-    const double clearance = settings->loss == WM_HINGE ? wm_clearance(settings) : 0;
+    /* Rows that rounding leaves just outside the tube can cost more than the whole penalty. */
+    const double clearance = settings->loss == WM_HINGE ? wm_fmin(settings->tol / 100, 1e-12) : 0;
     wm_linear_loss loss = {
         .shape = {.epsilon = settings->regression ? settings->epsilon * (1 - clearance) : 0,
                   .cap = squared ? DBL_MAX : 1,

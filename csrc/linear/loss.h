@@ -14,12 +14,6 @@ typedef struct {
     double slope;
 } wm_linear_loss;
 
-/* Rows that rounding leaves just past a hinge's kink can cost more than the whole penalty. So the
- * margin is cleared, or the tube narrowed, by this fraction. */
-WM_INLINE double wm_clearance(const wm_linear_settings *settings) {
-    return wm_fmin(settings->tol / 100, 1e-10);
-}
-
 wm_linear_loss wm_loss_of(const wm_linear_settings *settings);
 
 /* Rows begin .. end - 1, and the padding after them. begin is a multiple of WM_PAD. */

@@ -7,12 +7,11 @@
 #include "linear/line_search.h"
 #include "linear/sample.h"
 #include "linear/system.h"
-#include "linear/tune.h"
 
-#define PULL_FACTOR T(0, 0.25)
+#define PULL_FACTOR 0.25
 #define SHORT_STEP 0.1
-#define FIRST_PATIENCE T(6, 8)
-#define SOFTENING T(7, 16)
+#define FIRST_PATIENCE 8
+#define SOFTENING 16
 #define FLAT_SLOPE 1e-9 /* leaves every share midway between its bounds */
 #define FINE_TOL 1e-8
 #define IDLE_ROUNDS 10
@@ -55,7 +54,7 @@ static void take_gradient(newton *state) {
         imbalance += fabs(fit->v[j]);
     }
     state->error = wm_penalised_dot(fit, gradient, gradient) / 2;
-    state->error += imbalance * (imbalance * fit->norm2 / 2 + T(1, 0.1) * spread);
+    state->error += imbalance * (imbalance * fit->norm2 / 2 + 0.1 * spread);
     system->imbalance = imbalance;
 }
 
@@ -65,9 +64,9 @@ static bool advance(newton *state, int64_t stages, double step) {
     wm_pass pass = {state->rule, .input = fit->w, .vector = fit->v};
     pass.request.stages = stages | WM_ADVANCE;
     pass.request.steps[0] = step;
-    pass.request.memory = stages & WM_ANCHOR ? (state->rule.pull > 0 ? T(57, 0.25) : 0)
-                          : step < T(58, 0.5) && isinf(fit->loss.slope) ? T(59, 0.25)
-                                                                        : 0;
+    pass.request.memory = stages & WM_ANCHOR                     ? (state->rule.pull > 0 ? 0.25 : 0)
+                          : step < 0.5 && isinf(fit->loss.slope) ? 0.25
+                                                                 : 0;
     system->forgotten |= (stages & WM_ANCHOR) != 0;
     if (state->rule.pull > 0) WM_COPY(fit->v, state->anchored, fit->size);
     else WM_ZERO(fit->v, fit->size);
@@ -86,16 +85,13 @@ static bool advance(newton *state, int64_t stages, double step) {
                   pass.totals.moves.moved * fit->settings->target_spread / 2;
     state->gain = state->rule.pull * pass.totals.moves.moved2;
     if (state->rule.pull > 0) {
-        state->goal = wm_fmax(T(2, 0.5) * state->gain, 0.1 * tol * fit->scale);
+        state->goal = wm_fmax(0.5 * state->gain, 0.1 * tol * fit->scale);
     } else {
         const double guess = pass.totals.moves.moved * fit->settings->target_spread / 2;
         /* w is only as good as the root of the gap, and one step more squares that. */
         const double care = wm_fmin(tol / FINE_TOL, 1);
         state->goal = 0.5 * care * care * tol * wm_fmin(guess, fit->scale);
     }
-    TRACE("  step %.3g live %g curved %g stale %g error %.3g goal %.3g cg %.3g\n", step,
-          pass.totals.live, system->curved, system->stale, state->error, state->goal,
-          system->iterated_cycles);
     return true;
 }
 
@@ -119,8 +115,8 @@ static bool soften(newton *state) {
 static bool is_stiff(const newton *state) {
     const wm_fit *fit = state->system.fit;
     if (fit->loss.logistic || state->rough) return false;
-    return state->rule.pull < T(23, 0.4) * fit->settings->target_spread ||
-           state->system.curved < T(24, 4) * (double)fit->size;
+    return state->rule.pull < 0.4 * fit->settings->target_spread ||
+           state->system.curved < 4 * (double)fit->size;
 }
 
 /* Takes at least one step, and says whether iterations and time remain. */
@@ -134,7 +130,7 @@ static bool run_round(newton *state) {
     state->steps = 0;
     for (int idle = 0, short_steps = 0; idle < 2;) {
         const double gradient2 = wm_dot(system->gradient, system->gradient, fit->size);
-        if (!wm_solve_system(system, T(3, 0.01) * gradient2)) return false;
+        if (!wm_solve_system(system, 0.01 * gradient2)) return false;
         fit->report->newton_steps++;
         state->steps++;
         const double descent = wm_dot(system->gradient, system->direction, fit->size);
@@ -142,8 +138,8 @@ static bool run_round(newton *state) {
         const double step =
             wm_search_line(fit, &state->rule, state->anchored, system->direction, descent);
         if (step > 0) wm_add(fit->w, step, system->direction, fit->size);
-        if (state->rough && step > T(46, 0.5) &&
-            -descent * step < T(45, 0.5) * state->size * (double)fit->size / fit->n_rows)
+        if (state->rough && step > 0.5 &&
+            -descent * step < 0.5 * state->size * (double)fit->size / fit->n_rows)
             break;
         if (!advance(state, 0, step) || !wm_may_go_on(fit)) return false;
         if (step == 0 || state->error <= state->goal) break;
@@ -157,7 +153,7 @@ static bool run_round(newton *state) {
         else
             idle += (state->smooth_step && step > SHORT_STEP) ||
                     !(-descent * step > 1e-13 * wm_fmin(fit->scale, state->size));
-        if (state->rough && state->steps >= T(47, 15)) break;
+        if (state->rough && state->steps >= 15) break;
         short_steps += step < SHORT_STEP && is_stiff(state);
         if (short_steps >= state->patience) {
             short_steps = 0;
@@ -182,13 +178,14 @@ static void choose_next_pull(newton *state, bool softened) {
             wm_fmax(state->rule.pull * (state->steps <= 1 ? PULL_FACTOR / 4 : PULL_FACTOR), least));
 }
 
-/* Once the classes are apart, stretches the model a little. */
+/* Once the classes are apart, rows that rounding leaves just inside the margin can cost more than
+ * the whole penalty. Stretching the model a little takes them out. */
 static void clear_margin(wm_fit *fit) {
     const wm_linear_settings *settings = fit->settings;
     if (settings->regression || isfinite(fit->loss.slope)) return;
     if (wm_penalised_dot(fit, fit->w, fit->w) * settings->tol > 1e-12 * fit->cost) return;
     if (fit->scale * fit->n_rows < fit->cost)
-        wm_add(fit->w, wm_clearance(settings), fit->w, fit->size);
+        wm_add(fit->w, wm_fmin(settings->tol / 10, 1e-10), fit->w, fit->size);
 }
 
 static void set_band(newton *state, double band) {
@@ -221,7 +218,6 @@ static bool start_from_sample(newton *state) {
     if (wm_draw_sample(whole, size, &arena, &sample)) {
         state->system.fit = &sample.fit;
         start_from_sample(state);
-        TRACE("sample %g\n", sample.fit.n_rows);
         state->rough = true;
         if (take_margins(state, FLAT_SLOPE / whole->settings->target_spread) && run_round(state)) {
             wm_keep_factor(&state->system);
@@ -236,12 +232,11 @@ static bool start_from_sample(newton *state) {
 static void solve(newton *state, bool cold) {
     wm_fit *fit = state->system.fit;
     const double spread = fit->settings->target_spread;
-    set_pull(state, isinf(fit->loss.slope) ? T(4, 1) * spread : 0);
+    set_pull(state, isinf(fit->loss.slope) ? 1 * spread : 0);
     set_band(state, INFINITY);
     if (cold && start_from_sample(state)) {
-        TRACE("whole\n");
         if (!take_margins(state, state->rule.slope)) return;
-        set_pull(state, state->rule.pull * T(53, 0.5));
+        set_pull(state, state->rule.pull * 0.5);
     }
     double least_error = INFINITY;
     for (int idle = 0;;) {
@@ -252,14 +247,12 @@ static void solve(newton *state, bool cold) {
         clear_margin(fit);
         /* A thorough certificate also rids v of the rounding that it has gathered. */
         if (wm_certify(fit, last || idle > 0) || last) return;
-        TRACE("round pull %.3g band %.3g error %.3g travel %.3g scale %.8g\n", state->rule.pull,
-              state->rule.band, fit->error, fit->travel, fit->scale);
         wm_report_progress(fit->worker, 1, fit->error, fit->settings->tol);
         const double error = wm_fmax(fit->error, state->error / fit->scale);
         if (error < 0.9 * least_error) least_error = error, idle = 0;
         else idle += !(state->gain > 1e-3 * state->size);
         choose_next_pull(state, state->rule.pull > pull);
-        set_band(state, wm_fmin(T(5, 3) * fit->travel, T(56, 4) * spread * sqrt(error)));
+        set_band(state, wm_fmin(3 * fit->travel, 4 * spread * sqrt(error)));
     }
 }
 

@@ -7,11 +7,10 @@
 #include "linear/columns.h"
 #include "linear/line_search.h"
 #include "linear/system.h"
-#include "linear/tune.h"
 #include "matrix/cholesky.h"
 
-#define FIRST_NEWCOMERS T(32, 200) /* later, as many may join as are non-zero already */
-#define HESSIAN_PASSES 100         /* a Hessian is held if it costs fewer passes than this */
+#define FIRST_NEWCOMERS 200 /* later, as many may join as are non-zero already */
+#define HESSIAN_PASSES 100  /* a Hessian is held if it costs fewer passes than this */
 #define IDLE_STEPS 5
 
 typedef struct {
@@ -54,8 +53,6 @@ static bool advance(proximal *state, int64_t stages, double step) {
     state->error =
         (fabs(mismatch) + excess * penalty) / (penalty + pass.totals.moves.moved / 2 + DBL_MIN) +
         excess * excess;
-    TRACE("  step %.3g curved %g violation %.3g error %.3g\n", step, pass.totals.moves.curved,
-          excess, state->error);
     return true;
 }
 
@@ -120,8 +117,7 @@ static double find_direction(proximal *state) {
         lasso.coordinates[slot].diagonal = wm_fmax(lasso.coordinates[slot].diagonal, 1e-100);
     }
 
-    wm_solve_lasso(&lasso, held ? T(33, 0.01) : T(34, 0.1), fit->deadline, &state->random,
-                   fit->worker);
+    wm_solve_lasso(&lasso, held ? 0.01 : 0.1, fit->deadline, &state->random, fit->worker);
     double descent = 0;
     WM_ZERO(state->system.direction, fit->size);
     for (int64_t slot = 0; slot < lasso.n; slot++) {
@@ -149,7 +145,6 @@ static void solve(proximal *state) {
             break;
         }
         const double descent = find_direction(state), *direction = state->system.direction;
-        TRACE("   n %g\n", (double)state->coordinates.bytes / sizeof(wm_coordinate));
         fit->report->newton_steps++;
         step = descent < 0 ? wm_search_line(fit, &state->rule, NULL, direction, descent) : 0;
         if (step > 0) {

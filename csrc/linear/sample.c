@@ -1,11 +1,10 @@
 #include "linear/sample.h"
 
 #include "base/random.h"
-#include "linear/tune.h"
 
-#define THINNING T(50, 8)
-#define FEWEST_ROWS T(51, 100)
-#define ROWS_PER_COEFFICIENT T(52, 2.5)
+#define THINNING 8
+#define FEWEST_ROWS 100
+#define ROWS_PER_COEFFICIENT 2.5
 
 int64_t wm_sample_size(const wm_fit *whole) {
     const double size = whole->n_rows / THINNING;

@@ -16,7 +16,6 @@
  */
 #include "linear/consensus.h"
 #include "linear/system.h"
-#include "linear/tune.h"
 
 #define TRIFLING_CYCLES 5e5 /* for so little, take Newton's more exact answer */
 
@@ -55,7 +54,7 @@ static bool is_worth_descending(const wm_fit *fit, double newton_cycles) {
     if (fit->size > WM_LARGEST_HESSIAN) return true;
     const double spread = isinf(fit->loss.slope) ? fit->settings->target_spread : 1;
     const double stiffness = fit->cost / fit->n_rows * fit->norm2 / spread;
-    const double epochs = wm_fclip(10 + 8 * stiffness, 15, T(20, 80));
+    const double epochs = wm_fclip(10 + 8 * stiffness, 15, 80);
     return newton_cycles > wm_fmax(epochs * wm_epoch_cycles(fit), TRIFLING_CYCLES);
 }
 

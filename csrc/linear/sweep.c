@@ -1,7 +1,5 @@
 #include "linear/sweep.h"
 
-#include "linear/tune.h"
-
 /* How many visits ahead the state, the row and its coefficients are fetched. */
 enum { STATE_AHEAD = 12, ROW_AHEAD = 6, ENTRIES_AHEAD = 2 };
 #define CACHED_COLUMNS 100000 /* fewer coefficients than this stay in cache by themselves */

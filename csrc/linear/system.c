@@ -5,11 +5,10 @@
 
 #include "base/system.h"
 #include "linear/curvature.h"
-#include "linear/tune.h"
 #include "matrix/cholesky.h"
 
-#define FEWEST_PRODUCTS 10  /* a matrix that costs less than these is built at once */
-#define AMPLE_ROWS T(25, 4) /* for each coefficient, make a good preconditioner */
+#define FEWEST_PRODUCTS 10 /* a matrix that costs less than these is built at once */
+#define AMPLE_ROWS 4       /* for each coefficient, make a good preconditioner */
 #define MOST_PRODUCTS 1000
 /* The diagonal's part in the preconditioner (Hsia, Chiang and Lin, 2018). */
 #define DIAGONAL_WEIGHT 0.01
@@ -31,7 +30,7 @@ static double ridge(const wm_system *system, int64_t j) {
     /* With no row curving, this holds the intercept's step to about the spread, or to the change
      * that the weights' step makes in a margin. */
     const double damping = system->imbalance / fit->settings->target_spread;
-    return wm_fmin(T(21, 10) / fit->norm2, damping) + 1e-100;
+    return wm_fmin(10 / fit->norm2, damping) + 1e-100;
 }
 
 bool wm_hold_hessian(wm_system *system) {
@@ -125,7 +124,6 @@ static bool solve_by_iteration(wm_system *system, double enough, double most_pro
     WM_ZERO(system->direction, size);
     WM_ZERO(search, size);
     double last_fit = INFINITY;
-    const double c0 = system->iterated_cycles;
     for (int products = 0; products < most_products; products++) {
         precondition(system, residual, product);
         const double misfit = wm_dot(product, residual, size), kept = misfit / last_fit;
@@ -145,8 +143,6 @@ static bool solve_by_iteration(wm_system *system, double enough, double most_pro
         if (wm_dot(residual, residual, size) <= enough || wm_now() >= fit->deadline) break;
         last_fit = misfit;
     }
-    TRACE("     products %.0f of %.0f\n", (system->iterated_cycles - c0) / product_cycles,
-          most_products);
     return true;
 }
 
@@ -161,17 +157,16 @@ bool wm_keep_factor(wm_system *system) {
 bool wm_solve_system(wm_system *system, double enough) {
     const wm_fit *fit = system->fit;
     const double size = (double)fit->size;
-    const double product = T(41, 1.5) * system->curved * wm_fit_row_cycles(fit) /
-                               (fit->settings->n_outputs > 1 ? 3 : 1) +
-                           size * (system->factored ? size : 4);
+    const double product =
+        1.5 * system->curved * wm_fit_row_cycles(fit) / (fit->settings->n_outputs > 1 ? 3 : 1) +
+        size * (system->factored ? size : 4);
     const bool afresh = !system->hessian || system->forgotten;
     const double rows = afresh ? system->curved : wm_fmin(system->curved, system->stale);
     const double matrix = wm_hessian_cycles(fit, rows) + wm_factor_cycles(fit);
     const double products =
-        (matrix * (system->factored ? T(43, 1) : T(44, 1)) - system->iterated_cycles) / product;
+        (matrix * (system->factored ? 1 : 1) - system->iterated_cycles) / product;
     /* On a cluster the round trips cost more than any matrix. */
-    if (products < (system->factored ? T(42, 10) : FEWEST_PRODUCTS) ||
-        (!fit->block && isfinite(matrix))) {
+    if (products < (system->factored ? 10 : FEWEST_PRODUCTS) || (!fit->block && isfinite(matrix))) {
         return (system->hessian || wm_hold_hessian(system)) && solve_by_factor(system);
     }
     return solve_by_iteration(system, enough, wm_fmin(products, MOST_PRODUCTS), product);
