@@ -15,7 +15,7 @@ import widemargin
 
 @contextmanager
 def cluster_client(threads_per_worker=1):
-    """Two worker processes on loopback. The client is current only inside `as_current`."""
+    """Two worker processes on loopback."""
     with (
         LocalCluster(
             n_workers=2,
@@ -25,7 +25,7 @@ def cluster_client(threads_per_worker=1):
             scheduler_kwargs={"dashboard": False},
             silence_logs=100,
         ) as cluster,
-        Client(cluster, set_as_default=False) as client,
+        Client(cluster) as client,
     ):
         yield client
 

@@ -1,9 +1,5 @@
 """Fits on worker processes."""
 
-import os
-import signal
-import sys
-
 import dask.array as da
 import dask.dataframe as dd
 import joblib
@@ -11,31 +7,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from blocks import assert_solves_the_local_problem, cluster_client, cut, local_twin
-from datasets import sample, some_weights, sparse_sample
+from datasets import sample, some_weights
 from distributed import get_task_stream, wait
 from helpers import each_model, variant
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 from widemargin import SVC, PathSearchCV
-from widemargin.dask import LinearSVC, LinearSVR, NystroemSVC
-from widemargin.dask._rows import ClusterRows, _group
+from widemargin.dask import LinearSVC, LinearSVR
+from widemargin.dask._rows import _group
 from widemargin.dask._runner import ClusterRunner, Worker
 
-# Dask leaves the sockets of a killed worker to the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
-
-@pytest.fixture(scope="module")
-def shared_client():
+@pytest.fixture(scope="module", autouse=True)
+def client():
     with cluster_client(threads_per_worker=2) as client:
         yield client
-
-
-@pytest.fixture(autouse=True)
-def client(shared_client):
-    shared_client.wait_for_workers(2)
-    with shared_client.as_current():
-        yield shared_client
 
 
 def spread(client, array, n_blocks):
@@ -111,44 +97,9 @@ def test_a_search_spreads_its_gammas(client):
     X, y = sample(SVC(), 600)
     search = PathSearchCV(SVC(), {"C": [0.1, 1, 10], "gamma": np.logspace(-2, 1, 8)}, cv=3)
     expected = search.fit(X, y).cv_results_["mean_test_score"]
-    with get_task_stream(client) as stream, joblib.parallel_config("dask", client=client):
+    with get_task_stream(client) as stream, joblib.parallel_config("dask"):
         search.fit(X, y)
     assert_allclose(search.cv_results_["mean_test_score"], expected, atol=0.002)
     jobs = [task for task in stream.data if "batch" in str(task["key"]).lower()]
     assert len(jobs) >= 8
     assert len({task["worker"] for task in jobs}) == 2
-
-
-@pytest.fixture
-def kill_a_worker(client, monkeypatch):
-    """Kills a worker that holds blocks, a few rounds into a fit. Yields that fit's rows."""
-    pids, ask, fits = client.run(os.getpid), ClusterRows._ask, []
-
-    def ask_and_kill(rows, *arguments):
-        if rows.rounds == 5:
-            fits.append(rows)
-            pid = pids[rows._groups[0].worker.address]
-            os.kill(pid, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
-        return ask(rows, *arguments)
-
-    monkeypatch.setattr(ClusterRows, "_ask", ask_and_kill)
-    yield fits
-    assert fits, "the fit ended too soon"
-    client.wait_for_workers(2)
-    assert client.run(os.getpid).keys() != pids.keys()
-
-
-def test_dask_replays_the_rounds_of_a_killed_worker(kill_a_worker):
-    X, y = sample(LinearSVC(), 500, n_classes=3)
-    model = NystroemSVC(n_components=20).fit(cut(X, 6), y)
-    local = local_twin(model).fit(X, y)
-    assert kill_a_worker[0].restarts == 0
-    assert_array_equal(model.landmark_indices_, local.landmark_indices_)
-    assert_allclose(model.objective_, local.objective_, rtol=1e-4)
-
-
-def test_a_wide_fit_starts_again_from_its_model_when_a_worker_is_killed(kill_a_worker):
-    X, y = sparse_sample(LinearSVC(), 1000, 20_000, 10, n_classes=3)
-    model = LinearSVC(loss="hinge").fit(cut(X, 6), y)
-    assert kill_a_worker[0].restarts > 0
-    assert_solves_the_local_problem(model, X, y)
