@@ -20,7 +20,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import get_scorer
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 from widemargin import (
@@ -293,6 +293,14 @@ def test_other_estimators_and_cut_short_fits_run_apart():
     compare(Ridge(), {"alpha": [1, 10]}, X, y)
     with pytest.warns(ConvergenceWarning):
         compare(SVR(max_iter=5), GRID, X, y)
+
+
+@pytest.mark.parametrize("last", [Ridge(), SVR(tol=1e-9)], ids=["apart", "together"])
+def test_a_step_that_works_in_place_spoils_no_other_fit(last):
+    X, y = sample(SVR())
+    model = Pipeline([("scale", StandardScaler(copy=False)), ("last", last)])
+    grid = {"last__C" if isinstance(last, SVR) else "last__alpha": [1, 2, 3]}
+    compare(model, grid, 5 + X, y, scoring=fingerprint, refit=False)
 
 
 def test_failed_fits_get_the_error_score():

@@ -86,13 +86,14 @@ class Runner:
         trials = []
         for split in job.splits:
             own = [Trial(candidate, split.number) for candidate in job.candidates]
-            parts, models = self._scored_parts(job, sample, split), _models(fitted, own)
+            models = _models(fitted, own)
             if not self.scoring.by_name:  # it may look at anything, so it gets the real thing
                 steps = [] if head is None else head.steps
                 for trial, model in zip(own, models, strict=True):
                     whole = Pipeline([*steps, (prefix[:-2], model)]) if prefix else model
-                    self._score(trial, whole, parts)
+                    self._score(trial, whole, self._scored_parts(job, sample, split))
             else:
+                parts = self._scored_parts(job, sample, split)
                 if head is not None:
                     parts = {
                         name: replace(it, X=head.transform(it.X)) for name, it in parts.items()
@@ -126,12 +127,11 @@ class Runner:
 
     def _run_apart(self, job: Job, sample: Sample, split: Split) -> Iterator[Trial]:
         prefix = last_step(job.estimator)[0]
-        train, parts = _part(job, sample, split, "train"), self._scored_parts(job, sample, split)
         for candidate, step in zip(job.candidates, job.path, strict=True):
             if self.poll is not None:
                 self.poll(0.0)
             trial, started = Trial(candidate, split.number), perf_counter()
-            model = clone(job.estimator)
+            model, train = clone(job.estimator), _part(job, sample, split, "train")
             model.set_params(**{prefix + name: value for name, value in step.items()})
             try:
                 model.fit(train.X, train.y, **train.fit_params)
@@ -141,7 +141,7 @@ class Runner:
                 trial.error = error.with_traceback(None)
             trial.fit_time = perf_counter() - started
             if trial.error is None:
-                self._score(trial, model, parts)
+                self._score(trial, model, self._scored_parts(job, sample, split))
             yield trial
 
     def _scored_parts(self, job: Job, sample: Sample, split: Split) -> dict[str, Sample]:
@@ -165,6 +165,7 @@ def _models(fitted: Fitted, trials: list[Trial]) -> Iterator[Any]:
 
 
 def _part(job: Job, sample: Sample, split: Split, name: str) -> Sample:
+    """A fresh copy, for a pipeline's steps may write to it."""
     pairwise = get_tags(job.estimator).input_tags.pairwise
     return sample.take(getattr(split, name), split.train if pairwise else None)
 
