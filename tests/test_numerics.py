@@ -103,6 +103,17 @@ def test_one_wild_target(model):
     assert wild == pytest.approx(clean, abs=2e-3)
 
 
+@each_model([SVC(kernel="linear"), NuSVC(kernel="linear", nu=0.7), OneClassSVM(kernel="linear")])
+@pytest.mark.parametrize("n", [200, 1500])
+def test_one_wild_row(model, n):
+    X, y = noisy(model, n)
+    X += 1
+    # The row lies far on its own side, where it should count for nothing.
+    wild = variant(model).fit(np.r_[[[1e9, 0, 0]], X], np.r_[1, y])
+    clean = variant(model).fit(X, y)
+    assert np.mean(wild.predict(X) == clean.predict(X)) > 0.98
+
+
 @each_model([SVR(), NuSVR(), LinearSVR(epsilon=0.1)])
 @pytest.mark.parametrize("factor", [1e-4, 1e6])
 def test_scaling_targets_scales_the_model(model, factor):

@@ -15,6 +15,7 @@ _MOST_FEATURES = 2**31
 _LARGEST_SQUARED_NORM = 1e200
 # Sparse rows are shifted once their shared offset has this many times the energy of the rest.
 _DOMINANT_OFFSET = 100
+_FAR = 100  # times the widest range between a column's quartiles
 
 
 class Extent(Protocol):
@@ -107,8 +108,13 @@ def dot(left: Array, right: Array) -> float:
 
 
 def _mean_row(X: Array, weights: Array) -> Array:
+    """A sample's mean, or its median where wild values drag the mean away from all other rows."""
     sample = X.take(sample_rows(weights, 1024), axis=0)
-    return np.einsum("ij->j", sample, dtype=np.float64) / len(sample)
+    mean = np.einsum("ij->j", sample, dtype=np.float64) / len(sample)
+    few = np.sort(sample[:: -(-len(sample) // 16)], axis=0)
+    low, median, high = (few[len(few) * quarter // 4] for quarter in (1, 2, 3))
+    reach = _FAR * float((high - low).max())
+    return np.where(np.abs(mean - median) > reach, median, mean) if reach > 0 else mean
 
 
 def _shared_offset(X: Rows, weights: Array) -> Array | None:

@@ -81,6 +81,10 @@ class _NearestPoints(Separation):
     def hulls(self, batch: Batch) -> tuple[Array, Array]:
         """The most that each entry may weigh, and what each side of each task weighs in all."""
 
+    @abstractmethod
+    def size(self, space: FeatureSpace) -> float:
+        """The length against which the hulls are judged to touch."""
+
     def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
         room, totals = self.hulls(batch)
         above, below = np.where(batch.targets > 0, room, 0), np.where(batch.targets < 0, room, 0)
@@ -88,7 +92,7 @@ class _NearestPoints(Separation):
         start -= filled(batch, None if guess is None else -guess, below, totals)
         dual = Dual(np.zeros(len(room)), above - below, start, tol, two_sums=True)
         if space.convex:
-            dual.collapse_norm2 = np.maximum((TOUCHING * space.radius * totals) ** 2, 1e-300)
+            dual.collapse_norm2 = np.maximum((TOUCHING * self.size(space) * totals) ** 2, 1e-300)
         else:  # there is no margin to measure the tolerance by
             dual.tol *= space.spread * min(float(batch.weights.mean()), float(totals.min()))
         return dual
@@ -131,6 +135,9 @@ class NuMargin(_NearestPoints):
         # A fold may be a little less even than the whole, whose nu was checked.
         return batch.weights, np.minimum(self.nu * (above + below) / 2, np.minimum(above, below))
 
+    def size(self, space: FeatureSpace) -> float:
+        return math.sqrt(space.spread)  # reduced hulls do not reach out to outliers
+
     def collapse_error(self, subject: str) -> ValueError:
         return ValueError(
             f"With nu={self.nu} the optimum for {subject} is w = 0, which classifies nothing: "
@@ -141,6 +148,9 @@ class NuMargin(_NearestPoints):
 class HardMargin(_NearestPoints):
     def hulls(self, batch: Batch) -> tuple[Array, Array]:
         return np.where(batch.weights > 0, math.inf, 0.0), np.ones(len(batch))
+
+    def size(self, space: FeatureSpace) -> float:
+        return space.radius
 
     def read(
         self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array

@@ -75,10 +75,13 @@ class FeatureSpace:
 
     @cached_property
     def spread(self) -> float:
-        """The size of the differences among kernel values. It is positive."""
-        size = float(np.abs(self._sample).max())
-        spread = float(np.median(np.abs(self._centered_sample.diagonal())))
-        return spread if spread > 1e-14 * size else size or 1.0
+        """Half the typical squared distance between rows, which outliers do not sway. Never 0."""
+        sample, rows = self._sample, np.arange(len(self._sample))
+        others = rows - len(rows) // 2
+        sizes = (sample[rows, rows] + sample[others, others]) / 2
+        halves = np.abs(sizes - sample[rows, others])
+        halves = np.sort(halves[halves > 1e-14 * np.abs(sizes)])
+        return float(halves[len(halves) // 2] if len(halves) else np.abs(sample).max()) or 1.0
 
     @cached_property
     def convex(self) -> bool:
