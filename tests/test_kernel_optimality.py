@@ -75,10 +75,27 @@ def test_wide_sparse_rows(model, kernel, precision, isa):
 
 @each_model(KERNEL_MODELS)
 @pytest.mark.parametrize("shrinking", [True, False])
-@pytest.mark.parametrize("cache_size", [1e-3, 0.5, 4096])
-def test_caches_and_shrinking(model, shrinking, cache_size):
-    X, y = sample(model, n=2500, d=6, noise=0.2)
+@pytest.mark.parametrize(("copies", "cache_size"), [(1, 1e-3), (1, 4096), (40, 1), (40, 4096)])
+def test_caches_and_shrinking(model, shrinking, copies, cache_size):
+    X, y = sample(model, n=1800, d=6, noise=0.2)
+    X = np.tile(X, copies)  # only rows this long are worth caching
     fit_optimally(model, X, y, C=10, nu=0.2, shrinking=shrinking, cache_size=cache_size)
+
+
+@each_model(KERNEL_MODELS)
+@each_storage(DENSE_AND_CSR)
+def test_repeated_rows(model, store):
+    X, y = sample(model, n=LARGE, d=5, n_classes=3, density=0.6)
+    weights = some_weights(LARGE) * (np.arange(LARGE) % 7 > 0)
+    model = fit_optimally(model, store(X.round()), y.round(), weights)
+    assert weights[model.support_].all()
+
+
+def test_repeated_rows_add_no_support_vectors_below_their_bound():
+    X, y = sample(SVC(), n=300, noise=0)
+    once = fit_optimally(SVC(), X, y, C=1e4, tol=1e-6)
+    often = fit_optimally(SVC(), np.tile(X, (5, 1)), np.tile(y, 5), C=1e4, tol=1e-6)
+    assert_array_equal(often.support_, once.support_)
 
 
 @each_model(KERNEL_CLASSIFIERS)
@@ -90,9 +107,9 @@ def test_many_classes(model, store, n, n_classes):
 
 
 @each_model(KERNEL_MODELS)
-@pytest.mark.parametrize("n_classes", [2, 4])
-def test_any_thread_count_gives_the_same_bits(model, n_classes):
-    X, y = sample(model, n=2400, d=30, n_classes=n_classes)
+@pytest.mark.parametrize(("n_classes", "d"), [(2, 30), (4, 30), (4, 240)])
+def test_any_thread_count_gives_the_same_bits(model, n_classes, d):
+    X, y = sample(model, n=2400, d=d, n_classes=n_classes)
     serial = fit_optimally(model, X, y, n_jobs=1)
     for n_jobs in (2, 5):
         threaded = variant(serial, n_jobs=n_jobs).fit(X, y)

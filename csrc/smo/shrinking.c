@@ -6,7 +6,6 @@
  * boldly, and brought back whenever the work done without them outweighs that price. */
 #include "smo/smo.h"
 
-#define FEW_VARIABLES 300
 #define REVIEW_CYCLES 600 /* of other work for each active row, between two reviews */
 #define MOST_KEPT 0.7     /* of the rows, for shrinking to be worth while */
 #define LAYER_GROWTH 3
@@ -113,7 +112,7 @@ static int choose_cuts(wm_smo *smo, const double *rooms, int64_t size, double *c
 
 static bool shrink(wm_smo *smo) {
     const int64_t n = smo->n_active, n_free = smo->n_free;
-    if (smo->whole || n * smo->settings->width <= FEW_VARIABLES) return false;
+    if (smo->whole || wm_all_fit(smo)) return false;
     /* The free rows' cached values would have to be computed again. */
     const double loss = wm_recipe_of(smo)->cycles * (double)n_free * (double)n;
     if (smo->cached && smo->reworked < loss) return false;

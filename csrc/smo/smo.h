@@ -117,8 +117,8 @@ void wm_smo_run(wm_smo *smo, double deadline);
 /* state.c */
 void wm_smo_allocate(wm_smo *smo, wm_arena *arena, int64_t most_rows, int64_t cache_bytes);
 void wm_smo_release(wm_smo *smo);
-/* Takes up a problem, after `previous` or NULL. With `keep_idle`, rows of zero bounds get a
- * position too, so that cached rows suit the problems that follow. */
+/* Takes up a problem that holds its start, after `previous` or NULL. With `keep_idle`, rows of zero
+ * bounds get a position too, so that cached rows suit the problems that follow. */
 void wm_smo_load(wm_smo *smo, wm_smo_problem *problem, const wm_smo_problem *previous,
                  bool keep_idle);
 /* Changes a variable, and all that follows from it except the residuals. */
@@ -133,6 +133,8 @@ void wm_forget_rows(wm_smo *smo);
 /* working_set.c */
 /* Finds the violation and the worst violators among the active rows. */
 void wm_survey(wm_smo *smo);
+/* Whether the active rows are so few, or so many of them free, that one set should hold them. */
+bool wm_all_fit(const wm_smo *smo);
 /* Sets up smo->sub from the last survey. */
 void wm_choose_working_set(wm_smo *smo);
 

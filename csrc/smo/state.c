@@ -121,15 +121,6 @@ static void give_positions(wm_smo *smo, bool keep_idle) {
     smo->n_active = smo->n;
 }
 
-static void scale_solution(wm_smo_problem *problem, const wm_smo_problem *previous, int width) {
-    for (int64_t v = 0; v < problem->n_rows * width; v++) {
-        const double bound = problem->bounds[v],
-                     value = previous->solution[v] * problem->start_scale;
-        /* Scaling must not leave a variable a rounding error away from its bound. */
-        problem->solution[v] = fabs(value) >= fabs(bound) * (1 - 1e-14) ? bound : value;
-    }
-}
-
 static void scale_residuals(wm_smo *smo, const wm_smo_problem *previous) {
     const double scale = smo->problem->start_scale;
     for (int64_t p = 0; p < smo->n; p++) {
@@ -167,7 +158,6 @@ void wm_smo_load(wm_smo *smo, wm_smo_problem *problem, const wm_smo_problem *pre
     smo->whole = false;
     smo->work = smo->next_shrink = smo->reworked = 0;
     const bool scaled = previous && problem->start_scale > 0;
-    if (scaled) scale_solution(problem, previous, width);
     if (scaled && all_have_positions(smo)) {
         scale_residuals(smo, previous);
     } else {

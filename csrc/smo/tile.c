@@ -82,15 +82,26 @@ static void compute(wm_smo *smo, slot_list lines, slot_list columns) {
     }
     for (int64_t c = 0; c < columns.n; c++) column_rows[c] = sub->row[columns.slots[c]];
     rectangle part = {smo, {uncached, n}, columns};
-    wm_copy_target whole = {sub->tile, sub->stride};
-    wm_request request = {rows,  column_rows,   n,    columns.n, smo->float64,
-                          false, scatter_block, &part};
-    if (columns.n == sub->n) {
-        request.sink = wm_copy_block;
-        request.context = &whole;
-    }
+    const wm_request request = {rows, column_rows, n, columns.n, smo->float64, false, scatter_block, &part};
     wm_evaluate(&smo->evaluator, &request, smo->worker);
     smo->work += wm_recipe_of(smo)->cycles * (double)(n * columns.n);
+}
+
+/* Computes a band of columns down to the diagonal, and mirrors it, band after band. */
+static void compute_all(wm_smo *smo) {
+    const wm_subproblem *sub = &smo->sub;
+    const int64_t band = wm_round_up(wm_recipe_of(smo)->panel_rows / 2, 64);
+    void *lines[WM_MOST_SLOTS], *above[WM_MOST_SLOTS];
+    for (int64_t s = 0; s < sub->n; s++) lines[s] = wm_tile_row(sub, s);
+    for (int64_t first = 0; first < sub->n; first += band) {
+        const int64_t n = wm_min(band, sub->n - first);
+        wm_copy_target target = {wm_real_at(sub->tile, first, sub->float64), sub->stride};
+        const wm_request request = {sub->row, sub->row + first, first + n, n, smo->float64, false, wm_copy_block, &target};
+        wm_evaluate(&smo->evaluator, &request, smo->worker);
+        for (int64_t s = 0; s < first; s++) above[s] = wm_real_at(lines[s], first, sub->float64);
+        wm_simd->blocks[sub->float64]->transpose((const void *const *)above, first, lines + first, n);
+        smo->work += wm_recipe_of(smo)->cycles * (double)(n * (first + n));
+    }
 }
 
 /* Gives the tile a stride that suits the set. Changing it loses the values. */
@@ -119,7 +130,7 @@ static void find_origins(const wm_smo *smo, origin *origins) {
         n_changed += !kept;
     }
     const double cycles = wm_recipe_of(smo)->cycles;
-    if (smo->cached || n_changed * (cycles + 2 * COPY_CYCLES) < (double)sub->n * cycles) return;
+    if (smo->cached || n_changed * (cycles + 2 * COPY_CYCLES) < (double)sub->n * (cycles + 1) / 2) return;
     for (int64_t s = 0; s < sub->n; s++) origins[s] = COMPUTED;
 }
 
@@ -141,7 +152,8 @@ void wm_fill_tile(wm_smo *smo) {
 
     copy(smo, gather_span, by[GATHERED], all);
     if (smo->cached) copy(smo, gather_span, by[KEPT], by[COMPUTED]);
-    compute(smo, ungathered, by[COMPUTED]);
+    if (by[COMPUTED].n == n) compute_all(smo);
+    else compute(smo, ungathered, by[COMPUTED]);
     copy(smo, mirror_span, ungathered, by[GATHERED]);
     copy(smo, mirror_span, by[COMPUTED], by[KEPT]);
     WM_COPY(sub->held, sub->row, sub->n);

@@ -1,5 +1,6 @@
 /* The working set: the worst violators on both sides, and the last set's free variables. */
 #include "smo/smo.h"
+#include <stdlib.h>
 
 static int64_t set_size(const wm_smo *smo) {
     const int64_t wanted =
@@ -7,10 +8,10 @@ static int64_t set_size(const wm_smo *smo) {
     return wm_min(wm_round_up(wanted, 64), smo->most_slots);
 }
 
-/* Whether the active rows are so few, or so many of them free, that one set should hold them all.
- */
-static bool all_fit(const wm_smo *smo) {
-    const int64_t most = wm_min(384 + 3 * smo->n_free / 2, smo->most_slots - 2 * WM_PAD);
+bool wm_all_fit(const wm_smo *smo) {
+    /* With no row shrunk, that also spares every later update of other rows. */
+    const int64_t halves_per_free = smo->n_layers == 0 ? (getenv("HP") ? atoi(getenv("HP")) : 7) : 3;
+    const int64_t most = wm_min(384 + halves_per_free * smo->n_free / 2, smo->most_slots - 2 * WM_PAD);
     return smo->n_active * smo->settings->width <= most;
 }
 
@@ -146,7 +147,7 @@ static void choose(wm_smo *smo) {
             free[n_free++] = v;
         }
     }
-    smo->whole = all_fit(smo);
+    smo->whole = wm_all_fit(smo);
     sub->n = 0;
     sub->n_groups = smo->n_groups;
     for (int g = 0; g < smo->n_groups; g++) {
