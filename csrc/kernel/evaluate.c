@@ -9,7 +9,7 @@
 typedef struct {
     wm_evaluator *evaluator;
     const wm_recipe *recipe;
-    const wm_request *request;
+    const wm_kernel_request *request;
     int64_t column, n_columns, stride, batch_rows;
     const wm_matrix *gram; /* to look values up in, or NULL */
     const double *given;   /* the callback's answer, from given_row on */
@@ -53,14 +53,14 @@ static void sweep_span(void *context, int64_t begin, int64_t end, wm_worker *wor
         const int64_t n = wm_min(step, end - row);
         const void *values = (s->gram ? look_up : compute)(s, row, n, worker);
         if (!values) return;
-        const wm_block block = {row,       n,      s->column,         s->n_columns,
-                                s->stride, values, s->recipe->float64};
+        const wm_kernel_block block = {row,       n,      s->column,         s->n_columns,
+                                       s->stride, values, s->recipe->float64};
         s->request->sink(s->request->context, &block);
     }
 }
 
 static void sweep_callback(sweep *s, wm_worker *worker) {
-    const wm_request *request = s->request;
+    const wm_kernel_request *request = s->request;
     const wm_kernel *kernel = &s->recipe->kernel;
     for (int64_t row = 0; row < request->n_rows && !wm_stopped(worker); row += CALLBACK_ROWS) {
         const int64_t n = wm_min(CALLBACK_ROWS, request->n_rows - row);
@@ -77,7 +77,7 @@ static void sweep_callback(sweep *s, wm_worker *worker) {
     }
 }
 
-void wm_evaluate(wm_evaluator *evaluator, const wm_request *request, wm_worker *worker) {
+void wm_evaluate(wm_evaluator *evaluator, const wm_kernel_request *request, wm_worker *worker) {
     if (request->n_rows == 0 || request->n_columns == 0) return;
     const wm_recipe *recipe = &evaluator->source->recipes[request->float64];
     const int64_t n_panels = wm_ceil_div(request->n_columns, recipe->panel_rows);
@@ -97,8 +97,6 @@ void wm_evaluate(wm_evaluator *evaluator, const wm_request *request, wm_worker *
         }
         if (recipe->kernel.kind == WM_CALLBACK && !tabulated) {
             sweep_callback(&s, worker);
-        } else if (request->serial) {
-            sweep_span(&s, 0, request->n_rows, worker);
         } else {
             const double cycles = recipe->cycles * (double)s.stride;
             wm_for_spans(worker, request->n_rows, s.batch_rows, cycles, sweep_span, &s);
@@ -112,18 +110,17 @@ void wm_evaluator_free(wm_evaluator *evaluator) {
     wm_buffer_free(&evaluator->given);
 }
 
-void wm_copy_block(void *context, const wm_block *block) {
+void wm_copy_block(void *context, const wm_kernel_block *block) {
     const wm_copy_target *target = context;
     for (int64_t r = 0; r < block->n_rows; r++) {
-        const int64_t row =
-            target->destinations ? target->destinations[block->row + r] : block->row + r;
+        const int64_t row = block->row + r;
         memcpy(wm_real_at(target->matrix, row * target->stride + block->column, block->float64),
                wm_real_at(block->values, r * block->stride, block->float64),
                (size_t)(block->n_columns * wm_real_size(block->float64)));
     }
 }
 
-void wm_copy_columns(const wm_block *block, void *const *lines) {
+void wm_copy_columns(const wm_kernel_block *block, void *const *lines) {
     const bool float64 = block->float64;
     double unwanted[WM_BATCH_ROWS];
     for (int64_t c = 0; c < block->n_columns; c += COLUMNS_AT_ONCE) {
@@ -141,7 +138,7 @@ void wm_copy_columns(const wm_block *block, void *const *lines) {
     }
 }
 
-void wm_subtract_weighted(const wm_block *block, const double *weights, double *sums) {
+void wm_subtract_weighted(const wm_kernel_block *block, const double *weights, double *sums) {
     const wm_matrix values = {block->n_rows, block->stride, block->values,
                               .float64 = block->float64};
     int64_t list[WM_BATCH_ROWS];
@@ -153,7 +150,7 @@ void wm_subtract_weighted(const wm_block *block, const double *weights, double *
 
 typedef struct {
     const wm_source *source;
-    wm_request request;
+    wm_kernel_request request;
 } block_call;
 
 static void run_block_call(void *context, int64_t task, wm_worker *worker) {
@@ -167,9 +164,8 @@ static void run_block_call(void *context, int64_t task, wm_worker *worker) {
 wm_status wm_source_block(const wm_source *source, const int64_t *left, int64_t n_left,
                           const int64_t *right, int64_t n_right, bool float64,
                           const wm_control *control, void *out) {
-    wm_copy_target target = {out, n_right, NULL};
-    block_call call = {source,
-                       {left, right, n_left, n_right, float64, false, wm_copy_block, &target}};
+    wm_copy_target target = {out, n_right};
+    block_call call = {source, {left, right, n_left, n_right, float64, wm_copy_block, &target}};
     const double cycles = source->recipes[float64].cycles * (double)n_left * (double)n_right;
     const wm_control limited = wm_control_for(control, cycles);
     return wm_run_tasks(&limited, 1, 1, run_block_call, &call);

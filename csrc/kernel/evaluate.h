@@ -11,11 +11,11 @@ typedef struct {
     int64_t row, n_rows, column, n_columns, stride;
     const void *values;
     bool float64;
-} wm_block;
+} wm_kernel_block;
 
 /* Blocks of the same columns may arrive at once on several threads. Each row meets its columns in
  * order, on one thread at a time. */
-typedef void (*wm_block_sink)(void *context, const wm_block *block);
+typedef void (*wm_block_sink)(void *context, const wm_kernel_block *block);
 
 /* Working memory for one lane. Starts as {source}. */
 typedef struct {
@@ -29,26 +29,24 @@ typedef struct {
     const int64_t *rows, *columns;
     int64_t n_rows, n_columns;
     bool float64;
-    bool serial; /* blocks must arrive one at a time, in order */
     wm_block_sink sink;
     void *context;
-} wm_request;
+} wm_kernel_request;
 
-void wm_evaluate(wm_evaluator *evaluator, const wm_request *request, wm_worker *worker);
+void wm_evaluate(wm_evaluator *evaluator, const wm_kernel_request *request, wm_worker *worker);
 void wm_evaluator_free(wm_evaluator *evaluator);
 
-/* A sink that copies each row to destinations[row], and its context. */
+/* A sink that copies blocks to their place in a matrix, and its context. */
 typedef struct {
     void *matrix;
     int64_t stride;
-    const int64_t *destinations; /* the matrix row for each requested row; NULL for the same */
 } wm_copy_target;
-void wm_copy_block(void *target, const wm_block *block);
+void wm_copy_block(void *target, const wm_kernel_block *block);
 
 /* Copies the block's column c to lines[column + c], from entry `row` on, unless that is NULL. */
-void wm_copy_columns(const wm_block *block, void *const *lines);
+void wm_copy_columns(const wm_kernel_block *block, void *const *lines);
 
 /* sums[r] -= the block's row r . weights, for weights padded with zeros to the stride. */
-void wm_subtract_weighted(const wm_block *block, const double *weights, double *sums);
+void wm_subtract_weighted(const wm_kernel_block *block, const double *weights, double *sums);
 
 #endif

@@ -13,7 +13,7 @@ typedef struct {
     bool float64;
 } update;
 
-static void subtract_block(void *context, const wm_block *block) {
+static void subtract_block(void *context, const wm_kernel_block *block) {
     const update *u = context;
     wm_subtract_weighted(block, u->weights + block->column, u->sums + block->row);
     if (u->cache_rows) wm_copy_columns(block, u->cache_rows);
@@ -64,8 +64,8 @@ static void subtract_listed(wm_smo *smo, int64_t n, const int64_t *rows, int64_t
                             double *sums, void *const *cache_rows) {
     WM_ZERO(smo->weights + n, WM_PAD);
     update job = {smo->weights, sums, cache_rows, n, smo->float64};
-    const wm_request request = {rows,         smo->list, n_rows,         n,
-                                smo->float64, false,     subtract_block, &job};
+    const wm_kernel_request request = {rows,         smo->list,      n_rows, n,
+                                       smo->float64, subtract_block, &job};
     wm_evaluate(&smo->evaluator, &request, smo->worker);
     smo->work += wm_recipe_of(smo)->cycles * (double)n * (double)n_rows;
 }

@@ -73,9 +73,11 @@ static bool at_an_end(const run *r, wm_outcome *outcome) {
 /* The violation at which a round's subproblem is left. */
 static double aim(const run *r) {
     const wm_smo *smo = r->smo;
+    double reduction = 0.1;
     /* Precision is wasted on a set that holds few of the free variables, unless rounds are dear. */
-    const bool partial = smo->n_free > smo->sub.n && !smo->cached;
-    const double reduction = smo->whole && r->polishing ? 0 : partial ? 0.4 : 0.1;
+    if (smo->n_free > smo->sub.n && !smo->cached) reduction = 0.4;
+    if (smo->whole && smo->n_layers == 0) reduction = 0.01;
+    if (smo->whole && r->polishing) reduction = 0;
     return wm_fmax(reduction * smo->violation, wm_fmin(goal(r), smo->violation) / 2);
 }
 

@@ -19,7 +19,7 @@ static const void *cached_row(const wm_smo *smo, int64_t slot) {
     return smo->cached ? wm_cache_peek(&smo->cache, smo->index[smo->sub.position[slot]]) : NULL;
 }
 
-static void scatter_block(void *context, const wm_block *block) {
+static void scatter_block(void *context, const wm_kernel_block *block) {
     const rectangle *part = context;
     const int64_t *columns = part->columns.slots + block->column, n = block->n_columns;
     const bool float64 = block->float64;
@@ -82,7 +82,8 @@ static void compute(wm_smo *smo, slot_list lines, slot_list columns) {
     }
     for (int64_t c = 0; c < columns.n; c++) column_rows[c] = sub->row[columns.slots[c]];
     rectangle part = {smo, {uncached, n}, columns};
-    const wm_request request = {rows, column_rows, n, columns.n, smo->float64, false, scatter_block, &part};
+    const wm_kernel_request request = {rows,         column_rows,   n,    columns.n,
+                                       smo->float64, scatter_block, &part};
     wm_evaluate(&smo->evaluator, &request, smo->worker);
     smo->work += wm_recipe_of(smo)->cycles * (double)(n * columns.n);
 }
@@ -96,10 +97,12 @@ static void compute_all(wm_smo *smo) {
     for (int64_t first = 0; first < sub->n; first += band) {
         const int64_t n = wm_min(band, sub->n - first);
         wm_copy_target target = {wm_real_at(sub->tile, first, sub->float64), sub->stride};
-        const wm_request request = {sub->row, sub->row + first, first + n, n, smo->float64, false, wm_copy_block, &target};
+        const wm_kernel_request request = {sub->row,     sub->row + first, first + n, n,
+                                           smo->float64, wm_copy_block,    &target};
         wm_evaluate(&smo->evaluator, &request, smo->worker);
         for (int64_t s = 0; s < first; s++) above[s] = wm_real_at(lines[s], first, sub->float64);
-        wm_simd->blocks[sub->float64]->transpose((const void *const *)above, first, lines + first, n);
+        wm_simd->blocks[sub->float64]->transpose((const void *const *)above, first, lines + first,
+                                                 n);
         smo->work += wm_recipe_of(smo)->cycles * (double)(n * (first + n));
     }
 }
@@ -130,7 +133,8 @@ static void find_origins(const wm_smo *smo, origin *origins) {
         n_changed += !kept;
     }
     const double cycles = wm_recipe_of(smo)->cycles;
-    if (smo->cached || n_changed * (cycles + 2 * COPY_CYCLES) < (double)sub->n * (cycles + 1) / 2) return;
+    if (smo->cached || n_changed * (cycles + 2 * COPY_CYCLES) < (double)sub->n * (cycles + 1) / 2)
+        return;
     for (int64_t s = 0; s < sub->n; s++) origins[s] = COMPUTED;
 }
 

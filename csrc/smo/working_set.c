@@ -1,6 +1,5 @@
 /* The working set: the worst violators on both sides, and the last set's free variables. */
 #include "smo/smo.h"
-#include <stdlib.h>
 
 static int64_t set_size(const wm_smo *smo) {
     const int64_t wanted =
@@ -10,8 +9,8 @@ static int64_t set_size(const wm_smo *smo) {
 
 bool wm_all_fit(const wm_smo *smo) {
     /* With no row shrunk, that also spares every later update of other rows. */
-    const int64_t halves_per_free = smo->n_layers == 0 ? (getenv("HP") ? atoi(getenv("HP")) : 7) : 3;
-    const int64_t most = wm_min(384 + halves_per_free * smo->n_free / 2, smo->most_slots - 2 * WM_PAD);
+    const int64_t beside_free = smo->n_layers == 0 ? 4 * smo->n_free : smo->n_free / 2;
+    const int64_t most = wm_min(384 + smo->n_free + beside_free, smo->most_slots - 2 * WM_PAD);
     return smo->n_active * smo->settings->width <= most;
 }
 
