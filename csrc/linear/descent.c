@@ -6,7 +6,8 @@
 #include "base/random.h"
 #include "linear/sweep.h"
 
-#define FREE_RHO 0.1 /* of the typical squared norm */
+#define FREE_RHO 0.1   /* of the typical squared norm */
+#define BAND_WIDTH 0.7 /* of the typical violation */
 #define CYCLES_PER_POLL 1e7
 #define IDLE_EPOCHS 1000 /* without a tenth off the gap, a fit has stalled */
 
@@ -17,11 +18,11 @@ typedef struct {
 typedef struct {
     wm_sweep sweep;
     uint64_t random;
-    double carried; /* the part of the intercept that is the next sweep's base */
-    double least_band;
-    double visits;   /* rows visited so far */
-    double dual;     /* the dual objective, by adding up gains */
-    double estimate; /* of the relative gap */
+    double carried;    /* the part of the intercept that is the next sweep's base */
+    double least_band; /* grows while shrinking does harm */
+    double visits;     /* rows visited so far */
+    double dual;       /* the dual objective, by adding up gains */
+    double estimate;   /* of the relative gap */
     milestone checked, best, paced;
 } descent;
 
@@ -94,7 +95,7 @@ static void run_sweep(descent *state) {
     }
     sweep->n_awake = kept;
     const double violation = sqrt(sweep->violation2 / wm_fmax(sweep->moves, 1));
-    sweep->band = wm_fmax(0.7 * violation, state->least_band);
+    sweep->band = wm_fmax(BAND_WIDTH * violation, state->least_band);
     state->dual += sweep->gain;
     for (int64_t c = 0; state->carried > 0 && c < fit->settings->n_outputs; c++) {
         const double lead = state->carried * sweep->intercepts[c] - sweep->bases[c];

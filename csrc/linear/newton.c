@@ -3,6 +3,8 @@
  * A loss with kinks is solved in rounds, by the augmented Lagrangian method (Yan and Li, 2020).
  * Each round is a proximal step on the dual, which keeps the shares near their anchors with the
  * weight `pull`. Its primal is smooth. Rows far from their kinks sit the round out.
+ *
+ * The first steps, which are many and rough, are taken on samples of the rows.
  */
 #include "linear/line_search.h"
 #include "linear/sample.h"
@@ -12,9 +14,10 @@
 #define SHORT_STEP 0.1
 #define FIRST_PATIENCE 8
 #define SOFTENING 16
-#define FLAT_SLOPE 1e-9 /* leaves every share midway between its bounds */
-#define FINE_TOL 1e-8
 #define IDLE_ROUNDS 10
+#define MOST_ROUGH_STEPS 15
+#define FLAT_SLOPE 1e-9 /* leaves every share midway between its bounds */
+#define FINE_TOL 1e-8   /* below it, w itself should be as accurate as tol */
 
 typedef struct {
     wm_system system;
@@ -42,7 +45,7 @@ double wm_newton_cycles(const wm_fit *fit) {
     return (kinked ? 25 : 15) * pass + wm_fmin(direct, iterated);
 }
 
-/* Sets the gradient from w and v, and with it the error and the intercept's damping. */
+/* Sets the gradient from w and v, and with it the error and the imbalance. */
 static void take_gradient(newton *state) {
     wm_system *system = &state->system;
     const wm_fit *fit = system->fit;
@@ -58,15 +61,30 @@ static void take_gradient(newton *state) {
     system->imbalance = imbalance;
 }
 
+/* A row that has just left its kink is apt to return, and to cut the next step short. So after a
+ * short step, or a change of pull, the Hessian forgets it only by degrees. */
+static double memory_of(const newton *state, bool new_round, double step) {
+    if (state->rule.pull == 0) return 0;
+    return new_round || (step < 0.5 && isinf(state->system.fit->loss.slope)) ? 0.25 : 0;
+}
+
+static void set_goal(newton *state, const wm_move_sums *moves) {
+    const wm_fit *fit = state->system.fit;
+    const double tol = fit->settings->tol, loss = moves->moved * fit->settings->target_spread / 2;
+    const double care = wm_fmin(tol / FINE_TOL, 1);
+    state->size = wm_penalised_dot(fit, fit->w, fit->w) / 2 + loss;
+    state->gain = state->rule.pull * moves->moved2;
+    state->goal = state->rule.pull > 0 ? wm_fmax(0.5 * state->gain, 0.1 * tol * fit->scale)
+                                       : 0.5 * care * care * tol * wm_fmin(loss, fit->scale);
+}
+
 static bool advance(newton *state, int64_t stages, double step) {
     wm_system *system = &state->system;
     wm_fit *fit = system->fit;
-    wm_pass pass = {state->rule, .input = fit->w, .vector = fit->v};
+    wm_pass pass = {state->rule, .vector = fit->v};
     pass.request.stages = stages | WM_ADVANCE;
     pass.request.steps[0] = step;
-    pass.request.memory = stages & WM_ANCHOR                     ? (state->rule.pull > 0 ? 0.25 : 0)
-                          : step < 0.5 && isinf(fit->loss.slope) ? 0.25
-                                                                 : 0;
+    pass.request.memory = memory_of(state, stages & WM_ANCHOR, step);
     system->forgotten |= (stages & WM_ANCHOR) != 0;
     if (state->rule.pull > 0) WM_COPY(fit->v, state->anchored, fit->size);
     else WM_ZERO(fit->v, fit->size);
@@ -80,18 +98,7 @@ static bool advance(newton *state, int64_t stages, double step) {
     system->curved = pass.totals.moves.curved;
     state->smooth_step = pass.totals.moves.stale == 0;
     take_gradient(state);
-    const double tol = fit->settings->tol;
-    state->size = wm_penalised_dot(fit, fit->w, fit->w) / 2 +
-                  pass.totals.moves.moved * fit->settings->target_spread / 2;
-    state->gain = state->rule.pull * pass.totals.moves.moved2;
-    if (state->rule.pull > 0) {
-        state->goal = wm_fmax(0.5 * state->gain, 0.1 * tol * fit->scale);
-    } else {
-        const double guess = pass.totals.moves.moved * fit->settings->target_spread / 2;
-        /* w is only as good as the root of the gap, and one step more squares that. */
-        const double care = wm_fmin(tol / FINE_TOL, 1);
-        state->goal = 0.5 * care * care * tol * wm_fmin(guess, fit->scale);
-    }
+    set_goal(state, &pass.totals.moves);
     return true;
 }
 
@@ -112,11 +119,26 @@ static bool soften(newton *state) {
     return advance(state, WM_ADJUST | WM_ANCHOR, 0);
 }
 
+/* Softening helps only while the kinks are narrow or nearly empty. */
 static bool is_stiff(const newton *state) {
     const wm_fit *fit = state->system.fit;
     if (fit->loss.logistic || state->rough) return false;
     return state->rule.pull < 0.4 * fit->settings->target_spread ||
            state->system.curved < 4 * (double)fit->size;
+}
+
+/* A sample's optimum is off by about one part of the objective for each row to a coefficient, so
+ * smaller gains mean nothing. */
+static bool sample_is_solved(const newton *state, double step, double gain) {
+    const wm_fit *fit = state->system.fit;
+    return state->steps >= MOST_ROUGH_STEPS ||
+           (step > 0.5 && gain < 0.5 * state->size * (double)fit->size / fit->n_rows);
+}
+
+/* Only rounding keeps the gradient up after a step that passed no kink, or gained nothing. */
+static bool was_idle(const newton *state, double step, double gain) {
+    return (state->smooth_step && step > SHORT_STEP) ||
+           !(gain > 1e-13 * wm_fmin(state->system.fit->scale, state->size));
 }
 
 /* Takes at least one step, and says whether iterations and time remain. */
@@ -138,22 +160,15 @@ static bool run_round(newton *state) {
         const double step =
             wm_search_line(fit, &state->rule, state->anchored, system->direction, descent);
         if (step > 0) wm_add(fit->w, step, system->direction, fit->size);
-        if (state->rough && step > 0.5 &&
-            -descent * step < 0.5 * state->size * (double)fit->size / fit->n_rows)
-            break;
+        if (state->rough && sample_is_solved(state, step, -descent * step)) break;
         if (!advance(state, 0, step) || !wm_may_go_on(fit)) return false;
         if (step == 0 || state->error <= state->goal) break;
         if (state->rule.pull == 0) {
             wm_report_progress(fit->worker, 1, sqrt(state->error / fit->scale),
                                sqrt(fit->settings->tol));
         }
-        /* Only rounding keeps the gradient up after a step that passed no kink, or gained nothing.
-         */
         if (state->error < least_error / 2) least_error = state->error, idle = 0;
-        else
-            idle += (state->smooth_step && step > SHORT_STEP) ||
-                    !(-descent * step > 1e-13 * wm_fmin(fit->scale, state->size));
-        if (state->rough && state->steps >= 15) break;
+        else idle += was_idle(state, step, -descent * step);
         short_steps += step < SHORT_STEP && is_stiff(state);
         if (short_steps >= state->patience) {
             short_steps = 0;
@@ -171,11 +186,10 @@ static void choose_next_pull(newton *state, bool softened) {
     const double least = 100 * DBL_EPSILON * fit->settings->target_spread;
     /* Rounding in the margins reaches the gradient times the slope. */
     const bool noisy = state->error > state->goal;
+    const double factor = state->steps <= 1 ? PULL_FACTOR / 4 : PULL_FACTOR,
+                 pull = state->rule.pull;
     if (noisy && !fit->loss.logistic) set_pull(state, SOFTENING / state->rule.slope);
-    else if (state->rule.pull > 0 && !softened)
-        set_pull(
-            state,
-            wm_fmax(state->rule.pull * (state->steps <= 1 ? PULL_FACTOR / 4 : PULL_FACTOR), least));
+    else if (pull > 0 && !softened) set_pull(state, wm_fmax(pull * factor, least));
 }
 
 /* Once the classes are apart, rows that rounding leaves just inside the margin can cost more than
@@ -193,15 +207,11 @@ static void set_band(newton *state, double band) {
     state->rule.band_per_norm = band * band / state->system.fit->norm2;
 }
 
-/* Gives the rows the margins of w and, if there is a pull, shares that answer them at this slope.
- */
+/* Gives the rows the margins of w, and shares that answer them at this slope. */
 static bool take_margins(newton *state, double slope) {
     wm_fit *fit = state->system.fit;
-    wm_pass pass = {{WM_MEASURE}, .input = fit->w, .vector = fit->v};
-    if (state->rule.pull > 0) {
-        pass.request =
-            (wm_request){WM_MEASURE | WM_GUESS | WM_COMBINE, .slope = slope, .pull = 1 / slope};
-    }
+    const int64_t stages = WM_MEASURE | WM_GUESS | (state->rule.pull > 0 ? WM_COMBINE : 0);
+    wm_pass pass = {{stages, .slope = slope, .pull = 1 / slope}, .input = fit->w, .vector = fit->v};
     WM_ZERO(fit->v, fit->size);
     return wm_ask(fit, &pass);
 }
@@ -232,7 +242,7 @@ static bool start_from_sample(newton *state) {
 static void solve(newton *state, bool cold) {
     wm_fit *fit = state->system.fit;
     const double spread = fit->settings->target_spread;
-    set_pull(state, isinf(fit->loss.slope) ? 1 * spread : 0);
+    set_pull(state, isinf(fit->loss.slope) ? spread : 0);
     set_band(state, INFINITY);
     if (cold && start_from_sample(state)) {
         if (!take_margins(state, state->rule.slope)) return;
@@ -252,6 +262,7 @@ static void solve(newton *state, bool cold) {
         if (error < 0.9 * least_error) least_error = error, idle = 0;
         else idle += !(state->gain > 1e-3 * state->size);
         choose_next_pull(state, state->rule.pull > pull);
+        /* Margins should move less than last time, and by about the root of the gap. */
         set_band(state, wm_fmin(3 * fit->travel, 4 * spread * sqrt(error)));
     }
 }

@@ -1,6 +1,6 @@
-/* Conjugate gradients need no matrix and suit the first, rough steps. The Hessian is dear to build
- * but cheap to update, and indifferent to scaling. So iterate until that has cost as much as the
- * matrix would, and use the matrix from then on. */
+/* Conjugate gradients need no matrix and suit the first, rough steps. A factor of the Hessian is
+ * dear but indifferent to scaling, and preconditions well even when it is out of date. So iterate
+ * until that has cost as much as a new factor would, then make one. */
 #include "linear/system.h"
 
 #include "base/system.h"
@@ -59,12 +59,13 @@ bool wm_update_hessian(wm_system *system) {
 
 static bool solve_by_factor(wm_system *system) {
     const int64_t size = system->fit->size, stride = wm_square_stride(size);
+    if (!system->hessian && !wm_hold_hessian(system)) return false;
     for (double floor = 1e-15; floor < 10; floor *= 1e3) {
         if (!wm_update_hessian(system)) return false;
         for (int64_t i = 0; i < size; i++) {
             double *row = system->factor + i * stride;
-            const int64_t first =
-                wm_max(i - 32, 0); /* the factorisation writes below its diagonal */
+            /* The factorisation writes below its diagonal. */
+            const int64_t first = wm_max(i - 32, 0);
             WM_ZERO(row + first, stride - first);
             wm_add(row + i, system->slope, system->hessian + i * stride + i, size - i);
             row[i] = wm_fmax(row[i], 0) * (1 + floor) + ridge(system, i);
@@ -95,7 +96,7 @@ static bool prepare_iteration(wm_system *system) {
         if (!wm_allocated(fit->worker, &system->arena)) return false;
     }
     double *inverse = system->preconditioner;
-    if (system->factored) return wm_ask(fit, &(wm_pass){{WM_PICK}});
+    if (system->factored > 0) return wm_ask(fit, &(wm_pass){{WM_PICK}});
     WM_ZERO(inverse, fit->size);
     if (!wm_ask(fit, &(wm_pass){{WM_PICK | WM_DIAGONAL}, .vector = inverse})) return false;
     const double weight = DIAGONAL_WEIGHT * system->slope;
@@ -105,7 +106,7 @@ static bool prepare_iteration(wm_system *system) {
 
 static void precondition(const wm_system *system, const double *from, double *to) {
     const int64_t size = system->fit->size;
-    if (system->factored) {
+    if (system->factored > 0) {
         WM_COPY(to, from, size);
         wm_solve_lower(system->factor, size, to);
         wm_solve_upper(system->factor, size, to);
@@ -151,7 +152,7 @@ bool wm_keep_factor(wm_system *system) {
     if (size > WM_LARGEST_HESSIAN ||
         system->factored >= wm_fmin(system->curved / 2, AMPLE_ROWS * size))
         return true;
-    return (system->hessian || wm_hold_hessian(system)) && solve_by_factor(system);
+    return solve_by_factor(system);
 }
 
 bool wm_solve_system(wm_system *system, double enough) {
@@ -159,15 +160,14 @@ bool wm_solve_system(wm_system *system, double enough) {
     const double size = (double)fit->size;
     const double product =
         1.5 * system->curved * wm_fit_row_cycles(fit) / (fit->settings->n_outputs > 1 ? 3 : 1) +
-        size * (system->factored ? size : 4);
+        size * (system->factored > 0 ? size : 4);
     const bool afresh = !system->hessian || system->forgotten;
     const double rows = afresh ? system->curved : wm_fmin(system->curved, system->stale);
     const double matrix = wm_hessian_cycles(fit, rows) + wm_factor_cycles(fit);
-    const double products =
-        (matrix * (system->factored ? 1 : 1) - system->iterated_cycles) / product;
+    const double products = (matrix - system->iterated_cycles) / product;
     /* On a cluster the round trips cost more than any matrix. */
-    if (products < (system->factored ? 10 : FEWEST_PRODUCTS) || (!fit->block && isfinite(matrix))) {
-        return (system->hessian || wm_hold_hessian(system)) && solve_by_factor(system);
+    if (products < FEWEST_PRODUCTS || (!fit->block && isfinite(matrix))) {
+        return solve_by_factor(system);
     }
     return solve_by_iteration(system, enough, wm_fmin(products, MOST_PRODUCTS), product);
 }
