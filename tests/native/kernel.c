@@ -23,6 +23,16 @@ wm_status check_blocks(const dataset *data, int variant, const wm_control *contr
     return WM_OK;
 }
 
+static wm_status predict(const wm_expansion *expansion, const dataset *data,
+                         const wm_control *control, double *out) {
+    wm_predictor *predictor;
+    wm_status status = wm_predictor_create(expansion, control, &predictor);
+    if (status) return status;
+    status = wm_predict(predictor, &data->X, control, out);
+    wm_predictor_free(predictor);
+    return status;
+}
+
 /* The first rows of the data serve as the support vectors of three classes. */
 wm_status check_prediction(const dataset *data, int variant, const wm_control *control) {
     enum { VECTORS = 29, PAIRS = 3 };
@@ -35,11 +45,7 @@ wm_status check_prediction(const dataset *data, int variant, const wm_control *c
     wm_expansion expansion = {data->X, kernel, variant % 2, 3, 2, class_ends, coef, intercepts};
     expansion.vectors.n_rows = VECTORS;
 
-    wm_predictor *predictor;
-    wm_status status = wm_predictor_create(&expansion, control, &predictor);
-    if (status) return status;
-    status = wm_predict(predictor, &data->X, control, out);
-    wm_predictor_free(predictor);
+    const wm_status status = predict(&expansion, data, control, out);
     if (status) return status;
     for (int64_t i = 0; i < data->n; i++) {
         double *sums = out + i * PAIRS;
@@ -53,4 +59,26 @@ wm_status check_prediction(const dataset *data, int variant, const wm_control *c
         }
     }
     return WM_OK;
+}
+
+/* So many plain sums that they take the kernel's precision, and end in part of a strip. */
+wm_status check_many_sums(const dataset *data, int variant, const wm_control *control) {
+    enum { VECTORS = 29, SUMS = 71 };
+    double *coef = keep(VECTORS * SUMS, 8), *out = keep(data->n * SUMS, 8);
+    for (int k = 0; k < VECTORS * SUMS; k++) coef[k] = draw();
+    const wm_kernel kernel = kernel_of(WM_RBF);
+    const int64_t end = VECTORS;
+    wm_expansion expansion = {data->X, kernel, variant, 1, SUMS, &end, coef, keep(SUMS, 8)};
+    expansion.vectors.n_rows = VECTORS;
+
+    const wm_status status = predict(&expansion, data, control, out);
+    for (int64_t i = 0; !status && i < data->n; i++) {
+        double *sums = out + i * SUMS;
+        for (int v = 0; v < VECTORS; v++) {
+            const double value = kernel_value(&kernel, data, i, v);
+            for (int k = 0; k < SUMS; k++) sums[k] -= coef[v * SUMS + k] * value;
+        }
+        for (int k = 0; k < SUMS; k++) CHECK_NEAR(sums[k], 0.0, variant ? 1e-11 : 1e-4);
+    }
+    return status;
 }

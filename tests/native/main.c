@@ -15,6 +15,7 @@ static const suite SUITES[] = {
     {"matrix", check_matrix, 3},
     {"blocks", check_blocks, BLOCK_VARIANTS},
     {"prediction", check_prediction, PREDICTION_VARIANTS},
+    {"many sums", check_many_sums, 2},
     {"smo", check_smo, SMO_VARIANTS},
     {"linear", check_linear, LINEAR_VARIANTS},
 };
