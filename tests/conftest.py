@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("helpers", "oracle")
@@ -6,6 +8,8 @@ pytest.register_assert_rewrite("helpers", "oracle")
 def pytest_configure(config):
     # A fit that warns has not done what its test asked, unless the test expects the warning.
     config.addinivalue_line("filterwarnings", "error")
+    # A shell starts background jobs with Ctrl-C ignored, and some tests press it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=["generic", "avx2", "avx512", "neon"])

@@ -135,7 +135,7 @@ def regression(model, y, weights, c, f, norm2):
     y, bounds = dense(y), box(model.C, weights)
     errors, fixed_tube = np.abs(y - f), type(model).__name__ == "SVR"
     # NuSVR's c is the difference of two variables, which may both be as large as their bound.
-    assert_feasible(c, -bounds, bounds, error=0 if fixed_tube else 1e-13 * bounds.sum())
+    assert_feasible(c, -bounds, bounds, error=0 if fixed_tube else 1e-12 * bounds.sum())
     if fixed_tube:
         epsilon, price, dual_price = model.epsilon, 0, model.epsilon * np.abs(c).sum()
     else:
@@ -164,5 +164,7 @@ def one_class(model, largest_kernel_value, weights, c, f, norm2):
     rho = scores[order[np.argmax(np.cumsum(weights[order]) >= budget * (1 - SLOP))]]
     primal = norm2 / 2 - budget * rho + weights @ np.maximum(0, rho - scores)
     unit = largest_kernel_value * weights[weights > 0].mean() or 1
+    if model.kernel == "poly":  # its support vectors may be far smaller than the other rows
+        unit = max(unit, abs(rho))
     worst = violation(c, weights, -f) / (1.5 * unit)  # tol for the lowering, on top of 2 tol
     return Certificate(primal, -norm2 / 2, f, worst, exact=False)

@@ -1,4 +1,5 @@
 import argparse
+import signal
 import warnings
 from importlib import import_module
 
@@ -15,6 +16,7 @@ parser.add_argument("name", nargs="?", choices=FULL_SIZES, help="one of them (de
 parser.add_argument("sizes", nargs="*", type=int, help="the arguments of its run()")
 arguments = parser.parse_args()
 warnings.simplefilter("error")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
 for name in [arguments.name] if arguments.name else FULL_SIZES:
     figures = import_module(f"stress.{name}").run(*arguments.sizes or [FULL_SIZES[name]])
     print(f"{name}: {figures}", flush=True)

@@ -93,8 +93,8 @@ def verdict(model, X, y, weights):
     assert warned != model.converged_.all()
     if warned:
         return "warned"
-    if not oracle.is_linear(model) and model.duality_gap_.max() >= 1:
-        # The optimum is zero to within rounding, and the report owns to knowing no digit of it.
+    if not oracle.is_linear(model) and model.duality_gap_.max() > 0.1:
+        # The gap is too wide to prove much, and the report says so.
         for certificate in oracle.certify(model, X, y, weights):
             assert certificate.violation <= 2 * model.tol
         return "certified by KKT alone"
