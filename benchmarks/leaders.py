@@ -12,6 +12,8 @@ KERNEL = {
 
 # Solvers, each with the tolerance at which its ladder may start. Cases not listed run them all.
 LINEAR: dict[str, dict[str, float]] = {
+    "a9a, hinge": {"scikit-learn dual": 1},
+    "a9a, squared_hinge": {"LIBLINEAR primal": 1e-2, "scikit-learn dual": 0.3},
     "fashion pixels tops, hinge": {"scikit-learn dual": 3e-2},
     "fashion pixels tops, squared_hinge": {"LIBLINEAR primal": 3e-4, "scikit-learn dual": 0.3},
     "shuttle standard class1, squared_hinge": {
@@ -19,6 +21,8 @@ LINEAR: dict[str, dict[str, float]] = {
         "scikit-learn primal": 1,
         "scikit-learn dual": 3,
     },
+    "spam, hinge": {"LIBLINEAR dual": 1},
+    "spam, squared_hinge": {"LIBLINEAR primal": 1, "scikit-learn primal": 1e-2},
     "cod-rna, hinge": {"LIBLINEAR dual": 1},
     "cod-rna, squared_hinge": {"LIBLINEAR primal": 1, "scikit-learn primal": 1},
 }

@@ -63,9 +63,7 @@ static void balance(const wm_block *block, const network *net, double *whole) {
     for (int64_t at = 0; at < k * k; at++) kept[at] = whole[at] > 0 ? kept[at] / whole[at] : 0;
     for (int64_t i = 0; i < n; i++) {
         const int64_t y = (int64_t)rows->target[i];
-        double *share = rows->share + i * k, total = 0;
-        for (int64_t c = 0; c < k; c++) total -= share[c] *= kept[y * k + c];
-        share[y] = wm_fmin(total, 1);
+        for (int64_t c = 0; c < k; c++) rows->share[i * k + c] *= kept[y * k + c];
     }
 }
 

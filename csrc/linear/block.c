@@ -168,9 +168,10 @@ static void visit_all(void *context, int64_t begin, int64_t end, double *scalars
             rows.margin[i] += shift;
             rows.share[i] *= rows.share[i] > 0 ? up : down;
         }
+        if (k > 1) wm_sum_own_shares(&rows, k);
     }
     if (request->stages & WM_GUESS) guess(block, rows, request);
-    if (request->stages & WM_ASSESS) block->loss.assess(&block->loss.shape, &rows, &totals->sums);
+    if (request->stages & WM_ASSESS) block->loss.assess(&block->loss.stated, &rows, &totals->sums);
     if (request->stages & WM_COMBINE) {
         for (int64_t c = 0; c < k; c++) {
             for (int64_t i = 0; i < n; i++) work[i * k + c] = rows.cost[i] * rows.share[i * k + c];

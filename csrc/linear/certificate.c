@@ -32,14 +32,11 @@ static bool scale_into_box(wm_fit *fit, wm_pass *pass) {
 }
 
 /* An estimate of the rounding error in the gap: from its sums, from the intercept times what is
- * left of the alphas' sum, from the cancellation in v, and from the narrowed tube. */
+ * left of the alphas' sum, and from the cancellation in v. */
 static double rounding_of(const wm_fit *fit, const wm_loss_sums *sums, double primal) {
     const double intercept = fabs(fit->settings->bias * fit->w[fit->n_cols]);
     const double margin = sqrt(wm_penalised_dot(fit, fit->w, fit->w) * fit->norm2 / fit->n_rows);
-    const double narrowed =
-        fit->settings->regression ? fit->settings->epsilon - fit->loss.shape.epsilon : 0;
-    return DBL_EPSILON * 16 * primal +
-           (sums->alphas[0] + sums->alphas[1]) * (DBL_EPSILON * (intercept + margin) + narrowed);
+    return DBL_EPSILON * (16 * primal + (sums->alphas[0] + sums->alphas[1]) * (intercept + margin));
 }
 
 bool wm_certify(wm_fit *fit, bool thorough) {

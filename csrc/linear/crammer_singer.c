@@ -38,6 +38,15 @@ void wm_clip_class_shares(double target, double *shares, int64_t k) {
     flip(shares, (int64_t)target, k);
 }
 
+void wm_sum_own_shares(const wm_loss_rows *rows, int64_t k) {
+    for (int64_t i = 0; i < rows->n; i++) {
+        double *share = rows->share + i * k, total = 0;
+        share[(int64_t)rows->target[i]] = 0;
+        for (int64_t c = 0; c < k; c++) total -= share[c];
+        share[(int64_t)rows->target[i]] = wm_fmin(total, 1);
+    }
+}
+
 void wm_slack_of_classes(const wm_loss_shape *shape, const wm_loss_rows *rows, double *slacks) {
     const int64_t k = shape->n_outputs;
     for (int64_t i = 0; i < rows->n; i++) {

@@ -12,6 +12,9 @@
 int64_t wm_project_on_simplex(double *values, int64_t n);
 /* Makes one row's shares feasible. */
 void wm_clip_class_shares(double target, double *shares, int64_t k);
+/* Sets each row's own share from its others. As 1 less the blame, a tiny one has lost its digits.
+ */
+void wm_sum_own_shares(const wm_loss_rows *rows, int64_t k);
 
 /* A blamed class curves by the row's cost, provided that another is blamed too. The row's Hessian
  * is that times the projection which centres the blamed classes. */

@@ -48,7 +48,8 @@ bool wm_certify(wm_fit *fit, bool thorough);
 /* The change of a free intercept that minimises the loss at the rows' present margins. */
 double wm_best_shift(wm_fit *fit);
 
-/* Scales down the shares of Crammer-Singer until they suit free intercepts. */
+/* Scales down the shares of Crammer-Singer until they suit free intercepts. WM_ADJUST must follow,
+ * to set each row's own share. */
 void wm_balance_classes(const wm_block *block);
 
 /* The solvers. Each starts from w, and from the rows' margins and shares, and ends certified. */

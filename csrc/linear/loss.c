@@ -8,10 +8,8 @@
 
 wm_linear_loss wm_loss_of(const wm_linear_settings *settings) {
     const bool squared = settings->loss == WM_SQUARED_HINGE;
-    /* Rows that rounding leaves just outside the tube can cost more than the whole penalty. */
-    const double clearance = settings->loss == WM_HINGE ? wm_fmin(settings->tol / 100, 1e-12) : 0;
     wm_linear_loss loss = {
-        .shape = {.epsilon = settings->regression ? settings->epsilon * (1 - clearance) : 0,
+        .shape = {.epsilon = settings->regression ? settings->epsilon : 0,
                   .cap = squared ? DBL_MAX : 1,
                   .two_sided = settings->regression,
                   .squared = squared,
@@ -32,6 +30,9 @@ wm_linear_loss wm_loss_of(const wm_linear_settings *settings) {
         loss.assess = wm_assess_classes;
         loss.slack = wm_slack_of_classes;
     }
+    loss.stated = loss.shape;
+    /* Rows that rounding leaves just outside the tube can cost more than the whole penalty. */
+    if (settings->loss == WM_HINGE) loss.shape.epsilon *= 1 - wm_fmin(settings->tol / 100, 1e-10);
     return loss;
 }
 

@@ -5,7 +5,8 @@
 #include "simd/simd.h"
 
 typedef struct {
-    wm_loss_shape shape;
+    wm_loss_shape shape;  /* as the solvers aim at it */
+    wm_loss_shape stated; /* as it is assessed */
     wm_respond *respond;
     wm_assess *assess;
     wm_find_slack *slack; /* not for the logistic loss */
