@@ -90,6 +90,7 @@ class ClusterRunner(LocalRunner):
     def holders(self, results: list[Held]) -> list[Worker]:
         while True:
             distributed.wait(results)
+            self.fetch([result for result in results if result.status == "error"])  # raises
             places = self._client.who_has(results)
             living = self._client.scheduler_info(n_workers=-1)["workers"]
             addresses = [min(places[result.key], default="") for result in results]
