@@ -1,4 +1,7 @@
-"""The micro-kernels, under each instruction set that this CPU runs."""
+"""The micro-kernels, under each instruction set that this CPU runs.
+
+They use one thread, since waking a second takes as long as they do, and varies far more.
+"""
 
 from collections.abc import Iterator
 from functools import cache, partial
@@ -42,7 +45,7 @@ def rows(shape: str, dtype: str) -> Matrix:
 
 def test_kernel_block(benchmark: BenchmarkFixture, shape: str, dtype: str) -> None:
     X = rows(shape, dtype)
-    block = benchmark(kernel_block(X, 256))
+    block = benchmark(kernel_block(X, 256, threads=1))
     np.testing.assert_allclose(block[:4], rbf_kernel(X[:4], X, gamma=1), atol=1e-5)
 
 

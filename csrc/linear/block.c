@@ -190,7 +190,8 @@ static int64_t list_live(const wm_block *block, const wm_request *request, int64
     for (int64_t i = 0; i < n; i++) norms[i] = block->norms[index[i]];
     const double band = request->band, band_per_norm = request->band_per_norm;
     for (int64_t i = 0; i < n; i++) {
-        slacks[i] = (slacks[i] > band) & (slacks[i] * slacks[i] > band_per_norm * norms[i]) ? 0 : 1;
+        const double reach = band_per_norm * norms[i];
+        slacks[i] = ((slacks[i] > band) & (slacks[i] * slacks[i] > reach)) ? 0 : 1;
     }
     return wm_simd->losses->list_drifted(slacks, NULL, n, places);
 }

@@ -4,18 +4,11 @@
 # From the project's root: tests/files/fuzz.sh PYTHON [SECONDS [SEED]]
 set -eu
 python=$1 seconds=${2:-60} seed=${3:-1}
-sanitize="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 
 mkdir -p build/fuzz
-clang -std=c11 -O1 -g -Icsrc -fsanitize=fuzzer $sanitize tests/files/fuzz_text.c csrc/text/*.c -lm \
-    -o build/fuzz/text
+clang -std=c11 -O1 -g -Icsrc -fsanitize=fuzzer,address,undefined,float-cast-overflow \
+    -fno-sanitize-recover=all tests/files/fuzz_text.c csrc/text/*.c -lm -o build/fuzz/text
 build/fuzz/text -max_total_time=$((seconds / 2)) -seed="$seed" -max_len=1200 -verbosity=0 \
     -print_final_stats=1 -artifact_prefix=build/fuzz/
 
-CFLAGS="-g1 $sanitize" LDFLAGS="$sanitize" "$python" setup.py --quiet build --build-base build/fuzz \
-    --build-lib build/fuzz/lib
-
-# The C++ runtime is loaded first, or the sanitizer cannot follow DuckDB's exceptions.
-LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)" \
-    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
-    PYTHONPATH=build/fuzz/lib "$python" tests/files/fuzz.py $((seconds / 2)) "$seed"
+tests/sanitized.sh "$python" tests/files/fuzz.py $((seconds / 2)) "$seed"
