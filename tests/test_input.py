@@ -121,7 +121,7 @@ def python_peak_bytes(action):
         tracemalloc.stop()
 
 
-@each_model([SVC(), OneClassSVM(nu=0.01), LinearSVC(), LinearSVR(epsilon=0.5)])
+@each_model([SVC(), OneClassSVM(nu=0.01), LinearSVC(), LinearSVR(epsilon=0.4)])
 @each_storage(STORAGE)
 def test_input_is_not_copied(model, store):
     rng = np.random.default_rng(0)

@@ -231,6 +231,12 @@ def test_a_tube_that_holds_every_target(model, store):
         assert_array_equal(oracle.dense(model.coef_).ravel(), np.zeros(4))
 
 
+@each_model([SVR(), *LINEAR_REGRESSORS])
+def test_a_tube_that_just_holds_every_target(model):
+    X, y = sample(SVC())
+    assert_allclose(variant(model, epsilon=0.5).fit(X, y).predict(X), 0.5)
+
+
 @each_model(ALL_MODELS)
 def test_duplicate_rows_with_opposite_targets(model):
     X, y = sample(model, n=30, n_classes=3)

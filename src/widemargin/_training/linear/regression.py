@@ -4,8 +4,11 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from widemargin._core import Array, Control
+from widemargin._model import LinearModel
+from widemargin._training.certificate import RECORD
 from widemargin._training.data import TrainingRows
 from widemargin._training.linear.hard_margin import rising_costs
 from widemargin._training.linear.tasks import (
@@ -30,7 +33,14 @@ def fit_regression(
     control: Control,
     start: LinearStart | None = None,
 ) -> LinearFit:
-    center, spread = center_and_spread(targets[weights > 0])
+    used = targets[weights > 0]
+    center, spread = center_and_spread(used)
+    if settings.free_intercept and np.ptp(used) <= 2 * settings.epsilon:
+        # A constant costs nothing, and no relative gap could show a solver that it had arrived.
+        model = LinearModel(
+            np.zeros((1, data.n_features)), np.array([used.min() + np.ptp(used) / 2])
+        )
+        return LinearFit(model, np.zeros(1, RECORD), sparse.csr_array((1, len(targets))))
     center = center if settings.free_intercept else 0.0
     settings = replace(settings, regression=True, target_spread=spread)
     coef = start_coef(data, settings, 1, start)
