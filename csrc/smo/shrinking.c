@@ -14,7 +14,9 @@
  * without it comes to so many times its price: before it is due, and after. */
 #define DUE_FRACTION 0.3
 #define EARLY_PATIENCE 8
-#define DUE_PATIENCE 0.6
+#define DUE_PATIENCE 0.4
+/* A layer whose rows all have this much room, in violations, seldom matters and is never due. */
+#define SAFE_ROOM 0.5
 
 double wm_room(const wm_smo *smo, int64_t p) {
     double room = INFINITY;
@@ -34,8 +36,9 @@ static void reorder(wm_smo *smo, void *array, const int64_t *order) {
     memcpy(array, spare, (size_t)smo->n_active * 8);
 }
 
-static void push_layer(wm_smo *smo, int64_t n_kept, bool sample) {
-    const double due = sample ? 0 : DUE_FRACTION * smo->violation;
+static void push_layer(wm_smo *smo, int64_t n_kept, double cut, bool sample) {
+    const double due =
+        sample || cut > SAFE_ROOM * smo->violation ? 0 : DUE_FRACTION * smo->violation;
     wm_layer *layer = &smo->layers[smo->n_layers];
     wm_term *snapshot = smo->n_layers++ ? layer[-1].snapshot + layer[-1].n_terms : smo->snapshots;
     *layer = (wm_layer){smo->n_active, n_kept, snapshot, smo->work, due, sample};
@@ -71,7 +74,7 @@ void wm_split_rows(wm_smo *smo, const double *keys, const double *cuts, int n_cu
         /* Layers of some thickness keep the snapshots within 3n terms. */
         const bool thin = 4 * starts[b] > 3 * smo->n_active || 4 * starts[0] > 3 * starts[b];
         if (b > 0 && thin) continue;
-        push_layer(smo, starts[b], sample);
+        push_layer(smo, starts[b], cuts[b], sample);
     }
     smo->reworked = 0;
     smo->whole = false;

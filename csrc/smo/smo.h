@@ -24,7 +24,7 @@ typedef struct {
     int64_t end, n_terms;
     wm_term *snapshot;
     double work; /* smo->work at that time */
-    double due;  /* the violation at which it is about time to restore it; 0 for a sample */
+    double due;  /* the violation at which it is about time to restore it, or 0 */
     bool sample; /* its rows were drawn at random */
 } wm_layer;
 
