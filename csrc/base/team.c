@@ -28,7 +28,7 @@ struct wm_worker {
     /* The loop this worker leads. A successful claim keeps the plain fields stable. */
     _Alignas(WM_CACHE_LINE) _Atomic int64_t unclaimed;
     _Atomic int64_t unfinished;
-    int64_t n_chunks;
+    _Atomic int64_t back; /* helpers take the chunks below it, from the last down */
     wm_job chunk;
     void *context;
 
@@ -113,10 +113,12 @@ void wm_report_progress(wm_worker *worker, double first, double error, double go
 /* Runs chunks of the leader's loop while any are left. True if it ran one. */
 static bool run_chunks(wm_worker *leader, wm_worker *worker) {
     bool ran = false;
-    int64_t left = leader->unclaimed;
+    int64_t left = leader->unclaimed, front = 0;
     while (left > 0) {
         if (!atomic_compare_exchange_weak(&leader->unclaimed, &left, left - 1)) continue;
-        if (!wm_stopped(worker)) leader->chunk(leader->context, leader->n_chunks - left, worker);
+        /* From opposite ends, so that a chunk's data tends to stay in one core's cache. */
+        const int64_t index = worker == leader ? front++ : --leader->back;
+        if (!wm_stopped(worker)) leader->chunk(leader->context, index, worker);
         leader->unfinished--;
         left = leader->unclaimed;
         ran = true;
@@ -135,7 +137,7 @@ void wm_parallel_for(wm_worker *worker, int64_t n_chunks, wm_job chunk, void *co
         if (worker->team->status == WM_OK) chunk(context, 0, worker);
         return;
     }
-    worker->n_chunks = n_chunks;
+    worker->back = n_chunks;
     worker->chunk = chunk;
     worker->context = context;
     worker->unfinished = n_chunks;
