@@ -2,8 +2,10 @@
 
 import ctypes
 import mmap
+import resource
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -37,6 +39,9 @@ def run(n_values):
         np.r_[block, last], y[: 2 * BLOCK_ROWS], sample_weight=np.repeat([times - 1, 1], BLOCK_ROWS)
     )
     values, seconds = repeated(block, times, last), []
+    limits = resource.getrlimit(resource.RLIMIT_DATA)
+    in_use = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_DATA, (in_use + (2 << 30), limits[1]))  # no room for a copy
     for X in (values.reshape(len(y), COLUMNS), as_csr(values)):
         start = time.perf_counter()
         model.fit(X, y)
@@ -45,6 +50,7 @@ def run(n_values):
         np.testing.assert_allclose(model.coef_[0, -1], small.coef_[0, -1], rtol=0.1)
         tail = model.decision_function(X)[-BLOCK_ROWS:]
         np.testing.assert_allclose(tail, last @ model.coef_[0] + model.intercept_, atol=1e-9)
+    resource.setrlimit(resource.RLIMIT_DATA, limits)
     return f"{len(values):,} values fitted in {seconds[0]:.1f} s dense, {seconds[1]:.1f} s as CSR"
 
 

@@ -119,7 +119,10 @@ def _mean_row(X: Array, weights: Array) -> Array:
 
 def _shared_offset(X: Rows, weights: Array) -> Array | None:
     """The means of the columns that all rows store, if they dwarf the rest of the data."""
-    rows = sample_rows(weights, 32)
+    rows = sample_rows(weights, 16)
+    # Their neighbours too, or data that repeats at this spacing would look like one row.
+    neighbours = (rows + 1) % len(weights)
+    rows = np.concatenate([rows, neighbours[weights[neighbours] > 0]])
     spans = [slice(*X.indptr[row : row + 2]) for row in rows.tolist()]
     values = np.concatenate([X.data[span] for span in spans], dtype=np.float64)
     stored = np.concatenate([X.indices[span] for span in spans])
