@@ -67,8 +67,9 @@ static void solve(wm_fit *fit, bool warm, bool warm_duals) {
         return;
     }
     const double newton = settings->method == WM_DESCENT ? INFINITY : wm_newton_cycles(fit);
-    const bool descend = fit->block && !settings->l1 && settings->method != WM_NEWTON &&
-                         is_worth_descending(fit, newton);
+    const bool descend =
+        !settings->l1 && settings->method != WM_NEWTON &&
+        (fit->block ? is_worth_descending(fit, newton) : wm_consensus_is_hopeful(fit));
     if (settings->free_intercept && !warm && (descend || settings->regression || settings->l1)) {
         if (!start_from_best_constant(fit)) return;
     }
