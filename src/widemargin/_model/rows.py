@@ -52,9 +52,20 @@ def take_rows(X: Any, rows: Array | slice) -> Any:
     """Rows of whatever a callable kernel takes: a matrix, a frame or a list of objects."""
     if hasattr(X, "iloc"):
         return X.iloc[rows]
+    if isinstance(rows, slice) and sparse.issparse(X) and X.format == "csr":
+        return _csr_view(X, *rows.indices(X.shape[0])[:2])
     if hasattr(X, "shape") or isinstance(rows, slice):
         return X[rows]
     return [X[row] for row in rows.tolist()]
+
+
+def _csr_view(X: Rows, start: int, stop: int) -> Rows:
+    """These rows in place, where SciPy's slicing would copy them."""
+    view = type(X)((stop - start, X.shape[1]), dtype=X.dtype)
+    stored = slice(X.indptr[start], X.indptr[stop])
+    view.data, view.indices = X.data[stored], X.indices[stored]
+    view.indptr = X.indptr[start : stop + 1] - X.indptr[start]
+    return view
 
 
 def subtract_center(X: Rows, center: Array) -> Rows:
