@@ -26,7 +26,8 @@ PUBLIC = {
     "EigenFeatures KernelLogisticRegression NearestCentroid "
     "NystroemSVC NystroemSVR PathSearchCV",
     "widemargin.dask": "LinearSVC LinearSVR NystroemSVC",
-    "widemargin.io": "load_svmlight dump_svmlight",
+    "widemargin.io": "load_svmlight dump_svmlight save_model load_model load_predictor",
+    "widemargin.plot": "decision_boundary feature_space search",
 }
 
 
