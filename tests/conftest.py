@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("helpers", "oracle")
 def pytest_configure(config):
     # A fit that warns has not done what its test asked, unless the test expects the warning.
     config.addinivalue_line("filterwarnings", "error")
+    config.addinivalue_line("filterwarnings", "ignore:Creating scratch directories")  # a busy Dask
     # A shell starts background jobs with Ctrl-C ignored, and some tests press it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
