@@ -25,6 +25,7 @@ LINEAR: dict[str, dict[str, float]] = {
     "spam, squared_hinge": {"LIBLINEAR primal": 1, "scikit-learn primal": 1e-2},
     "cod-rna, hinge": {"LIBLINEAR dual": 1},
     "cod-rna, squared_hinge": {"LIBLINEAR primal": 1, "scikit-learn primal": 1},
+    "a9a, L1": {"scikit-learn primal": 1e-3},
 }
 
 
