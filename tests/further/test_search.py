@@ -374,3 +374,30 @@ def test_the_default_grid_of_a_pipeline(capsys):
     search = PathSearchCV(make_pipeline(EigenFeatures(), LinearSVC()), cv=2, verbose=1).fit(X, y)
     assert list(search.param_grid_) == ["linearsvc__C"] and search.best_score_ > 0.95
     assert "100% of 16 fits" in capsys.readouterr().err
+
+
+def test_a_last_step_from_the_grid_is_scored_by_its_own_method():
+    X, y = sample(SVC(), 60)
+    grid = {"model": [exact(SVR()), Ridge()]}
+    compare(Pipeline([("model", SVC())]), grid, X, (y == y[0]).astype(int))
+
+
+@pytest.mark.usefixtures("shared")
+@pytest.mark.parametrize(
+    "splitter", [selection.KFold(8), selection.ShuffleSplit(8, random_state=0)]
+)
+def test_probabilities_are_those_of_separate_fits_in_any_order_of_rows(splitter):
+    model = exact(SVC(gamma=0.5, probability=True))
+    X, y = sample(model, 120)
+    compare(model, {"C": [1, 4]}, X, y, scoring="neg_log_loss", cv=splitter, n_jobs=1)
+
+
+def test_a_function_among_several_metrics_gets_the_weights():
+    def weighted(model, X, y, sample_weight):
+        return model.score(X, y, sample_weight)
+
+    X, y = sample(SVC(), 60)
+    scoring = {"named": "accuracy", "own": weighted}
+    search = PathSearchCV(SVC(), GRID, scoring=scoring, refit="own")
+    results = search.fit(X, y, sample_weight=1 + np.arange(60) % 4).cv_results_
+    assert_allclose(results["mean_test_own"], results["mean_test_named"], equal_nan=False)

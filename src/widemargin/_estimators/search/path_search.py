@@ -173,10 +173,10 @@ class PathSearchCV(Versioned, GridSearchCV):
             named = given if isinstance(given, Mapping) else {name: name for name in given}
             scorers = {name: check_scoring(self.estimator, own) for name, own in named.items()}
             self._check_refit(list(named))
-        model = last_step(self.estimator)[1]
         by_name = all(own is None or isinstance(own, str) for own in named.values())
-        fixed = is_ours(model) and is_classifier(model)
-        accuracy = fixed and (given is None or given == "accuracy")
+        if not (by_name or get_config()["enable_metadata_routing"]):
+            scorer = scorers  # scikit-learn's joint scorer cannot give weights to a plain function
+        accuracy = given is None or given == "accuracy"
         return Scoring(scorer, by_name, accuracy, self.error_score), scorers
 
     def _route(self, X: Any, y: Any, params: dict[str, Any]) -> tuple[Sample, dict[str, Any]]:

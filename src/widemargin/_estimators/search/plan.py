@@ -76,13 +76,16 @@ def plan_jobs(
 ) -> list[Job]:
     key, jobs = last_step(estimator)[0] + "C", []
     whole_classes = not is_classifier(estimator) or _trains_on_every_class(sample.y, splits)
+    # Calibration deals rows into its own folds by their order, which a shared batch loses.
+    in_order = all((np.diff(split.train) > 0).all() for split in splits)
     paths = _paths(candidates, key)
     for members in paths:
         members.sort(key=lambda index: candidates[index].get(key, 0))
         shared = clone(estimator).set_params(**clone(candidates[members[0]], safe=False))
         path = [{"C": candidates[index][key]} if len(members) > 1 else {} for index in members]
         n_folds = 1
-        if isinstance(shared, SMO_ESTIMATORS) and whole_classes and has_fixed_kernel(shared):
+        alike = whole_classes and (in_order or not getattr(shared, "probability", False))
+        if isinstance(shared, SMO_ESTIMATORS) and alike and has_fixed_kernel(shared):
             n_folds = max(1, _BATCH_ROWS // (len(path) * count_rows(sample.X)))
             if not has_dear_kernel(shared, sample.X):
                 n_folds = min(n_folds, max(1, len(splits) * len(paths) // (2 * n_workers)))

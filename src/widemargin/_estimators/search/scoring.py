@@ -1,22 +1,29 @@
 """Scoring one fitted candidate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import ClassifierMixin
 
 from widemargin._estimators.search.data import Sample
+from widemargin._estimators.search.plan import is_ours, last_step
 from widemargin._estimators.search.trials import Scores
 
 
 @dataclass(frozen=True)
 class Scoring:
-    scorer: Any
+    scorer: Any  # or a dict of them, to be called one by one
     by_name: bool  # it is scikit-learn's own, so it looks at predictions only
-    accuracy: bool  # it is plain accuracy
+    accuracy: bool  # it is plain accuracy, for any of our classifiers
     error_score: float | str
 
     def __call__(self, model: Any, sample: Sample, concerns: list[Warning]) -> Scores:
+        if isinstance(self.scorer, dict):
+            return {
+                name: _number(replace(self, scorer=own)(model, sample, concerns))
+                for name, own in self.scorer.items()
+            }
         try:
             scores = self._score(model, sample, concerns)
         except Exception as error:
@@ -32,9 +39,10 @@ class Scoring:
         }
 
     def _score(self, model: Any, sample: Sample, concerns: list[Warning]) -> Any:
-        params = sample.score_params
+        params, final = sample.score_params, last_step(model)[1]
+        accuracy = self.accuracy and is_ours(final) and isinstance(final, ClassifierMixin)
         # scikit-learn's checks of the labels take longer than a small fit does.
-        if self.accuracy and not params and type(sample.y) is np.ndarray and sample.y.ndim == 1:
+        if accuracy and not params and type(sample.y) is np.ndarray and sample.y.ndim == 1:
             return np.mean(model.predict(sample.X) == sample.y)
         arguments = (model, sample.X) if sample.y is None else (model, sample.X, sample.y)
         try:
