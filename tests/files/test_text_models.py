@@ -246,3 +246,12 @@ def test_an_inconsistent_text_model_is_refused(old, new, cause):
     content = saved(SVC().fit(X, classes(LABELS[3])), "libsvm")
     with pytest.raises(ValueError, match=cause):
         load_model(io.BytesIO(content.replace(old, new)))
+
+
+@each_labelling
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_libsvm_model_has_its_margins(kernel, labels, tmp_path):
+    model = SVC(kernel=kernel).fit(X, classes(labels))
+    save_model(model, tmp_path / "model", "libsvm")
+    loaded = load_model(tmp_path / "model")
+    assert_allclose(loaded.signed_distance(NEW), model.signed_distance(NEW), atol=1e-8)

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -56,6 +56,15 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         return classifier.predict(self._read(X), self.n_jobs, self.break_ties)
+
+    @cached_property
+    def margin_(self) -> Array:  # type: ignore[override]
+        """A fit sets it. A LIBSVM model file leaves it to be worked out."""
+        model = self._fitted_model()
+        if model.vectors is None:
+            raise AttributeError("A LIBSVM model of a precomputed kernel does not give margin_.")
+        sums = model.decide(model.vectors, self.n_jobs) - model.intercept
+        return margins(model.coefficients().multiply(sums.T).sum(axis=1))
 
     @property
     def probA_(self) -> Array:
