@@ -156,6 +156,9 @@ def test_standard_input_and_models_saved_from_python(shell, monkeypatch):
         ("train rows.svm rows.svm", "is an input"),
         ("train model rows.svm", "model"),
         ("train rows.svm table.csv", "name of a table"),
+        ("train rows.svm -", "not standard output"),
+        ("train table.csv model --format parquet", "end of file 'table.csv'."),
+        ("predict model rows.svm -o out.parquet", "written as text"),
         ("train rows.svm model -C -1", "'C'"),
         ("train rows.svm model --nu 0.1", "--nu does not apply to --type svc"),
         ("train rows.svm model --target kind", "no columns to name"),
@@ -229,3 +232,28 @@ def test_predicting_imports_nothing_slow(shell):
         assert main(["predict", "model", "rows.svm"]) == 0
         assert not {"sklearn", "duckdb", "pandas", "tqdm", "scipy.linalg"} & set(sys.modules)
     """)
+
+
+def test_true_and_false_are_scored_however_a_format_spells_them(shell):
+    table = TABLE.assign(kind=Y == 7)
+    table.to_csv("table.csv", index=False)
+    table.assign(kind=np.where(Y == 7, "TRUE", "FALSE")).to_csv("sheet.csv", index=False)
+    shell("train table.csv model")
+    assert shell("predict model sheet.csv").err == shell("predict model table.csv").err
+
+
+def test_a_dash_is_standard_output(shell):
+    shell("train rows.svm model")
+    assert shell("predict model rows.svm -o -").out == shell("predict model rows.svm").out
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz"])
+def test_compressed_data_under_another_name_are_called_so(suffix, shell):
+    dump_svmlight(X, Y, f"rows.{suffix}")
+    os.rename(f"rows.{suffix}", "packed")
+    assert "packed is compressed" in shell.error("train packed model")
+
+
+@pytest.mark.parametrize("option", ["--gamma", "--delimiter", "--encoding"])
+def test_a_bad_value_is_told_what_it_is_not(option, shell):
+    assert "'what' is not " in shell.error(f"train table.csv model {option} what", 2)

@@ -8,6 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.svm
 from helpers import run_python
@@ -105,6 +106,8 @@ def test_a_predictor_takes_any_rows_and_leaves_them_alone():
     for form in (np.asarray, np.asfortranarray, np.ndarray.tolist, sparse.coo_array):
         assert_array_equal(predictor.predict(form(X)), model.predict(X))
     assert_array_equal(X, before)
+    with pytest.raises(ValueError, match="none missing"):
+        predictor.predict(pd.DataFrame(X).astype("Float64").mask(X > 0))
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])

@@ -158,3 +158,10 @@ def test_what_cannot_be_drawn_is_refused_before_a_figure_is_made():
         with pytest.raises(ValueError, match=cause):
             picture(*arguments)
     assert not plt.get_fignums()
+
+
+def test_the_frame_is_round_the_candidate_that_refit_chose():
+    search = wm.PathSearchCV(
+        wm.SVC(), {"C": [1e-3, 1, 10], "gamma": [1e-3]}, cv=2, refit=lambda _: 2
+    )
+    assert plot.search(search.fit(X, Y)).patches[0].get_xy() == (-0.5, 1.5)

@@ -84,7 +84,10 @@ def _as_libsvm_reads(argv: Sequence[str]) -> list[str]:
 
 
 def _gamma(text: str) -> float | str:
-    return text if text in ("scale", "auto") else float(text)
+    try:
+        return text if text in ("scale", "auto") else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number, scale or auto") from None
 
 
 def _label_and_weight(text: str) -> tuple[int, float]:
@@ -97,13 +100,13 @@ def _encoding(text: str) -> str:
         "".encode(text)
         return codecs.lookup(text).name
     except LookupError:
-        raise ValueError(text) from None
+        raise argparse.ArgumentTypeError(f"{text!r} is not a text encoding") from None
 
 
 def _delimiter(text: str) -> str:
     character = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
     if len(character) != 1:
-        raise ValueError(text)
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character, tab or space")
     return character
 
 

@@ -69,6 +69,8 @@ def _opened(options: Namespace) -> Iterator[tuple[Any, str, bool]]:
         name, start = name_of(file), stream.peek(4096)[:4096]  # type: ignore[attr-defined]
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise ValueError(f"{name} is a workbook or an archive. Save the table as CSV.")
+        if start.startswith((b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ")):
+            raise ValueError(f"{name} is compressed. Unpack it, or name it .gz, .bz2 or .xz.")
         format = options.format or TABLE_FORMATS.get(extension(file))
         format = format or _likely_format(start, options.delimiter)
         if format == "svmlight":

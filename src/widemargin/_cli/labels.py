@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -21,6 +22,12 @@ def as_number(text: str) -> float | None:
         return None
 
 
+def meaning(word: str) -> float | str:
+    """Equal for 1 and 1.0, and for True and TRUE."""
+    number = as_number(word)
+    return normalize("NFKC", word).casefold().rstrip(".\0") if number is None else number
+
+
 def as_classes(y: Array) -> Array:
     """Integers if that changes no label's spelling, and otherwise text."""
     distinct, codes = np.unique(y, return_inverse=True)
@@ -31,15 +38,15 @@ def as_classes(y: Array) -> Array:
 
 
 def class_numbers(y: Array, classes: Array) -> Array:
-    """The place of each label among the classes, or -1. 1.0 matches 1, unless both are classes."""
+    """The place of each label among the classes, or -1. Spelling counts before meaning."""
     words = [spelled(label) for label in classes.tolist()]
-    numbers = [as_number(word) for word in words]
+    meanings = [meaning(word) for word in words]
     places = {word: place for place, word in enumerate(words)}
 
     def place(word: str) -> int:
-        if word in places or (number := as_number(word)) is None:
-            return places.get(word, -1)
-        return numbers.index(number) if numbers.count(number) == 1 else -1
+        if word in places:
+            return places[word]
+        return meanings.index(own) if meanings.count(own := meaning(word)) == 1 else -1
 
     distinct, codes = np.unique(y, return_inverse=True)
     return np.array([place(spelled(label)) for label in distinct.tolist()])[codes]

@@ -26,8 +26,11 @@ _SPREADSHEETS = {".csv": ",", ".tsv": "\t"}
 
 def run(options: Namespace) -> None:
     say = (lambda line: None) if options.quiet else tell
-    if options.output is not None:
-        require_writable(options.output, options.model, options.data)
+    output = "" if options.output in (None, "-") else options.output
+    if output:
+        require_writable(output, options.model, options.data)
+    if extension(output) in (".parquet", ".xls", ".xlsx"):
+        raise ValueError(f"{output}: predictions are written as text. Name it .csv or .tsv.")
     saved = read_predicting_model(options.model)
     if options.probability and not hasattr(predictor_of(saved), "predict_proba"):
         raise ValueError(
@@ -41,7 +44,7 @@ def run(options: Namespace) -> None:
     predictor.n_jobs = options.jobs
     predictions = in_chunks(predictor.predict, data.X, options.quiet)
     # Only in a file that a spreadsheet opens could a label be run as a formula.
-    delimiter = _SPREADSHEETS.get(extension(options.output or ""))
+    delimiter = _SPREADSHEETS.get(extension(output))
     cell = spelled if delimiter is None else _inert
     rows: Iterable[list[Any]] = ([cell(value)] for value in predictions.tolist())
     if options.probability:
@@ -50,7 +53,7 @@ def run(options: Namespace) -> None:
         rows = [["prediction", *map(cell, predictor.classes_.tolist())], *rows]
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter or ",", lineterminator="\n").writerows(rows)
-    with writing(options.output or sys.stdout.buffer) as stream:
+    with writing(output or sys.stdout.buffer) as stream:
         stream.write(text.getvalue().encode())
     sys.stdout.flush()
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from time import monotonic
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +19,7 @@ from widemargin._cli.arguments import TYPES
 from widemargin._cli.data import Data
 from widemargin._cli.files import TABLE_FORMATS, require_writable, training_data
 from widemargin._cli.info import description
-from widemargin._cli.labels import as_classes, as_number, spelled
+from widemargin._cli.labels import as_classes, as_number, meaning, spelled
 from widemargin._cli.messages import tell
 from widemargin._cli.tune import tune
 from widemargin._core import Array, Rows
@@ -95,6 +94,8 @@ def _check_options(options: Namespace, kind: str) -> None:
     require_writable(options.model, options.data)
     if extension(options.model) in TABLE_FORMATS:
         raise ValueError(f"{options.model} is the name of a table, but MODEL is the file to write.")
+    if options.model == "-":
+        raise ValueError("MODEL must be a file, not standard output.")
     if options.tune and kind in DETECTORS:
         raise ValueError("--tune needs targets to score with, and --type one-class has none.")
     if options.folds < 2:
@@ -119,9 +120,8 @@ def _classes(y: Array, data: Data) -> Array:
             "not look like classes. Choose another --target, or --type svr for regression."
         )
     seen: dict[Any, str] = {}
-    for word, number in zip(words, numbers, strict=True):
-        letters = normalize("NFKC", word).casefold().rstrip(".\0")
-        twin = seen.setdefault(letters if number is None else number, word)
+    for word in words:
+        twin = seen.setdefault(meaning(word), word)
         if twin != word:
             warnings.warn(
                 f"{excerpt(twin)} and {excerpt(word)} are separate classes.", stacklevel=1

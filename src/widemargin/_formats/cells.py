@@ -132,7 +132,7 @@ def open_cells(
                 cells.load_parquet() if parquet else cells.load_text(delimiter)
             except duckdb.Error as error:
                 cause = re.split("Possible |The search space", str(error))[0]
-                cause = re.sub(r"^\w[\w ]*Error: |Original Line: .*|LINE \d.*", "", cause)
+                cause = re.sub(r"^\w[\w ]*Error: |Original Line: .*|LINE \d.*\s*\^*", "", cause)
                 cause = " ".join(cause.replace(str(path), name).split()).rstrip(".")
                 advice = "" if parquet else " Check the quotes, or pass --delimiter."
                 raise ValueError(f"{name}: not a sound table: {cause}.{advice}") from None

@@ -78,7 +78,10 @@ class Predictor:
             return checked_csr(X, self.n_jobs)
         if X.dtype.kind not in "biufO":
             raise ValueError(f"X must hold real numbers, not {X.dtype}.")
-        return np.require(X, X.dtype if X.dtype in FLOATS else np.float64, ("C", "A"))
+        try:
+            return np.require(X, X.dtype if X.dtype in FLOATS else np.float64, ("C", "A"))
+        except TypeError as error:  # such as pandas.NA
+            raise ValueError(f"X must hold real numbers, and none missing: {error}.") from None
 
     def _features(self, model: Any, X: Rows) -> Array:
         return model.decide(X, self.n_jobs, lambda values: values.astype(X.dtype, copy=False))

@@ -58,7 +58,7 @@ def search(search: Any, ax: Any = None) -> Any:
             ink = "black" if image.norm(table[row, column]) > 0.6 else "white"
             text = f"{table[row, column]:#.3g}"
             ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=size)
-    best = settings[int(np.nanargmax(scores))]
+    best = settings[getattr(search, "best_index_", np.nanargmax(scores))]
     row, column = rows.index(_key(best, down)), columns.index(_key(best, across))
     corner = (column - 0.5, row - 0.5)
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, ec="crimson", lw=2.5, clip_on=False, zorder=3))
