@@ -54,7 +54,7 @@ static bool is_worth_descending(const wm_fit *fit, double newton_cycles) {
     if (fit->size > WM_LARGEST_HESSIAN) return true;
     const double spread = isinf(fit->loss.slope) ? fit->settings->target_spread : 1;
     const double stiffness = fit->cost / fit->n_rows * fit->norm2 / spread;
-    const double epochs = wm_fclip(10 + 8 * stiffness, 15, 80);
+    const double epochs = wm_fclip(15 + 15 * stiffness, 20, 80);
     return newton_cycles > wm_fmax(epochs * wm_epoch_cycles(fit), TRIFLING_CYCLES);
 }
 
