@@ -172,6 +172,21 @@ def test_warm_start(model, n):
         oracle.assert_optimal(model.fit(*other), *other)
 
 
+def test_a_warm_start_admits_the_same_rounding_error():
+    X, y = sample(SVC(), n=2000, d=3)
+    model, gaps = SVC(kernel="poly", gamma=1e3, warm_start=True), []
+    for _ in range(2):
+        with pytest.warns(ConvergenceWarning):
+            gaps.append(model.fit(X, y).duality_gap_[0])
+    assert gaps[1] > gaps[0] / 10
+
+
+def test_the_linear_solvers_start_hides_no_rounding_error():
+    X, y = sample(SVC(), n=3000, d=3)
+    with pytest.warns(ConvergenceWarning):  # the margins are good to about 0.01
+        SVC(kernel="linear", C=1e3).fit(1e4 * X, y)
+
+
 @each_model([SVC(kernel="linear"), SVR(kernel="linear")])
 @each_storage(DENSE_AND_CSR)
 def test_the_linear_kernel_on_many_rows(model, store):

@@ -71,4 +71,18 @@ void wm_source_free(wm_source *source) {
     wm_arena_free(&arena);
 }
 
+double wm_diagonal_size(const wm_source *source, int64_t row) {
+    const wm_kernel *kernel = &source->recipes[true].kernel;
+    const wm_matrix *X = &source->store.X;
+    const double *halves = source->store.halves;
+    switch (kernel->kind) {
+    case WM_CALLBACK: return 0;
+    case WM_PRECOMPUTED: return fabs(wm_real_get(X->values, row * X->n_cols + row, X->float64));
+    case WM_LINEAR: return 2 * halves[row];
+    case WM_POLY:
+        return pow(2 * kernel->gamma * halves[row] + fabs(kernel->coef0), (double)kernel->degree);
+    default: return 1;
+    }
+}
+
 bool wm_source_starts_float64(const wm_source *source) { return source->starts_float64; }

@@ -18,4 +18,7 @@ struct wm_source {
 wm_status wm_half_norms(const wm_matrix *X, const wm_control *control, wm_arena *arena,
                         const double **halves);
 
+/* About the size of K(x, x) for a row, without evaluating the kernel. 0 for a callback. */
+double wm_diagonal_size(const wm_source *source, int64_t row);
+
 #endif

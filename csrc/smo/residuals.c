@@ -151,6 +151,13 @@ static void note_load(wm_smo *smo, wm_term move, double diagonal) {
     smo->largest_diagonal = wm_fmax(diagonal, smo->largest_diagonal);
 }
 
+void wm_apply_start(wm_smo *smo, int64_t n_moves) {
+    for (const wm_term *move = smo->moves; move < smo->moves + n_moves; move++) {
+        note_load(smo, *move, wm_diagonal_size(smo->source, smo->problem->rows[move->index]));
+    }
+    wm_apply_moves(smo, n_moves);
+}
+
 bool wm_accept_subproblem(wm_smo *smo) {
     const wm_subproblem *sub = &smo->sub;
     const double *solution = smo->problem->solution;

@@ -85,7 +85,7 @@ void wm_pay_instalments(wm_smo *smo) {
         if (smo->groups[g].owed != 0) n_moves = pay(smo, g, n_moves);
     }
     smo->norm2 += wm_moves_times_fit(smo, n_moves);
-    wm_apply_moves(smo, n_moves);
+    wm_apply_start(smo, n_moves);
     smo->norm2 += wm_moves_times_fit(smo, n_moves);
 }
 

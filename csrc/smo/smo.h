@@ -150,6 +150,8 @@ void wm_subtract_moves(wm_smo *smo, int64_t n_moves, const int64_t *rows, int64_
                        double *sums);
 /* Applies smo->moves to the active rows' residuals, through the cache if there is one. */
 void wm_apply_moves(wm_smo *smo, int64_t n_moves);
+/* The same for moves that no round made, whose rounding error must be counted too. */
+void wm_apply_start(wm_smo *smo, int64_t n_moves);
 /* The sum over the moves of value * Kc. */
 double wm_moves_times_fit(const wm_smo *smo, int64_t n_moves);
 

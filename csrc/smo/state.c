@@ -142,7 +142,7 @@ static void compute_residuals(wm_smo *smo) {
         smo->coarse[i] = !smo->float64;
     }
     smo->total_load = smo->moved_load = smo->largest_diagonal = smo->coarse_error = 0;
-    wm_apply_moves(smo, wm_list_support(smo));
+    wm_apply_start(smo, wm_list_support(smo));
 }
 
 void wm_smo_load(wm_smo *smo, wm_smo_problem *problem, const wm_smo_problem *previous,
