@@ -38,6 +38,8 @@ from widemargin import (
     OneClassSVM,
     PathSearchCV,
 )
+from widemargin._core import thread_count
+from widemargin._estimators.search.dispatch import Workers
 from widemargin._estimators.search.jobs import Runner
 
 GRID = {"C": [4.0, 0.25, 1.0], "gamma": [0.1, 0.5]}
@@ -401,3 +403,9 @@ def test_a_function_among_several_metrics_gets_the_weights():
     search = PathSearchCV(SVC(), GRID, scoring=scoring, refit="own")
     results = search.fit(X, y, sample_weight=1 + np.arange(60) % 4).cv_results_
     assert_allclose(results["mean_test_own"], results["mean_test_named"], equal_nan=False)
+
+
+def test_all_threads_are_used_unless_joblib_is_given_a_number():
+    assert Workers(None, "all").count == thread_count(None)
+    with parallel_config(n_jobs=3):
+        assert Workers(None, "all").count == 3

@@ -31,7 +31,8 @@ class Workers:
     """Those of the active joblib backend."""
 
     def __init__(self, n_jobs: int | None, pre_dispatch: int | str) -> None:
-        self._backend, configured = get_active_backend(prefer="threads")
+        self._backend = get_active_backend(prefer="threads")[0]
+        configured = get_active_backend()[1]  # asked for threads, it would answer 1 if none is set
         self._pre_dispatch = pre_dispatch
         self.are_threads = getattr(self._backend, "uses_threads", False)
         n_jobs = n_jobs or configured or -1
