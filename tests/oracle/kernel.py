@@ -94,7 +94,7 @@ def best_rescaled_primal(norm2, margins, bounds):
     """The least of t^2 norm2 / 2 + sum(bounds max(0, 1 - t margins)) over t >= 0."""
 
     def slope(t):
-        return t * norm2 - (bounds * margins)[t * margins < 1].sum()
+        return t * max(norm2, 0) - (bounds * margins)[t * margins < 1].sum()
 
     low, high = 0.0, 1.0
     while slope(high) < 0:
