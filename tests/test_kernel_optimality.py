@@ -73,6 +73,14 @@ def test_wide_sparse_rows(model, kernel, precision, isa):
     fit_optimally(model, X, y, precision=precision, gamma=0.5, **kernel)
 
 
+def test_sparse_distances_that_cancel_in_float32():
+    X, y = sparse_sample(SVR(), n=1100, d=600, per_row=50)
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        rows = rng.integers(1100, size=1100)  # twins with unequal targets get huge coefficients
+        fit_optimally(SVR(C=300, gamma=300), X[rows], y[rows] + rng.normal(0, 0.1, 1100))
+
+
 @each_model(KERNEL_MODELS)
 @pytest.mark.parametrize("shrinking", [True, False])
 @pytest.mark.parametrize(("copies", "cache_size"), [(1, 1e-3), (1, 4096), (40, 1), (40, 4096)])

@@ -59,8 +59,9 @@ wm_recipe wm_recipe_for(const wm_matrix *X, const wm_kernel *kernel, wm_extent e
     }
     const double length = wm_mean_row_length(X);
     recipe.sparse = X->indptr && length < DENSE_ENOUGH * (double)X->n_cols;
-    recipe.distances =
-        kernel->kind == WM_RBF && !recipe.sparse && cancels(kernel->gamma, extent, float64);
+    const bool cancelling = kernel->kind == WM_RBF && cancels(kernel->gamma, extent, float64);
+    recipe.distances = cancelling && !recipe.sparse;
+    recipe.lossy = cancelling && recipe.sparse;
     const double terms = recipe.sparse ? 3 * length : (double)X->n_cols;
     const double operations = terms * (recipe.distances ? 2 : 1) + (float64 ? 24 : 20);
     recipe.cycles = operations / 2 / (double)wm_simd->blocks[float64]->lanes;

@@ -12,6 +12,7 @@ typedef struct {
     bool float64;
     bool sparse;    /* rows stay sparse; otherwise CSR rows are densified as they are read */
     bool distances; /* RBF from squared differences: dearer than dot products, but cannot cancel */
+    bool lossy;     /* RBF from dot products that cancel, as sparse rows have no other way */
     int64_t n_cols;
     const double *center;
     double cycles;      /* for one kernel value */

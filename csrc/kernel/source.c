@@ -39,7 +39,9 @@ static wm_status prepare(wm_source *source, const wm_kernel *kernel, wm_precisio
     source->recipes[true] = wm_recipe_for(X, kernel, extent, true);
     source->few_rows = X->n_rows <= FEW_ROWS;
     source->may_refine = precision == WM_AUTO_PRECISION;
-    source->starts_float64 = precision == WM_FLOAT64 || (source->may_refine && source->few_rows) ||
+    /* Cancellation spoils a few rows' residuals badly, which a sample of them would miss. */
+    const bool prefers_float64 = source->few_rows || source->recipes[false].lossy;
+    source->starts_float64 = precision == WM_FLOAT64 || (source->may_refine && prefers_float64) ||
                              wm_is_given(kernel) || kernel->kind == WM_LINEAR ||
                              !wm_fits_float32(kernel, extent.largest);
     if (source->starts_float64 || source->recipes[false].sparse) return WM_OK;
