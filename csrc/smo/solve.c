@@ -112,6 +112,8 @@ static wm_outcome descend(run *r) {
         if (at_an_end(r, &outcome)) {
             if (smo->n_layers == 0) break;
             wm_restore_layer(smo);
+            /* Shrinking again before another round could lead back to the same dead end. */
+            if (outcome != WM_CONVERGED) smo->next_shrink = nextafter(smo->work, INFINITY);
             r->stuck = false;
             r->noisy_rounds = wm_min(r->noisy_rounds, NOISY_ROUNDS);
         } else if (!wm_review_active_rows(smo)) {
