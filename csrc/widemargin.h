@@ -144,7 +144,7 @@ typedef struct {
     bool two_sums;  /* positive and negative variables each keep their own sum */
     bool rescale;   /* targets are +-1: report the primal at the best multiple of (w, b) */
     bool shrinking;
-    bool cold;      /* the starts only fix the sums, and say nothing of the optimum */
+    bool cold;        /* the starts only fix the sums, and say nothing of the optimum */
     int64_t max_iter; /* pair updates for each problem, or -1 */
     double cache_bytes;
 } wm_smo_settings;
