@@ -32,15 +32,15 @@ for python in "$@"; do
         tools/bin/python -m zipfile --list "$kind"/*.whl | grep libgomp
     fi
     echo "== $(venv/bin/python --version), from the $kind wheel"
-    deps=
+    deps=--prefer-binary
     if [ "$kind" != abi3 ]; then # DuckDB has no free-threaded wheel, and only tables need it
         venv/bin/pip install --quiet scikit-learn tqdm
         deps=--no-deps
     fi
-    venv/bin/pip install --quiet $deps "$kind"/*.whl
+    venv/bin/pip install --quiet "$deps" "$kind"/*.whl
     smoke
     echo "== $(venv/bin/python --version), from a git URL"
-    venv/bin/pip install --quiet --no-cache-dir $deps "git+file://$root"
+    venv/bin/pip install --quiet --no-cache-dir "$deps" "git+file://$root"
     smoke
 done
 [ ! -d abi3 ] || tools/bin/abi3audit --strict abi3/*.whl
@@ -52,6 +52,6 @@ case "$*" in *-fopenmp*) exit 1 ;; esac
 exec cc "$@"
 END
 chmod +x cc-without-openmp
-CC="$PWD/cc-without-openmp" venv/bin/pip install --verbose --no-cache-dir $deps dist/*.tar.gz >serial.log 2>&1
+CC="$PWD/cc-without-openmp" venv/bin/pip install --verbose --no-cache-dir "$deps" dist/*.tar.gz >serial.log 2>&1
 grep "No OpenMP" serial.log
 smoke --serial
