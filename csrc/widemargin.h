@@ -128,6 +128,10 @@ void wm_predictor_free(wm_predictor *predictor);
  * A row that holds NaN or infinity, or whose sums overflow float64, gets NaN. */
 wm_status wm_predict(const wm_predictor *predictor, const wm_matrix *X, const wm_control *control,
                      double *out);
+/* winners[X.n_rows] = the class to which wm_predict gives all of its pairs, where that can be shown
+ * for much less work than wm_predict takes; elsewhere -1. */
+wm_status wm_find_winners(const wm_predictor *predictor, const wm_matrix *X,
+                          const wm_control *control, int32_t *winners);
 /* votes[n_rows][n_classes] from one-vs-one decisions[n_rows][pairs]. Zero votes for the later
  * class, as in LIBSVM. */
 void wm_count_votes(const double *decisions, int64_t n_rows, int64_t n_classes, int32_t *votes);

@@ -1,6 +1,6 @@
 /* Prediction. The support vectors are packed once, and each meets a row once for all its sums. */
 #include "base/spans.h"
-#include "kernel/panel.h"
+#include "kernel/predictor.h"
 #include "kernel/source.h"
 
 #define SUMS_BYTES 2e6
@@ -8,20 +8,6 @@
 #define FAR_OUTSIDE 4
 /* From here on, plain sums cost more than their kernel values, and take on their precision. */
 #define MANY_SUMS 64
-
-struct wm_predictor {
-    wm_expansion expansion;
-    wm_recipe recipe;
-    wm_row_store store;
-    wm_extent extent;
-    int64_t n_panels;
-    wm_panel *panels;
-    int64_t coef_stride; /* 1, or n_outputs padded to the vector length */
-    int64_t strip;       /* coef is [coef_stride / strip][vectors][strip] */
-    void *coef;
-    bool float64; /* of coef and the sums */
-    wm_arena arena;
-};
 
 static void pack_panel(void *context, int64_t index, wm_worker *worker) {
     wm_predictor *p = context;
@@ -153,7 +139,7 @@ static void add_given(const prediction *job, const int64_t *list, int64_t n, dou
     }
 }
 
-static bool trusted(const wm_predictor *p, double half) {
+bool wm_predictor_trusts(const wm_predictor *p, double half) {
     if (p->recipe.float64) return isfinite(half);
     if (p->recipe.kernel.kind != WM_RBF) return half <= FAR_OUTSIDE * p->extent.largest;
     return wm_fits_float32(&p->recipe.kernel, half);
@@ -177,7 +163,7 @@ static void add_computed(const prediction *job, const int64_t *list, int64_t n, 
         add_vectors(p, values, n, float64, first, first + panel->n_rows, sums, worker);
     }
     for (int64_t r = 0; r < n; r++) {
-        if (trusted(p, batch.halves[r])) continue;
+        if (wm_predictor_trusts(p, batch.halves[r])) continue;
         wm_real_set(sums + r * p->expansion.n_classes * p->coef_stride, 0, p->float64, NAN);
     }
 }
@@ -218,6 +204,12 @@ static void predict_span(void *context, int64_t begin, int64_t end, wm_worker *w
     }
 }
 
+double wm_prediction_cycles(const wm_predictor *p) {
+    const double per_vector = p->recipe.cycles + (double)p->coef_stride / 8;
+    return per_vector * (double)p->store.X.n_rows +
+           (double)(p->expansion.n_classes * p->coef_stride);
+}
+
 static wm_status predict_rows(const wm_predictor *p, const wm_matrix *X, const int64_t *list,
                               int64_t n, const wm_control *control, double *out) {
     const double row_sums = (double)(p->expansion.n_classes * p->coef_stride);
@@ -227,8 +219,7 @@ static wm_status predict_rows(const wm_predictor *p, const wm_matrix *X, const i
     batch = wm_min(batch, wm_round_up(wm_ceil_div(n, control->threads), WM_TILE_ROWS));
     batch = wm_clip((int64_t)(SUMS_BYTES / 8 / row_sums), 1, wm_max(batch, 1));
     prediction job = {p, {.X = *X}, list, batch, out};
-    const double per_vector = p->recipe.cycles + (double)p->coef_stride / 16;
-    const double cycles = per_vector * (double)p->store.X.n_rows + row_sums + wm_row_cycles(X);
+    const double cycles = wm_prediction_cycles(p) + wm_row_cycles(X);
     return wm_run_spans(control, n, batch, cycles, predict_span, &job);
 }
 

@@ -82,3 +82,43 @@ wm_status check_many_sums(const dataset *data, int variant, const wm_control *co
     }
     return status;
 }
+
+enum { AXES = 4, CLASSES = 1 << AXES, PER_CLASS = 300 };
+enum { RIVALS = CLASSES - 1, ALL_PAIRS = CLASSES * RIVALS / 2 };
+
+/* Each class has an orthant, and each of its vectors takes part in one pair. */
+static wm_expansion orthants(const dataset *data, bool float64) {
+    const int64_t n = CLASSES * PER_CLASS, d = data->d;
+    double *vectors = keep(n * d, 8), *coef = keep(n * RIVALS, 8);
+    int64_t *ends = KEEP(int64_t, CLASSES);
+    for (int64_t v = 0; v < n; v++) {
+        const int64_t own = v / PER_CLASS, column = v % RIVALS;
+        for (int k = 0; k < AXES; k++) vectors[v * d + k] = (own >> k & 1) - 0.5 + draw() / 2;
+        coef[v * RIVALS + column] = (column < own ? -1 : 1) * (1.5 + draw());
+        ends[own] = v + 1;
+    }
+    const wm_matrix X = {n, d, vectors, .float64 = true};
+    const wm_kernel kernel = {.kind = WM_RBF, .gamma = 1};
+    return (wm_expansion){X, kernel, float64, CLASSES, RIVALS, ends, coef, keep(ALL_PAIRS, 8)};
+}
+
+wm_status check_winners(const dataset *data, int variant, const wm_control *control) {
+    if (data->d < AXES || data->d > 100) return WM_OK;
+    const wm_expansion expansion = orthants(data, variant);
+    double *decisions = keep(data->n * ALL_PAIRS, 8);
+    int32_t *winners = keep(data->n, 4), *votes = keep(data->n * CLASSES, 4);
+    wm_predictor *predictor;
+    wm_status status = wm_predictor_create(&expansion, control, &predictor);
+    if (!status) status = wm_find_winners(predictor, &data->X, control, winners);
+    if (!status) status = wm_predict(predictor, &data->X, control, decisions);
+    wm_predictor_free(predictor);
+    if (status) return status;
+    wm_count_votes(decisions, data->n, CLASSES, votes);
+    int64_t settled = 0;
+    for (int64_t i = 0; i < data->n; i++) {
+        CHECK(winners[i] == -1 || votes[i * CLASSES + winners[i]] == RIVALS);
+        settled += winners[i] >= 0;
+    }
+    CHECK(data->n < 1000 || 2 * settled > data->n);
+    return WM_OK;
+}

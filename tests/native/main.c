@@ -16,6 +16,7 @@ static const suite SUITES[] = {
     {"blocks", check_blocks, BLOCK_VARIANTS},
     {"prediction", check_prediction, PREDICTION_VARIANTS},
     {"many sums", check_many_sums, 2},
+    {"winners", check_winners, 2},
     {"smo", check_smo, SMO_VARIANTS},
     {"linear", check_linear, LINEAR_VARIANTS},
 };

@@ -77,6 +77,8 @@ cdef extern from "widemargin.h" nogil:
     wm_status wm_predictor_create(const wm_expansion *, const wm_control *, wm_predictor **)
     void wm_predictor_free(wm_predictor *)
     wm_status wm_predict(const wm_predictor *, const wm_matrix *, const wm_control *, double *)
+    wm_status wm_find_winners(const wm_predictor *, const wm_matrix *, const wm_control *,
+                              int32_t *)
     void wm_count_votes(const double *, int64_t, int64_t, int32_t *)
     void wm_score_classes(const double *, int64_t, int64_t, double *)
 

@@ -95,6 +95,8 @@ class Predictor:
         float64: bool,
     ) -> None: ...
     def predict(self, X: Rows, control: Control | None) -> Array: ...
+    def find_winners(self, X: Rows, control: Control | None) -> Array:
+        """The class that wins all its pairs where that is cheap to show, and elsewhere -1."""
 
 def count_votes(decisions: Array, n_classes: int) -> Array:
     """Each class's votes, from one-vs-one decisions."""

@@ -361,17 +361,31 @@ cdef class Predictor:
         if self.predictor != NULL:
             c.wm_predictor_free(self.predictor)
 
-    def predict(self, X, control):
-        cdef Call call = Call(control)
+    cdef Matrix read(self, X):
         cdef Matrix matrix = Matrix(X)
         if matrix.view.n_cols != self.n_cols:
             raise ValueError(f"X has {matrix.view.n_cols} features; the model has {self.n_cols}.")
+        return matrix
+
+    def predict(self, X, control):
+        cdef Call call = Call(control)
+        cdef Matrix matrix = self.read(X)
         sums = empty((matrix.view.n_rows, self.n_sums))
         cdef double *out = doubles(sums, 0)
         with nogil:
             status = c.wm_predict(self.predictor, &matrix.view, &call.control, out)
         call.check(status)
         return sums
+
+    def find_winners(self, X, control):
+        cdef Call call = Call(control)
+        cdef Matrix matrix = self.read(X)
+        winners = empty(matrix.view.n_rows, np.int32)
+        cdef int32_t *out = <int32_t *>address(winners, 0, 4)
+        with nogil:
+            status = c.wm_find_winners(self.predictor, &matrix.view, &call.control, out)
+        call.check(status)
+        return winners
 
 
 def count_votes(decisions, int64_t n_classes):

@@ -1,6 +1,5 @@
 """From decision values to classes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,18 +23,18 @@ class Classifier:
     order: Array | None = None  # of the classes in a LIBSVM or LIBLINEAR file, which settles ties
 
     def predict(self, X: Any, n_jobs: int | None, break_ties: bool = False) -> Array:
-        if self.order is not None and not break_ties:
+        in_order = self.order is not None and not break_ties
+        if self.one_vs_one and len(self.classes) > 2:
+            by_rule = self._best_score if break_ties else self._most_votes
+            choose = self._best_in_order if in_order else by_rule
+            return self.classes.take(self.function.elect(X, n_jobs, choose))
+        if in_order:
             return self.classes.take(self.function.decide(X, n_jobs, self._best_in_order))
         if len(self.classes) == 2:
             values = self.function.decide(X, n_jobs)[:, 0]
             # A tie goes where LIBSVM sends it, or LIBLINEAR.
             return self.classes.take(values >= 0.0 if self.one_vs_one else values > 0.0)
-        choose: Callable[[Array], Array]
-        if not self.one_vs_one:
-            choose = _largest
-        else:
-            choose = self._best_score if break_ties else self._most_votes
-        return self.classes.take(self.function.decide(X, n_jobs, choose))
+        return self.classes.take(self.function.decide(X, n_jobs, _largest))
 
     def decision_function(self, X: Any, n_jobs: int | None, by_class: bool = True) -> Array:
         """One value for two classes; otherwise one for each class, or for each binary problem."""

@@ -1,5 +1,6 @@
 """The kernel decision function."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from widemargin._core import Array, Control, Matrix, Predictor, Rows
+from widemargin._core import Array, Control, Matrix, Predictor, Rows, thread_count
 from widemargin._model.decision import DecisionFunction
 from widemargin._model.kernel import Kernel
 from widemargin._model.linear import LinearModel
@@ -17,6 +18,7 @@ from widemargin._model.rows import count_rows, nonfinite_rows, subtract_center
 # Sparse vectors collapse into dense weights only while those stay this small, or no larger.
 _COLLAPSED_VALUES = 1 << 24
 _BLOCK_VALUES = 1 << 17
+_FEW_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,20 @@ class KernelModel(DecisionFunction):
             own = coef if len(vectors) <= step else coef[:, first : first + step]
             weights += own @ (block if center is None else block - center)
         return weights
+
+    def elect(self, X: Any, n_jobs: int | None, choose: Callable[[Array], Array]) -> Array:
+        if self.kernel.name != "rbf" or self._shift is not None or X.shape[0] < _FEW_ROWS:
+            return self.decide(X, n_jobs, choose)
+        control = Control(thread_count(n_jobs))
+        winners = self._predictor.find_winners(X, control)
+        rest = np.flatnonzero(winners < 0)
+        if len(rest) == len(winners):
+            return self.decide(X, n_jobs, choose)
+        step = self._chunk_rows(X.size // len(winners))
+        for first in range(0, len(rest), step):
+            rows = rest[first : first + step]
+            winners[rows] = self._decide_chunk(X[rows], rows, control, choose)
+        return winners
 
     def _evaluate(self, X: Any, control: Control | None) -> Array:
         name = self.kernel.name

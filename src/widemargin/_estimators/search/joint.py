@@ -26,6 +26,8 @@ class _Answers:
     ) -> Array:
         return self.values.copy() if finish is None else finish(self.values.copy())
 
+    elect = decide
+
 
 def pays_off(model: KernelModel, n_models: int, X: Any) -> bool:
     """Every sum then meets every support vector, which must cost less than the kernel does."""
