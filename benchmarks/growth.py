@@ -152,7 +152,7 @@ def million_rows() -> Row:
 def _report_heavy(rows: Rows) -> list[Table]:
     targets = []
     if fit := rows.get(MILLION):
-        peak, met = f"{fit['peak'] / 1e9:.2f} GB", fit["peak"] < 6e9 and sound(fit)
+        peak, met = _megabytes(fit["peak"])[0], fit["peak"] < 6e9 and sound(fit)
         targets.append(Target(f"{MILLION}: peak memory", "under 6 GB", peak, met))
     if fit := rows.get(KERNEL_LOGISTIC):
         targets.append(Target(KERNEL_LOGISTIC, "converges", f"gap {fit['gap']:.1e}", sound(fit)))
