@@ -21,8 +21,8 @@
  * another order. */
 #define CLEAR_BY 32
 #define TERM_CYCLES 0.3
-#define ROW_CYCLES 2000 /* to sort, pack and judge a row, and to gather it if it stays unsettled   \
-                         */
+/* To sort, pack and judge a row, and to gather it if it stays unsettled. */
+#define ROW_CYCLES 2000
 #define UNSETTLED (-1)
 
 /* A panel of rows that have the same nominee. */
