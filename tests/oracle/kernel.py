@@ -92,9 +92,10 @@ def violation(alphas, bounds, shortfalls):
 
 def best_rescaled_primal(norm2, margins, bounds):
     """The least of t^2 norm2 / 2 + sum(bounds max(0, 1 - t margins)) over t >= 0."""
+    norm2 = max(norm2, 0)  # rounding can leave w = 0 a negative one, which t would magnify
 
     def slope(t):
-        return t * max(norm2, 0) - (bounds * margins)[t * margins < 1].sum()
+        return t * norm2 - (bounds * margins)[t * margins < 1].sum()
 
     low, high = 0.0, 1.0
     while slope(high) < 0:
