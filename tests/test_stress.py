@@ -20,6 +20,11 @@ def test_harsh_random_problems(first):
     assert "certified" in random_problems.run(50, first)
 
 
+@pytest.mark.parametrize("seed", [6686, 10585], ids=["w = 0 by rounding", "one-sided rounding"])
+def test_rare_random_problems(seed):
+    assert random_problems.run(1, seed) == "1 certified"
+
+
 def test_threads_predict_while_others_fit():
     concurrency.run(6, rounds=1)
 

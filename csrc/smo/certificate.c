@@ -82,7 +82,9 @@ void wm_smo_certify(wm_smo *smo) {
     if (smo->settings->rescale && smo->norm2 > 0) {
         report->primal = wm_fmin(rescaled_primal(smo, report->intercepts[0]), report->primal);
     }
-    /* Errors shift the free rows' losses outright, and the rest of the objective at random. */
+    /* Errors shift the free rows' losses outright, and the rest of the objective at random, except
+     * for the part of them that leans with the coefficients. */
     report->gap_rounding = report->rounding * wm_fmin(free_bounds, 2 * sizes) +
-                           wm_fmax(report->rounding, smo->coarse_error) * sqrt(squares);
+                           wm_fmax(report->rounding, smo->coarse_error) * sqrt(squares) +
+                           smo->coarse_lean * smo->coarse_error * sizes;
 }

@@ -35,15 +35,22 @@ static int64_t choose_sample(wm_smo *smo, int64_t *positions) {
     return n;
 }
 
-double wm_measure_coarse_error(wm_smo *smo) {
+void wm_measure_coarse_error(wm_smo *smo) {
     int64_t positions[MOST_SAMPLES] = {0}, rows[MOST_SAMPLES];
     const int64_t n = choose_sample(smo, positions);
     recompute(smo, positions, n, rows);
-    double largest = 0;
+    double largest = 0, bias = 0, squares = 0, sizes = 0;
     for (int64_t i = 0; i < n; i++) {
-        largest = wm_fmax(fabs(smo->sums[i] - smo->residual[positions[i]]), largest);
+        const double error = smo->sums[i] - smo->residual[positions[i]];
+        const double c = wm_coefficient(smo, smo->index[positions[i]]);
+        largest = wm_fmax(fabs(error), largest);
+        bias += c * error;
+        squares += c * error * c * error;
+        sizes += fabs(c);
     }
-    return UNSEEN_FACTOR * largest;
+    smo->coarse_error = UNSEEN_FACTOR * largest;
+    /* So small a sample can miss a bias, so its standard error is added. */
+    smo->coarse_lean = largest > 0 ? (fabs(bias) + sqrt(squares)) / sizes / smo->coarse_error : 0;
 }
 
 bool wm_sharpen(wm_smo *smo, double room) {

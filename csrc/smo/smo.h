@@ -77,6 +77,7 @@ typedef struct {
 
     bool *coarse; /* by index: the residual holds float32 kernel values */
     double coarse_error;
+    double coarse_lean; /* the share of coarse_error that may follow the coefficients' signs */
     /* These size float64's error. */
     double *load, total_load; /* by index, and in all: c^2 K(x, x) */
     double moved_load;        /* the same of every move since the residuals were computed afresh */
@@ -178,8 +179,8 @@ void wm_pay_instalments(wm_smo *smo);
 bool wm_sample_is_solved(const wm_smo *smo);
 
 /* rounding.c */
-/* Measures the error that float32 kernel values have left in the active rows' residuals. */
-double wm_measure_coarse_error(wm_smo *smo);
+/* Sets coarse_error and coarse_lean from a sample of the active rows' residuals. */
+void wm_measure_coarse_error(wm_smo *smo);
 /* Recomputes in float64 the coarse residuals with less room than this. True if there were any. */
 bool wm_sharpen(wm_smo *smo, double room);
 /* Recomputes all residuals, if the moves have left much more error in them than that would. */

@@ -95,7 +95,7 @@ static void play_round(run *r) {
     r->noisy_rounds += smo->violation <= wm_fine_error(smo);
     /* Long runs check now and then that they are not chasing float32's noise. */
     if (!smo->float64 && r->rounds >= 256 && (r->rounds & (r->rounds - 1)) == 0) {
-        smo->coarse_error = wm_measure_coarse_error(smo);
+        wm_measure_coarse_error(smo);
     }
     if (smo->n_layers == 0 || r->rounds % 16 == 0) {
         wm_report_progress(smo->worker, smo->first_violation, smo->violation, tolerance(r));
@@ -152,7 +152,7 @@ static wm_outcome optimise(run *r) {
     wm_outcome outcome = descend(r);
     if (outcome == WM_CONVERGED && smo->float64 && smo->source->few_rows) outcome = polish(r);
     if (!smo->float64) {
-        smo->coarse_error = wm_measure_coarse_error(smo);
+        wm_measure_coarse_error(smo);
         const bool trusted = outcome == WM_CONVERGED && smo->violation <= tolerance(r) &&
                              smo->coarse_error <= tolerance(r) / 2;
         if (trusted || ran_out(r, outcome)) return outcome;
