@@ -12,7 +12,7 @@ from .timing import best_time
 TOLERANCES = [float(f"{step}e{-power}") for power in range(9) for step in (3, 1)]
 FIRST_LIMIT, LAST_LIMIT = 1000, 100_000  # scikit-learn's max_iter
 HOPELESS = 0.1  # a solver this far off at the first limit is not given the last
-PATIENCE = 20.0  # seconds for one fit
+PATIENCE = 60.0  # seconds for one fit
 
 
 @dataclass(frozen=True)
