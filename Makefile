@@ -50,7 +50,7 @@ stress: $(VENV)/built-with-tools
 	PYTHONPATH=tests $(BIN)/python -m stress
 
 fuzz: $(VENV)/built-with-tools
-	tests/files/fuzz.sh $(BIN)/python $(or $(SECONDS_TO_FUZZ),60)
+	tests/formats/fuzz.sh $(BIN)/python $(or $(SECONDS_TO_FUZZ),60)
 
 format: $(VENV)/built-with-tools
 	$(BIN)/ruff check --fix-only

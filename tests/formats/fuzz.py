@@ -1,6 +1,6 @@
 """Feeds mutated files to the readers. Each must give a ValueError, or a result that can be used.
 
-    python tests/files/fuzz.py [SECONDS [SEED]]
+    PYTHONPATH=tests python tests/formats/fuzz.py [SECONDS [SEED]]
 
 `make fuzz` runs this under the address and undefined-behaviour sanitizers.
 """

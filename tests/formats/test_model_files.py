@@ -1,4 +1,4 @@
-"""Our own format. `python tests/files/test_model_files.py` adds the fixtures that are missing."""
+"""Our own format. Run as a script, with PYTHONPATH=tests, it adds the fixtures that are missing."""
 
 import io
 import json
