@@ -17,8 +17,17 @@ import widemargin as wm
 
 Fit = tuple[str, Any, Any, np.ndarray]
 
-ATTRIBUTES = "dual_coef_ coef_ intercept_ support_ objective_ duality_gap_ n_iter_ margin_".split()
-COUNTS = ("kernel_values", "epochs", "newton_steps", "rounds")
+ATTRIBUTES = [
+    "dual_coef_",
+    "coef_",
+    "intercept_",
+    "support_",
+    "objective_",
+    "duality_gap_",
+    "n_iter_",
+    "margin_",
+]
+COUNTS = ("kernel_values", "epochs", "newton_steps")
 STORAGES = {
     "dense64": np.asarray,
     "dense32": np.float32,
@@ -48,7 +57,12 @@ def varied(model: Any, **settings: Any) -> Any:
 
 
 def kernel_fits() -> Iterator[Fit]:
-    shapes = {"few": (150, 5), "narrow": (2500, 6), "wide": (1200, 250), "text": (1200, 900, 0.02)}
+    shapes: dict[str, Any] = {
+        "few": (150, 5),
+        "narrow": (2500, 6),
+        "wide": (1200, 250),
+        "text": (1200, 900, 0.02),
+    }
     for (shape, size), model in product(shapes.items(), KERNEL_MODELS):
         X, signal = rows(*size)
         for storage, store in STORAGES.items():
@@ -71,7 +85,7 @@ def kernel_fits() -> Iterator[Fit]:
 
 
 def linear_fits() -> Iterator[Fit]:
-    shapes = {"few": (150, 5), "tall": (20_000, 12), "text": (2000, 3000, 0.01)}
+    shapes: dict[str, Any] = {"few": (150, 5), "tall": (20_000, 12), "text": (2000, 3000, 0.01)}
     for (shape, size), model in product(shapes.items(), LINEAR_MODELS):
         X, signal = rows(*size)
         for storage, store in STORAGES.items():
@@ -118,9 +132,12 @@ def fingerprint(model: Any, X: Any, signal: np.ndarray) -> str:
     model = clone(model)
     classes = np.digitize(signal, np.quantile(signal, [0.4, 0.75]))
     y = classes if is_classifier(model) else signal
-    for _ in range(1 + getattr(model, "warm_start", False)):
-        model.fit(X, y)
-    arrays = [getattr(model, name, 0) for name in ATTRIBUTES]
+    try:
+        for _ in range(1 + getattr(model, "warm_start", False)):
+            model.fit(X, y)
+    except ValueError as error:
+        return f"refused: {error}"
+    arrays: list[Any] = [getattr(model, name, 0) for name in ATTRIBUTES]
     arrays += [
         getattr(model, name)(X[:500])
         for name in ("predict", "decision_function", "predict_proba")
@@ -130,7 +147,7 @@ def fingerprint(model: Any, X: Any, signal: np.ndarray) -> str:
     dense = (array.toarray() if sparse.issparse(array) else array for array in arrays)
     digest = hashlib.sha256(b"".join(np.asarray(array, float).tobytes() for array in dense))
     work = getattr(model, "_work", {})
-    counts = " ".join(f"{name}={work[name]}" for name in COUNTS if work.get(name))
+    counts = " ".join(f"{name}={work[name]:.0f}" for name in COUNTS if work.get(name))
     return f"{digest.hexdigest()[:12]} {counts}"
 
 

@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernels.h"
+
 /* ---- Calls ---------------------------------------------------------------------------------- */
 
 /* How a call ended. After anything but WM_OK its outputs mean nothing. */
@@ -27,8 +29,8 @@ typedef enum {
     WM_OUT_OF_ITERATIONS,
     WM_OUT_OF_TIME,
     WM_STALLED,
-    WM_TOO_COARSE, /* rounding error exceeds the tolerance */
-    WM_COLLAPSED   /* norm(w) fell to the problem's collapse_norm2 */
+    WM_ROUNDING_LIMIT, /* rounding error exceeds the tolerance */
+    WM_COLLAPSED       /* norm(w) fell to the problem's collapse_norm2 */
 } wm_outcome;
 
 typedef struct {
@@ -38,6 +40,29 @@ typedef struct {
     int (*poll)(void *context, double progress);
     void *context;
 } wm_control;
+
+/* What a solver did on one problem, for tests and profiles. The phases do not overlap. Every field
+ * is a double, so that Python can add reports up as arrays. */
+typedef struct {
+    /* The kernel solver. */
+    double rounds;          /* working sets solved */
+    double kernel_values;   /* computed, or read from a Gram matrix */
+    double cache_hits;      /* kernel rows found in the cache */
+    double merged_rows;     /* rows that joined a duplicate */
+    double shrinks;         /* levels of rows set aside */
+    double restores;        /* levels made active again */
+    double recomputed_rows; /* entries of the gradient computed afresh in float64 */
+    double selection_seconds, tile_seconds, subproblem_seconds, update_seconds, shrinking_seconds;
+    /* The linear solvers. */
+    double epochs, newton_steps;
+    double passes;   /* requests answered by the rows */
+    double cg_steps; /* conjugate gradient iterations */
+    double descent_seconds, direction_seconds, line_search_seconds;
+    /* Both. */
+    double factorizations; /* Cholesky factors */
+    double certificate_seconds;
+    double total_seconds; /* the phases, and all that belongs to none of them */
+} wm_work;
 
 /* Chooses the named instruction set, or the best one for NULL. False if this CPU lacks it. */
 bool wm_select_isa(const char *name);
@@ -75,7 +100,9 @@ wm_status wm_combine_rows(const wm_matrix *X, const double *weights, const wm_co
 
 /* ---- Kernels -------------------------------------------------------------------------------- */
 
-typedef enum { WM_LINEAR, WM_POLY, WM_RBF, WM_SIGMOID, WM_PRECOMPUTED, WM_CALLBACK } wm_kernel_kind;
+#define WM_KIND(kind, ...) kind,
+typedef enum { WM_KERNELS(WM_KIND) WM_PRECOMPUTED, WM_CALLBACK } wm_kernel_kind;
+typedef enum { WM_DOT_PRODUCT, WM_DISTANCE } wm_reduction;
 typedef enum { WM_AUTO_PRECISION, WM_FLOAT32, WM_FLOAT64 } wm_precision;
 
 typedef struct {
@@ -87,6 +114,17 @@ typedef struct {
                     int64_t n_right, double *out);
     void *context;
 } wm_kernel;
+
+/* A kernel's line of the table in kernels.h. */
+typedef struct {
+    const char *name;
+    wm_reduction reduction;
+    double diagonal;
+    bool definite, translation_invariant, bounded, uses_gamma;
+} wm_kernel_traits;
+
+/* `diagonal` is that of a row with this squared norm. */
+wm_kernel_traits wm_traits_of(const wm_kernel *kernel, double norm2);
 
 /* Kernel values between the rows of X. For WM_PRECOMPUTED, X is the dense Gram matrix; for
  * WM_CALLBACK only its n_rows counts. A source is immutable, so threads may share it. */
@@ -162,7 +200,8 @@ typedef struct {
     double gap_rounding; /* estimated rounding error of primal - dual */
     double violation;    /* largest KKT violation */
     double rounding;     /* estimated rounding error of a decision value */
-    int64_t iterations, kernel_values;
+    int64_t iterations;  /* pair updates */
+    wm_work work;
 } wm_smo_report;
 
 /* The problem stated in smo/solve.c. */
@@ -208,7 +247,7 @@ typedef struct {
     wm_outcome outcome;
     wm_method method;
     double primal, dual;
-    int64_t epochs, newton_steps;
+    wm_work work;
 } wm_linear_report;
 
 /* The problem stated in linear/solve.c. */

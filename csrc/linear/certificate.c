@@ -79,7 +79,7 @@ bool wm_certify(wm_fit *fit, bool thorough) {
     if (violators > 0) return false;
     if (fit->error <= settings->tol) fit->report->outcome = WM_CONVERGED;
     else if (gap <= 2 * rounding && rounding > settings->tol * primal)
-        fit->report->outcome = WM_TOO_COARSE;
+        fit->report->outcome = WM_ROUNDING_LIMIT;
     else return false;
     return true;
 }

@@ -185,10 +185,10 @@ static bool run_round(consensus *state) {
         const bool is_free = j == fit->n_cols && fit->settings->free_intercept;
         w[j] = (tie * relaxed_w[j] + relaxed_v[j]) / (tie + !is_free);
     }
-    wm_pass pass = {
-        {WM_SWEEP, .band = state->band, .pull = state->strength, .n_steps = fit->report->epochs++},
-        .input = w,
-        .vector = v};
+    wm_pass pass = {{WM_SWEEP, .band = state->band, .pull = state->strength,
+                     .n_steps = (int64_t)fit->report->work.epochs++},
+                    .input = w,
+                    .vector = v};
     if (!wm_ask(fit, &pass)) return false;
     double discord = 0;
     for (int64_t j = 0; j < fit->size; j++) {
@@ -209,7 +209,7 @@ static bool run_round(consensus *state) {
     state->mismatch = sums->mismatch / scale;
     state->discord = discord / scale;
     state->violators = sums->violators;
-    if (fit->report->epochs > 1 && !fit->loss.logistic) {
+    if (fit->report->work.epochs > 1 && !fit->loss.logistic) {
         state->band = BAND_PER_TRAVEL * sqrt(pass.totals.travel2 / fit->n_rows);
     }
     return true;
@@ -224,7 +224,7 @@ static void adjust_strength(consensus *state) {
 /* Whether, at the pace of the last rounds, the rest would take longer than Newton's method. */
 static bool newton_is_quicker(const wm_fit *fit, double earlier_error, double error, double goal) {
     const int64_t max_iter = fit->settings->max_iter;
-    if (max_iter >= 0 && 2 * fit->report->epochs >= max_iter) return true;
+    if (max_iter >= 0 && 2 * fit->report->work.epochs >= max_iter) return true;
     const double rival = isinf(fit->loss.slope) ? NEWTON_ROUNDS_KINKED : NEWTON_ROUNDS_SMOOTH;
     return !(PACED_ROUNDS * wm_fmax(log(error / goal), 1) < rival * log(earlier_error / error));
 }
@@ -243,11 +243,11 @@ static bool solve(consensus *state) {
         if (error <= goal && state->violators == 0) {
             if (wm_certify(fit, true) || !start(state)) return true;
             goal = error * wm_fclip(tol / fit->error, 0.1, 0.7);
-        } else if (fit->report->epochs > SETTLING_ROUNDS) {
+        } else if (fit->report->work.epochs > SETTLING_ROUNDS) {
             adjust_strength(state);
         }
         bool give_up = ++idle > IDLE_ROUNDS;
-        if (!alone && fit->report->epochs % PACED_ROUNDS == 0) {
+        if (!alone && (int64_t)fit->report->work.epochs % PACED_ROUNDS == 0) {
             give_up = newton_is_quicker(fit, paced, least, goal);
             paced = least;
         }

@@ -106,7 +106,7 @@ static void run_sweep(descent *state) {
     state->estimate = sweep->mismatch / wm_fmax(wm_fmin(fit->scale, state->dual), DBL_MIN);
     /* However few rows are awake, a sweep counts for something. */
     state->visits += wm_fmax(sweep->visited, fit->n_rows / 1000);
-    fit->report->epochs = (int64_t)ceil(state->visits / fit->n_rows);
+    fit->report->work.epochs = ceil(state->visits / fit->n_rows);
 }
 
 /* Certifies the present state, and wakes the rows that are near to moving. */
@@ -152,7 +152,7 @@ static bool rival_is_cheaper(descent *state, double rival_cycles) {
     const wm_fit *fit = state->sweep.fit;
     const int64_t max_iter = fit->settings->max_iter;
     if (isinf(rival_cycles)) return false;
-    if (max_iter >= 0 && 2 * fit->report->epochs >= max_iter) return true;
+    if (max_iter >= 0 && 2 * fit->report->work.epochs >= max_iter) return true;
     const double stretch = state->visits - state->paced.visits;
     if (stretch < wm_fmax(2 * fit->n_rows, state->paced.visits / 2)) return false;
     const double pace = log(state->paced.error / state->estimate) / stretch;

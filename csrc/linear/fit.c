@@ -12,8 +12,8 @@ bool wm_ask(wm_fit *fit, wm_pass *pass) {
 }
 
 bool wm_may_go_on(wm_fit *fit) {
-    const int64_t done = fit->report->epochs + fit->report->newton_steps;
-    if (fit->settings->max_iter >= 0 && done >= fit->settings->max_iter) {
+    const double done = fit->report->work.epochs + fit->report->work.newton_steps;
+    if (fit->settings->max_iter >= 0 && done >= (double)fit->settings->max_iter) {
         fit->report->outcome = WM_OUT_OF_ITERATIONS;
         return false;
     }

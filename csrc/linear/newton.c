@@ -153,7 +153,7 @@ static bool run_round(newton *state) {
     for (int idle = 0, short_steps = 0; idle < 2;) {
         const double gradient2 = wm_dot(system->gradient, system->gradient, fit->size);
         if (!wm_solve_system(system, 0.01 * gradient2)) return false;
-        fit->report->newton_steps++;
+        fit->report->work.newton_steps++;
         state->steps++;
         const double descent = wm_dot(system->gradient, system->direction, fit->size);
         if (!(descent < 0 && isfinite(descent))) break;

@@ -134,9 +134,10 @@ static void solve(proximal *state) {
     if (!advance(state, WM_ANCHOR, 0)) return;
     double least_error = INFINITY, step = 1;
     for (int idle = 0; wm_may_go_on(fit);) {
-        fit->report->newton_steps += fit->report->newton_steps == 0 && state->error <= tol * tol;
+        fit->report->work.newton_steps +=
+            fit->report->work.newton_steps == 0 && state->error <= tol * tol;
         /* Only a whole step leaves exact zeros. */
-        if (state->error <= tol && (step == 1 || idle > 0) && fit->report->newton_steps > 0) {
+        if (state->error <= tol && (step == 1 || idle > 0) && fit->report->work.newton_steps > 0) {
             if (wm_certify(fit, false) || !advance(state, WM_ANCHOR, 0)) return;
             if (!wm_may_go_on(fit)) break;
         }
@@ -145,7 +146,7 @@ static void solve(proximal *state) {
             break;
         }
         const double descent = find_direction(state), *direction = state->system.direction;
-        fit->report->newton_steps++;
+        fit->report->work.newton_steps++;
         step = descent < 0 ? wm_search_line(fit, &state->rule, NULL, direction, descent) : 0;
         if (step > 0) {
             wm_add(fit->w, step, direction, fit->size);

@@ -63,7 +63,7 @@ static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
                     smo->cached && end - begin > 1);
         wm_smo_run(smo, deadline);
         if (b->twins) wm_unmerge(&own->merger, problem);
-        problem->report.kernel_values = smo->evaluator.n_values;
+        problem->report.work.kernel_values = (double)smo->evaluator.n_values;
     }
 }
 

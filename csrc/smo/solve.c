@@ -61,7 +61,8 @@ static bool at_an_end(const run *r, wm_outcome *outcome) {
     const double error = smo->float64 ? 0 : smo->coarse_error;
     if (is_relative(smo) && smo->norm2 <= smo->problem->collapse_norm2) *outcome = WM_COLLAPSED;
     else if (smo->violation <= goal(r)) *outcome = WM_CONVERGED;
-    else if (smo->violation <= error || r->noisy_rounds > NOISY_ROUNDS) *outcome = WM_TOO_COARSE;
+    else if (smo->violation <= error || r->noisy_rounds > NOISY_ROUNDS)
+        *outcome = WM_ROUNDING_LIMIT;
     else if (r->stuck || !isfinite(smo->violation + smo->norm2)) *outcome = WM_STALLED;
     else if (report->iterations >= r->max_updates) {
         *outcome = smo->settings->max_iter < 0 ? WM_STALLED : WM_OUT_OF_ITERATIONS;
@@ -156,7 +157,7 @@ static wm_outcome optimise(run *r) {
         const bool trusted = outcome == WM_CONVERGED && smo->violation <= tolerance(r) &&
                              smo->coarse_error <= tolerance(r) / 2;
         if (trusted || ran_out(r, outcome)) return outcome;
-        if (!may_refine(smo)) return WM_TOO_COARSE;
+        if (!may_refine(smo)) return WM_ROUNDING_LIMIT;
         smo->float64 = true;
         wm_forget_rows(smo);
         wm_sharpen(smo, doubtful_room(r, outcome));
@@ -173,7 +174,8 @@ static wm_outcome optimise(run *r) {
         r->noisy_rounds = 0;
         outcome = descend(r);
     }
-    return outcome == WM_CONVERGED && wm_fine_error(smo) > tolerance(r) ? WM_TOO_COARSE : outcome;
+    return outcome == WM_CONVERGED && wm_fine_error(smo) > tolerance(r) ? WM_ROUNDING_LIMIT
+                                                                        : outcome;
 }
 
 void wm_smo_run(wm_smo *smo, double deadline) {

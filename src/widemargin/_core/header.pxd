@@ -10,13 +10,21 @@ cdef extern from "widemargin.h" nogil:
         WM_OK, WM_NO_MEMORY, WM_INTERRUPTED, WM_BAD_INDPTR, WM_BAD_INDEX
 
     ctypedef enum wm_outcome:
-        WM_CONVERGED, WM_OUT_OF_ITERATIONS, WM_OUT_OF_TIME, WM_STALLED, WM_TOO_COARSE, WM_COLLAPSED
+        WM_CONVERGED, WM_OUT_OF_ITERATIONS, WM_OUT_OF_TIME, WM_STALLED
+        WM_ROUNDING_LIMIT, WM_COLLAPSED
 
     ctypedef struct wm_control:
         int threads
         double seconds
         int (*poll)(void *, double) noexcept nogil
         void *context
+
+    ctypedef struct wm_work:
+        double rounds, kernel_values, cache_hits, merged_rows, shrinks, restores, recomputed_rows
+        double selection_seconds, tile_seconds, subproblem_seconds, update_seconds
+        double shrinking_seconds, epochs, newton_steps, passes, cg_steps, descent_seconds
+        double direction_seconds, line_search_seconds, factorizations, certificate_seconds
+        double total_seconds
 
     c_bool wm_select_isa(const char *)
     const char *wm_isa_name()
@@ -50,6 +58,13 @@ cdef extern from "widemargin.h" nogil:
         int (*callback)(void *, const int64_t *, int64_t, const int64_t *, int64_t,
                         double *) noexcept nogil
         void *context
+
+    ctypedef struct wm_kernel_traits:
+        const char *name
+        double diagonal
+        c_bool definite, translation_invariant, bounded, uses_gamma
+
+    wm_kernel_traits wm_traits_of(const wm_kernel *, double)
 
     ctypedef struct wm_source:
         pass
@@ -94,7 +109,8 @@ cdef extern from "widemargin.h" nogil:
         c_bool float64
         double intercepts[2]
         double norm2, primal, dual, gap_rounding, violation, rounding
-        int64_t iterations, kernel_values
+        int64_t iterations
+        wm_work work
 
     ctypedef struct wm_smo_problem:
         int64_t n_rows
@@ -133,7 +149,7 @@ cdef extern from "widemargin.h" nogil:
         wm_outcome outcome
         wm_method method
         double primal, dual
-        int64_t epochs, newton_steps
+        wm_work work
 
     ctypedef struct wm_linear_problem:
         const double *labels

@@ -2,19 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from widemargin._core.control import Control
+from widemargin._core.problems import (
+    Block,
+    KernelFormula,
+    LinearProblem,
+    LinearSettings,
+    Request,
+    SmoSettings,
+)
 from widemargin._core.types import Array, Rows
-from widemargin._model import Kernel
-from widemargin._training.kernel.batch import Batch, Dual
-from widemargin._training.kernel.solve import SmoSettings
-from widemargin._training.linear.remote import Block, Question
-from widemargin._training.linear.tasks import LinearSettings, Task
 
+KERNEL_NAMES: tuple[str, ...]  # of the kernels that the core computes from features
+WORK_NAMES: tuple[str, ...]  # the fields of wm_work, in the order of a report's "work"
 SMO_REPORT: np.dtype[Any]
 LINEAR_REPORT: np.dtype[Any]
 
@@ -23,7 +28,7 @@ class Outcome(IntEnum):
     OUT_OF_ITERATIONS = ...
     OUT_OF_TIME = ...
     STALLED = ...
-    TOO_COARSE = ...
+    ROUNDING_LIMIT = ...
     COLLAPSED = ...
 
 class Method(IntEnum):
@@ -54,13 +59,25 @@ class Matrix:
 
 def first_nonfinite_row(values: Array) -> int | None: ...
 
+class Traits(Protocol):
+    """A kernel's line of csrc/kernels.h. All is false for a precomputed or callable kernel."""
+
+    diagonal: float
+    definite: bool
+    translation_invariant: bool
+    bounded: bool
+    uses_gamma: bool
+
+def kernel_traits(kernel: KernelFormula, norm2: float = 0) -> Traits:
+    """`diagonal` is that of a row with this squared norm."""
+
 class Source:
     """Kernel values between the rows of a matrix, or from `callback(left_rows, right_rows)`."""
 
     def __init__(
         self,
         matrix: Matrix,
-        kernel: Kernel,
+        kernel: KernelFormula,
         precision: str,
         control: Control | None,
         callback: Callable[[Array, Array], Array] | None = None,
@@ -74,8 +91,8 @@ class Source:
     ) -> Array: ...
     def solve(
         self,
-        batch: Batch,
-        dual: Dual,
+        batch: Any,
+        dual: Any,
         chosen: Array,
         limits: SmoSettings,
         control: Control | None,
@@ -88,7 +105,7 @@ class Predictor:
     def __init__(
         self,
         vectors: Matrix,
-        kernel: Kernel,
+        kernel: KernelFormula,
         coef: Array,
         intercepts: Array,
         class_ends: Array,
@@ -108,10 +125,10 @@ def solve_linear(
     matrix: Matrix,
     norms: Array,
     settings: LinearSettings,
-    tasks: Sequence[Task],
+    given: Sequence[LinearProblem],
     control: Control | None,
 ) -> Array:
-    """Solve each task in its `coef` and `duals`. Returns a LINEAR_REPORT for each."""
+    """Solve each problem in its `coef` and `duals`. Returns a LINEAR_REPORT for each."""
 
 def solve_linear_on(
     exchange: Callable[[Array, int], Array],
@@ -127,10 +144,10 @@ def solve_linear_on(
     """
 
 def answer_linear(
-    matrix: Matrix,
+    X: Rows,
     block: Block,
     settings: LinearSettings,
-    question: Question,
+    request: Request,
     state: Array,
     reply: Array,
     control: Control | None,

@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 from widemargin._core cimport header as c
 
 from enum import IntEnum
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class Outcome(IntEnum):
     OUT_OF_ITERATIONS = c.WM_OUT_OF_ITERATIONS
     OUT_OF_TIME = c.WM_OUT_OF_TIME
     STALLED = c.WM_STALLED
-    TOO_COARSE = c.WM_TOO_COARSE
+    ROUNDING_LIMIT = c.WM_ROUNDING_LIMIT
     COLLAPSED = c.WM_COLLAPSED
 
 
@@ -30,21 +31,25 @@ class Method(IntEnum):
     EITHER = c.WM_EITHER
 
 
+cdef c.wm_work no_work
+WORK_NAMES = tuple(<dict>no_work)
 SMO_REPORT = np.dtype([
     ("outcome", "i8"), ("float64", "i8"), ("positive_intercept", "f8"),
     ("negative_intercept", "f8"), ("norm2", "f8"), ("primal", "f8"), ("dual", "f8"),
     ("gap_rounding", "f8"), ("violation", "f8"), ("rounding", "f8"), ("iterations", "i8"),
-    ("kernel_values", "i8"),
+    ("work", "f8", len(WORK_NAMES)),
 ])
 LINEAR_REPORT = np.dtype([
-    ("outcome", "i8"), ("method", "i8"), ("primal", "f8"), ("dual", "f8"), ("epochs", "i8"),
-    ("newton_steps", "i8"),
+    ("outcome", "i8"), ("method", "i8"), ("primal", "f8"), ("dual", "f8"), ("iterations", "i8"),
+    ("work", "f8", len(WORK_NAMES)),
 ])
 
-cdef dict KERNELS = {
-    "linear": c.WM_LINEAR, "poly": c.WM_POLY, "rbf": c.WM_RBF, "sigmoid": c.WM_SIGMOID,
-    "precomputed": c.WM_PRECOMPUTED, "callable": c.WM_CALLBACK,
-}
+cdef dict KERNELS = {"precomputed": c.WM_PRECOMPUTED, "callable": c.WM_CALLBACK}
+cdef c.wm_kernel listed
+for kind in range(c.WM_PRECOMPUTED):
+    listed.kind = kind
+    KERNELS[c.wm_traits_of(&listed, 0).name.decode()] = kind
+KERNEL_NAMES = tuple(KERNELS)[2:]
 cdef dict PRECISIONS = {
     "auto": c.WM_AUTO_PRECISION, "float32": c.WM_FLOAT32, "float64": c.WM_FLOAT64,
 }
@@ -81,6 +86,12 @@ cdef double *doubles(array, int64_t length) except? NULL:
 
 cdef int64_t *integers(array, int64_t length) except? NULL:
     return <int64_t *>address(array, length)
+
+
+cdef object work_array(const c.wm_work *work):
+    array = empty(len(WORK_NAMES))
+    memcpy(doubles(array, sizeof(c.wm_work) // sizeof(double)), work, sizeof(c.wm_work))
+    return array
 
 
 cdef class Call:
@@ -226,6 +237,11 @@ cdef c.wm_kernel as_kernel(kernel) except *:
     return c.wm_kernel(KERNELS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, NULL, NULL)
 
 
+def kernel_traits(kernel, double norm2=0):
+    cdef c.wm_kernel spec = as_kernel(kernel)
+    return SimpleNamespace(**<dict>c.wm_traits_of(&spec, norm2))
+
+
 cdef object copy_rows(const int64_t *rows, int64_t count):
     copy = empty(count, np.int64)
     memcpy(integers(copy, count), rows, count * sizeof(int64_t))
@@ -332,7 +348,7 @@ cdef class Source:
 
 cdef tuple smo_record(const c.wm_smo_report *r):
     return (<int>r.outcome, r.float64, r.intercepts[0], r.intercepts[1], r.norm2, r.primal, r.dual,
-            r.gap_rounding, r.violation, r.rounding, r.iterations, r.kernel_values)
+            r.gap_rounding, r.violation, r.rounding, r.iterations, work_array(&r.work))
 
 
 cdef class Predictor:
@@ -416,15 +432,15 @@ cdef c.wm_linear_settings as_linear_settings(settings, int64_t n_outputs) except
         tol=settings.tol, max_iter=settings.max_iter, seed=settings.seed)
 
 
-def solve_linear(Matrix matrix not None, norms, settings, tasks, control):
+def solve_linear(Matrix matrix not None, norms, settings, given, control):
     cdef Call call = Call(control)
-    cdef c.wm_linear_settings spec = as_linear_settings(settings, len(tasks[0].coef))
-    cdef int64_t n_rows = matrix.view.n_rows, n_tasks = len(tasks), i
+    cdef c.wm_linear_settings spec = as_linear_settings(settings, len(given[0].coef))
+    cdef int64_t n_rows = matrix.view.n_rows, n_tasks = len(given), i
     cdef const double *row_norms = doubles(norms, n_rows)
 
     storage = np.zeros(n_tasks * sizeof(c.wm_linear_problem), np.uint8)
     cdef c.wm_linear_problem *problems = <c.wm_linear_problem *>address(storage, 0, 1)
-    for i, task in enumerate(tasks):
+    for i, task in enumerate(given):
         problems[i].labels = doubles(task.labels, n_rows)
         problems[i].weights = doubles(task.weights, n_rows)
         problems[i].positive = task.positive
@@ -440,7 +456,8 @@ def solve_linear(Matrix matrix not None, norms, settings, tasks, control):
 
 
 cdef tuple linear_record(const c.wm_linear_report *r):
-    return (<int>r.outcome, <int>r.method, r.primal, r.dual, r.epochs, r.newton_steps)
+    return (<int>r.outcome, <int>r.method, r.primal, r.dual,
+            r.work.epochs + r.work.newton_steps, work_array(&r.work))
 
 
 cdef int call_exchange(void *context, const double *request, int64_t request_length, double *reply,
@@ -470,13 +487,14 @@ def solve_linear_on(exchange, sparse, settings, coef, warm, control):
     return linear_record(&problem.report)
 
 
-def answer_linear(Matrix matrix not None, block, settings, question, state, reply, control):
+def answer_linear(X, block, settings, request, state, reply, control):
     cdef Call call = Call(control)
+    cdef Matrix matrix = Matrix(X, block.center)
     cdef c.wm_linear_settings spec = as_linear_settings(settings, 1)
     cdef int64_t n_rows = matrix.view.n_rows
-    cdef const double *request = doubles(question.request, 0)
-    cdef double *total = doubles(reply, question.reply_length)
-    cdef int64_t length = c.wm_linear_state_length(&matrix.view, request)
+    cdef const double *message = doubles(request.message, 0)
+    cdef double *total = doubles(reply, request.reply_length)
+    cdef int64_t length = c.wm_linear_state_length(&matrix.view, message)
     if length:
         state, last = np.zeros(length), state[:length]
         state[:len(last)] = last
@@ -485,9 +503,9 @@ def answer_linear(Matrix matrix not None, block, settings, question, state, repl
         block.n_features, doubles(state, length))
     cdef c.wm_linear_problem problem
     problem.labels, problem.weights = doubles(block.labels, n_rows), doubles(block.weights, n_rows)
-    problem.positive, problem.duals = question.positive, NULL
-    problem.C[0], problem.C[1] = question.C
+    problem.positive, problem.duals = request.positive, NULL
+    problem.C[0], problem.C[1] = request.C
     with nogil:
-        status = c.wm_linear_answer(&remote, &spec, &problem, request, total, &call.control)
+        status = c.wm_linear_answer(&remote, &spec, &problem, message, total, &call.control)
     call.check(status)
     return state

@@ -14,7 +14,7 @@ from widemargin._core import Array, Control, Outcome, thread_count
 from widemargin._estimators.inputs import read_rows
 from widemargin._estimators.parameters import SHARED, Parameter, check_parameters
 from widemargin._model import DecisionFunction
-from widemargin._training.certificate import WORK_COUNTS, shortfall
+from widemargin._training.certificate import shortfall, work_totals
 from widemargin._training.progress import show_progress
 
 # Raise this when the pickled state changes, and teach __setstate__ to read the older ones.
@@ -108,7 +108,9 @@ class Estimator(Versioned, metaclass=ABCMeta):
         self.duality_gap_ = records["gap"].copy()
         self.converged_ = records["outcome"] == Outcome.CONVERGED
         self._dual_objective = records["bound"].copy()
-        self._work = {name: int(records[name].sum()) for name in WORK_COUNTS}
+        self._work = {
+            name: int(n) for name, n in work_totals(records).items() if "_seconds" not in name
+        }
         problem = shortfall(records, hard_margin)
         return [ConvergenceWarning(f"{type(self).__name__} {problem}")] if problem else []
 

@@ -61,11 +61,13 @@ class LandmarkEstimator(KernelUser):
     def _keep_model(self, model: KernelModel, X: Any) -> None:
         self._model = model
 
-    def _eigen_map(self, X: Any, weights: Array, anchored: bool, control: Control) -> EigenMap:
+    def _eigen_map(
+        self, X: Any, weights: Array, origin_matters: bool, control: Control
+    ) -> EigenMap:
         count = int(self.n_landmarks or self.n_components)
         landmarks = choose_landmarks(weights, count, read_seed(self.random_state))
         self._check_landmarks(landmarks)
-        return self._map_onto(self._space(X, weights, anchored, control), landmarks, control)
+        return self._map_onto(self._space(X, weights, origin_matters, control), landmarks, control)
 
     def _check_landmarks(self, landmarks: Array) -> None:
         if len(landmarks) > _MOST_LANDMARKS:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags, assert_all_finite
 
-from widemargin._core import Array, Control, Rows
+from widemargin._core import Array, Control, Rows, SmoSettings
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.inputs import as_public_sparse, read_rows
 from widemargin._estimators.parameters import (
@@ -25,7 +25,7 @@ from widemargin._model import Kernel, KernelModel
 from widemargin._model.rows import checked_csr, count_rows
 from widemargin._training.kernel.formulations import Formulation
 from widemargin._training.kernel.single import fit_single
-from widemargin._training.kernel.solve import KernelFit, SmoSettings
+from widemargin._training.kernel.solve import KernelFit
 from widemargin._training.kernel.space import FeatureSpace
 
 KernelChoice = str | Callable[[Any, Any], Any]
@@ -99,12 +99,14 @@ class KernelUser(Estimator):
             raise ValueError("Found array with 0 sample(s) while a minimum of 1 is required.")
         return checked_csr(X, self.n_jobs) if sparse.issparse(X) else X
 
-    def _space(self, X: Any, weights: Array, anchored: bool, control: Control) -> FeatureSpace:
+    def _space(
+        self, X: Any, weights: Array, origin_matters: bool, control: Control
+    ) -> FeatureSpace:
         if callable(self.kernel):
             kernel = Kernel("callable", function=self.kernel)
         else:
             kernel = Kernel(self.kernel, coef0=float(self.coef0), degree=int(self.degree))
-        return FeatureSpace(X, weights, kernel, self.gamma, self.precision, control, anchored)
+        return FeatureSpace(X, weights, kernel, self.gamma, self.precision, control, origin_matters)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -168,7 +170,7 @@ class KernelEstimator(KernelUser):
     def _fit_single(
         self, X: Any, targets: Array, weights: Array, formulation: Formulation, control: Control
     ) -> list[Warning]:
-        space = self._space(X, weights, formulation.anchored, control)
+        space = self._space(X, weights, formulation.origin_matters, control)
         previous = self._model if self.warm_start else None
         (fit,) = fit_single(
             space, targets, weights[np.newaxis], formulation, self._settings(), control, previous

@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags
 
-from widemargin._core import Array, Control, Method, Rows
+from widemargin._core import Array, Control, LinearSettings, Method, Rows
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.inputs import as_public_sparse, read_seed
 from widemargin._estimators.parameters import BOOLEAN, POSITIVE, Parameter, integer, one_of
 from widemargin._model import LinearModel
 from widemargin._model.linear import linear_model
 from widemargin._training.data import TrainingRows, prepare_rows
-from widemargin._training.linear.tasks import LinearFit, LinearSettings, LinearStart
+from widemargin._training.linear.tasks import LinearFit, LinearStart
 
 _METHODS: dict[Any, Method] = {True: Method.DESCENT, False: Method.NEWTON, "auto": Method.EITHER}
 _SOLVER_NAMES = np.array(["none", "dual", "newton", "dual+newton"])  # by Method

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from widemargin._core import Array, Control
+from widemargin._core import Array, Control, LinearSettings
 from widemargin._estimators.classifier import (
     CLASSIFIER_ATTRIBUTES,
     MarginClassifier,
@@ -21,7 +21,7 @@ from widemargin._estimators.linear import LinearEstimator
 from widemargin._estimators.parameters import Parameter, one_of, public
 from widemargin._training.calibration import N_FOLDS
 from widemargin._training.linear.classification import check_class_count, fit_classes, problem_name
-from widemargin._training.linear.tasks import LinearSettings, LinearStart
+from widemargin._training.linear.tasks import LinearStart
 
 
 @public

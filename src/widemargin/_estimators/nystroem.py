@@ -76,8 +76,8 @@ class NystroemEstimator(LandmarkEstimator):
         X = self._read_training(X)
         y = self._read_y(y, count_rows(X))
         weights = read_weights(sample_weight, len(y))
-        anchored = self.penalize_intercept or not self.fit_intercept
-        eigen_map = self._eigen_map(X, weights, anchored, control)
+        origin_matters = self.penalize_intercept or not self.fit_intercept
+        eigen_map = self._eigen_map(X, weights, origin_matters, control)
         features = eigen_map.features(X, self.tol, control)
 
         def finish(control: Control) -> list[Warning]:

@@ -20,7 +20,8 @@ from widemargin._estimators.kernel import KernelChoice, KernelEstimator, narrowe
 from widemargin._estimators.parameters import BOOLEAN, Parameter, one_of, public
 from widemargin._model.rows import count_rows
 from widemargin._training.calibration import Calibration
-from widemargin._training.kernel.formulations import HardMargin, NuMargin, Separation, SoftMargin
+from widemargin._training.kernel import formulations
+from widemargin._training.kernel.formulations import HardMargin, Separation, SoftMargin
 from widemargin._training.kernel.pairs import check_class_count, check_margins, fit_pairs, pair_name
 from widemargin._training.kernel.solve import KernelFit
 from widemargin._training.kernel.space import FeatureSpace
@@ -94,7 +95,7 @@ class KernelClassifier(MarginClassifier, KernelEstimator):
             previous = None
 
         shares = control.split([1] if calibration is None else [1, 1])
-        space = self._space(X, sample_weight, formulation.anchored, control)
+        space = self._space(X, sample_weight, formulation.origin_matters, control)
         settings = self._settings()
         (fit,) = fit_pairs(
             space, labels, weights[np.newaxis], formulation, settings, next(shares), previous
@@ -234,4 +235,4 @@ class NuSVC(KernelClassifier):
         self.precision = precision
 
     def _formulation(self) -> Separation:
-        return NuMargin(float(self.nu))
+        return formulations.NuSVC(float(self.nu))

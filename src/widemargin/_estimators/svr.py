@@ -10,7 +10,8 @@ from widemargin._estimators.kernel import KernelChoice, KernelEstimator
 from widemargin._estimators.parameters import public
 from widemargin._estimators.regressor import Regressor
 from widemargin._model.rows import count_rows
-from widemargin._training.kernel.formulations import Formulation, NuTube, Tube
+from widemargin._training.kernel import formulations
+from widemargin._training.kernel.formulations import EpsilonSVR, Formulation
 
 
 class KernelRegressor(Regressor, KernelEstimator):
@@ -67,7 +68,7 @@ class SVR(KernelRegressor):
         self.precision = precision
 
     def _formulation(self) -> Formulation:
-        return Tube(float(self.C), float(self.epsilon))
+        return EpsilonSVR(float(self.C), float(self.epsilon))
 
 
 @public
@@ -111,4 +112,8 @@ class NuSVR(KernelRegressor):
 
     def _formulation(self) -> Formulation:
         # At an infinite C any width of tube costs infinitely much, so the model interpolates.
-        return Tube(math.inf, 0.0) if math.isinf(self.C) else NuTube(float(self.C), float(self.nu))
+        return (
+            EpsilonSVR(math.inf, 0.0)
+            if math.isinf(self.C)
+            else formulations.NuSVR(float(self.C), float(self.nu))
+        )

@@ -27,7 +27,7 @@ class Classifier:
         if self.one_vs_one and len(self.classes) > 2:
             by_rule = self._best_score if break_ties else self._most_votes
             choose = self._best_in_order if in_order else by_rule
-            return self.classes.take(self.function.elect(X, n_jobs, choose))
+            return self.classes.take(self.function.predict_classes(X, n_jobs, choose))
         if in_order:
             return self.classes.take(self.function.decide(X, n_jobs, self._best_in_order))
         if len(self.classes) == 2:

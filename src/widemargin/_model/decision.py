@@ -36,7 +36,9 @@ class DecisionFunction(ABC):
             result[rows] = chunk
         return result
 
-    def elect(self, X: Any, n_jobs: int | None, choose: Callable[[Array], Array]) -> Array:
+    def predict_classes(
+        self, X: Any, n_jobs: int | None, choose: Callable[[Array], Array]
+    ) -> Array:
         """`decide`, for a `choose` that picks any class that wins all its one-vs-one pairs."""
         return self.decide(X, n_jobs, choose)
 

@@ -73,7 +73,9 @@ class KernelModel(DecisionFunction):
             weights += own @ (block if center is None else block - center)
         return weights
 
-    def elect(self, X: Any, n_jobs: int | None, choose: Callable[[Array], Array]) -> Array:
+    def predict_classes(
+        self, X: Any, n_jobs: int | None, choose: Callable[[Array], Array]
+    ) -> Array:
         if self.kernel.name != "rbf" or self._shift is not None or X.shape[0] < _FEW_ROWS:
             return self.decide(X, n_jobs, choose)
         control = Control(thread_count(n_jobs))

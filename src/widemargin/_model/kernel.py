@@ -2,29 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
-from widemargin._core import Array
+from widemargin._core import KERNEL_NAMES, Array, KernelFormula, kernel_traits
 from widemargin._model.rows import count_rows
+
+if TYPE_CHECKING:
+    from widemargin._core.native import Traits
 
 
 @dataclass(frozen=True)
-class Kernel:
-    """`name` is "linear", "poly", "rbf", "sigmoid", "precomputed", or "callable" for `function`."""
+class Kernel(KernelFormula):
+    """`name` is one of KERNEL_NAMES, "precomputed", or "callable" for `function`."""
 
-    name: str
-    gamma: float = 0.0
-    coef0: float = 0.0
-    degree: int = 1
     function: Callable[[Any, Any], Any] | None = None
 
     @property
     def reads_features(self) -> bool:
         """Whether the core computes the kernel from rows of features."""
-        return self.name not in ("precomputed", "callable")
+        return self.name in KERNEL_NAMES
+
+    @property
+    def traits(self) -> "Traits":
+        return kernel_traits(self)
 
     def call(self, left: Any, right: Any) -> Array:
         """A block of a callable kernel, as the core reads it."""

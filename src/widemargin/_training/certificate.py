@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from widemargin._core import Array, Outcome
+from widemargin._core import WORK_NAMES, Array, Outcome
 
-WORK_COUNTS = ("kernel_values", "epochs", "newton_steps")
 # A record of zeros stands for a problem that needed no solving.
 RECORD = np.dtype(
     [
@@ -20,7 +19,7 @@ RECORD = np.dtype(
         ("flat", "i8"),  # the optimum is w = 0
         ("float64", "i8"),
         ("method", "i8"),
-        *[(name, "i8") for name in WORK_COUNTS],
+        ("work", "f8", len(WORK_NAMES)),
     ]
 )
 
@@ -31,7 +30,7 @@ _ADVICE = {
     Outcome.OUT_OF_ITERATIONS: "it reached max_iter. Raise max_iter, or scale the features",
     Outcome.OUT_OF_TIME: "it reached max_time. Raise max_time, or scale the features",
     Outcome.STALLED: "it stopped making progress. Scale the features, lower C or raise tol",
-    Outcome.TOO_COARSE: "rounding error exceeds tol. Scale the features, lower C or raise tol",
+    Outcome.ROUNDING_LIMIT: "rounding error exceeds tol. Scale the features, lower C or raise tol",
 }
 
 
@@ -43,6 +42,11 @@ def certify(records: Array, primal: Array, dual: Array, rounding: Array | float 
     gap[(primal == 0) & (dual == 0)] = 0.0
     gap[np.isinf(primal)] = 1.0
     records["gap"] = gap
+
+
+def work_totals(records: Array) -> dict[str, float]:
+    """The solvers' counters, and the seconds of their phases, summed over the problems."""
+    return dict(zip(WORK_NAMES, records["work"].sum(axis=0).tolist(), strict=True))
 
 
 def is_flat(
@@ -69,7 +73,7 @@ def shortfall(records: Array, hard_margin: bool) -> str | None:
     outcome = Outcome(worst["outcome"])
     where = f" on {len(failed)} of {len(records)} problems" if len(records) > 1 else ""
     message = f"did not converge{where} (duality gap {worst['gap']:.3g}): {_ADVICE[outcome]}."
-    if outcome == Outcome.TOO_COARSE and not worst["float64"]:
+    if outcome == Outcome.ROUNDING_LIMIT and not worst["float64"]:
         message += ' precision="float64" rounds less.'
     if hard_margin:
         with np.errstate(all="ignore"):

@@ -173,9 +173,9 @@ class NystroemSVC(_ClassifierOnBlocks, local.NystroemSVC):
         gamma = self.gamma
         if gamma == "scale":
             gamma = gamma_for_variance(entry_variance(survey), self.n_features_in_)
-        anchored = self.penalize_intercept or not self.fit_intercept
+        origin_matters = self.penalize_intercept or not self.fit_intercept
         rows, weights = fetch_rows(survey, landmarks), np.ones(len(landmarks))
-        space = FeatureSpace(rows, weights, kernel, gamma, self.precision, control, anchored)
+        space = FeatureSpace(rows, weights, kernel, gamma, self.precision, control, origin_matters)
         eigen_map = self._map_onto(space, np.arange(len(landmarks)), control)
 
         parts = map_parts(survey, *eigen_map.for_solver(survey.n_rows, self.tol))

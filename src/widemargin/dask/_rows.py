@@ -15,17 +15,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from dask.sizeof import sizeof
 
-from widemargin._core import Array, Control, Rows, thread_count
-from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
-from widemargin._training.linear.remote import (
+from widemargin._core import (
+    Array,
     Block,
-    BlocksForgot,
-    Question,
-    RemoteTask,
-    make_block,
-    solve_in_step,
+    Control,
+    LinearSettings,
+    Request,
+    Rows,
+    answer_linear,
+    thread_count,
 )
-from widemargin._training.linear.tasks import LinearSettings
+from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
+from widemargin._training.linear.remote import BlocksForgot, RemoteTask, make_block, solve_in_step
 from widemargin.dask._runner import Call, Held, Worker
 from widemargin.dask._survey import Survey, in_block
 
@@ -89,11 +90,11 @@ class ClusterRows:
         room = sum(w.memory / 4 if w.memory < math.inf else _PROBLEM_BYTES for w in workers)
         return int(np.clip(min(_PROBLEM_BYTES / on_client, room / on_workers), 1, _MOST_PROBLEMS))
 
-    def _ask(self, settings: LinearSettings, questions: list[Question]) -> list[Array]:
+    def _ask(self, settings: LinearSettings, questions: list[Request]) -> list[Array]:
         self.rounds += 1
         try:
             shared = self._runner.share(
-                _Round(settings, questions), sum(each.request.nbytes for each in questions)
+                _Round(settings, questions), sum(each.message.nbytes for each in questions)
             )
             calls = [
                 Call((self._blocks(group), last, shared, group.threads), group.worker)
@@ -152,10 +153,10 @@ class _Prepared:
 @dataclass(frozen=True, eq=False)
 class _Round:
     settings: LinearSettings
-    questions: list[Question]
+    questions: list[Request]
 
     def __sizeof__(self) -> int:
-        return sum(question.request.nbytes for question in self.questions)
+        return sum(question.message.nbytes for question in self.questions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,7 +203,9 @@ def _answer(blocks: list[list[Any]], last: _Answer | None, asked: _Round, thread
         for question, reply in zip(asked.questions, replies, strict=True):
             key = place, question.problem
             state = known.get(key, np.empty(0))
-            states[key] = prepared.block.answer(X, asked.settings, question, state, reply, control)
+            states[key] = answer_linear(
+                X, prepared.block, asked.settings, question, state, reply, control
+            )
     return _Answer(states, replies)
 
 

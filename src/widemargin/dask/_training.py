@@ -4,17 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin._core import Array, Control
+from widemargin._core import Array, Control, LinearSettings
 from widemargin._training.certificate import RECORD
 from widemargin._training.linear.classification import AgainstRest
 from widemargin._training.linear.remote import RemoteTask
-from widemargin._training.linear.tasks import (
-    LinearFit,
-    LinearSettings,
-    LinearStart,
-    as_model,
-    start_coef,
-)
+from widemargin._training.linear.tasks import LinearFit, LinearStart, as_model, start_coef
 from widemargin.dask._rows import ClusterRows
 from widemargin.dask._survey import Survey
 

@@ -26,7 +26,7 @@ class _Answers:
     ) -> Array:
         return self.values.copy() if finish is None else finish(self.values.copy())
 
-    elect = decide
+    predict_classes = decide
 
 
 def pays_off(model: KernelModel, n_models: int, X: Any) -> bool:

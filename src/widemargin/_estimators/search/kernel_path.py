@@ -56,7 +56,9 @@ def fit_kernel_path(
     if folds is not None:
         counts = [np.bincount(rows, minlength=n_rows) for rows in folds]
         by_fold = np.array([read_weights(weights * own, n_rows) for own in counts])
-    space = estimator._space(X, by_fold.max(axis=0), estimator._formulation().anchored, control)
+    space = estimator._space(
+        X, by_fold.max(axis=0), estimator._formulation().origin_matters, control
+    )
     if len(by_fold) * len(path) >= _MANY_FITS:
         budget = TABLE_SHARE * estimator.cache_size * 2**20
         estimator.cache_size -= space.source.tabulate(budget, control) / 2**20

@@ -20,10 +20,12 @@ from widemargin._training.targets import Labels, center_and_spread
 
 
 class Formulation(ABC):
-    anchored: ClassVar[bool] = False  # whether moving the origin changes the problem
+    origin_matters: ClassVar[bool] = False  # whether moving the origin changes the problem
 
     @abstractmethod
-    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+    def build_dual(
+        self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None
+    ) -> Dual:
         """The dual, started near `guess`, which holds any coefficient for each entry."""
 
     def read(
@@ -31,7 +33,7 @@ class Formulation(ABC):
     ) -> tuple[Array, Array]:
         """The coefficient of each entry, and a RECORD for each task."""
         records = np.zeros(len(batch), RECORD)
-        for name in ("outcome", "iterations", "norm2", "float64", "kernel_values"):
+        for name in ("outcome", "iterations", "norm2", "float64", "work"):
             records[name] = reports[name]
         middle = (reports["positive_intercept"] + reports["negative_intercept"]) / 2
         records["intercept"] = middle + dual.target_center
@@ -53,7 +55,9 @@ class Separation(Formulation):
 class SoftMargin(Separation):
     C: float
 
-    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+    def build_dual(
+        self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None
+    ) -> Dual:
         bounds = batch.targets * batch.weights
         bounds *= self.C
         if guess is None:
@@ -85,7 +89,9 @@ class _NearestPoints(Separation):
     def size(self, space: FeatureSpace) -> float:
         """The length against which the hulls are judged to touch."""
 
-    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+    def build_dual(
+        self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None
+    ) -> Dual:
         room, totals = self.hulls(batch)
         above, below = np.where(batch.targets > 0, room, 0), np.where(batch.targets < 0, room, 0)
         start = filled(batch, guess, above, totals)
@@ -115,7 +121,7 @@ class _NearestPoints(Separation):
 
 
 @dataclass(frozen=True)
-class NuMargin(_NearestPoints):
+class NuSVC(_NearestPoints):
     nu: float
 
     def check_classes(self, labels: Labels, weights: Array) -> None:
@@ -169,13 +175,15 @@ class HardMargin(_NearestPoints):
 
 
 @dataclass(frozen=True)
-class Tube(Formulation):
+class EpsilonSVR(Formulation):
     """Epsilon-insensitive regression."""
 
     C: float
     epsilon: float
 
-    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+    def build_dual(
+        self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None
+    ) -> Dual:
         room = np.multiply(
             batch.weights, self.C, out=np.zeros(len(batch.weights)), where=batch.weights > 0
         )
@@ -193,13 +201,15 @@ class Tube(Formulation):
 
 
 @dataclass(frozen=True)
-class NuTube(Formulation):
+class NuSVR(Formulation):
     """Regression that finds its own epsilon, for a finite C."""
 
     C: float
     nu: float
 
-    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+    def build_dual(
+        self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None
+    ) -> Dual:
         room = self.C * batch.weights
         totals = self.nu * batch.sums(room) / 2
         above = filled(batch, guess, room, totals)
@@ -211,10 +221,12 @@ class NuTube(Formulation):
 
 @dataclass(frozen=True)
 class OneClass(Formulation):
-    anchored = True
+    origin_matters = True
     nu: float
 
-    def pose(self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None) -> Dual:
+    def build_dual(
+        self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None
+    ) -> Dual:
         weights = batch.weights
         totals = self.nu * batch.sums(weights)
         tol *= space.spread * min(weights.sum() / np.count_nonzero(weights), totals.min() / 10)

@@ -6,12 +6,12 @@ and the certificate mean what they always do.
 
 import numpy as np
 
-from widemargin._core import Array, Control, Method
+from widemargin._core import Array, Control, LinearProblem, LinearSettings, Method
 from widemargin._training.certificate import RECORD
 from widemargin._training.data import FEW_ROWS, TrainingRows, dot
 from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.space import FeatureSpace
-from widemargin._training.linear.tasks import LinearSettings, Task, in_rounds, solve_tasks
+from widemargin._training.linear.tasks import in_rounds, solve_tasks
 
 # The relative gap to hand over at, as a multiple of SMO's tolerance. With few features Newton's
 # method gains more digits for little, which leaves SMO next to nothing to do.
@@ -69,17 +69,19 @@ def _untrimmed(alphas: Array, room: Array) -> Array:
     return np.where(at_bound, np.copysign(room, alphas), alphas)
 
 
-def _as_task(data: TrainingRows, rows: Array, targets: Array, room: Array, start: Array) -> Task:
+def _as_task(
+    data: TrainingRows, rows: Array, targets: Array, room: Array, start: Array
+) -> LinearProblem:
     columns = np.zeros((3, len(data.norms)))
     columns[0, rows], columns[1, rows], columns[2, rows] = targets, room, start
     labels, weights, duals = columns
     coef = np.zeros((1, data.X.shape[1] + 1))
-    return Task(
+    return LinearProblem(
         labels, weights, 1.0, (1.0, 1.0), coef, duals[:, np.newaxis], warm_duals=bool(start.any())
     )
 
 
-def _dual_value(data: TrainingRows, task: Task, epsilon: float, control: Control) -> float:
+def _dual_value(data: TrainingRows, task: LinearProblem, epsilon: float, control: Control) -> float:
     if task.duals is None or not task.warm_duals:
         return 0.0
     alphas = task.duals[:, 0]

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from widemargin._core import Array, Control, Outcome
+from widemargin._core import Array, Control, Outcome, SmoSettings
 from widemargin._model import KernelModel
 from widemargin._model.pairs import class_pairs, slot_index
 from widemargin._training.certificate import RECORD
 from widemargin._training.kernel.batch import Batch, offsets_of
 from widemargin._training.kernel.formulations import Separation
-from widemargin._training.kernel.solve import KernelFit, SmoSettings, solve_batch
+from widemargin._training.kernel.solve import KernelFit, solve_batch
 from widemargin._training.kernel.space import FeatureSpace
 from widemargin._training.targets import MANY_CLASSES, Labels
 
@@ -55,7 +55,7 @@ def fit_pairs(
     layout = _Layout(labels, weightings)
     guesses = None if previous is None else previous.coefficients_by_row(len(labels.codes))
     records = np.zeros(layout.solvable.shape, RECORD)
-    records["intercept"] = layout.walkovers
+    records["intercept"] = layout.absent_class_intercepts
     found = []
     chunks = list(layout.chunks())
     for (pairs, variants), share in zip(
@@ -103,7 +103,7 @@ class _Layout:
         present = np.array([labels.totals(weights) > 0 for weights in weightings]).T
         # By pair and weighting. A class without weight loses to every class that has some.
         self.solvable = present[self.positive] & present[self.negative]
-        self.walkovers = 1.0 * present[self.positive] - present[self.negative]
+        self.absent_class_intercepts = 1.0 * present[self.positive] - present[self.negative]
 
     def chunks(self) -> Iterator[tuple[Array, Array]]:
         """The pair and the weighting of each task: largest first, in batches of bounded size."""

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from widemargin._core import Array, Control
+from widemargin._core import Array, Control, SmoSettings
 from widemargin._model import KernelModel
 from widemargin._training.kernel.batch import Batch
 from widemargin._training.kernel.formulations import Formulation
-from widemargin._training.kernel.solve import KernelFit, SmoSettings, solve_batch
+from widemargin._training.kernel.solve import KernelFit, solve_batch
 from widemargin._training.kernel.space import FeatureSpace
 
 

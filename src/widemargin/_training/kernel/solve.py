@@ -4,20 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin._core import Array, Control, Outcome
+from widemargin._core import Array, Control, Outcome, SmoSettings
 from widemargin._model import KernelModel
 from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.formulations import Formulation
 from widemargin._training.kernel.linear_start import linear_guess, suited_tasks
 from widemargin._training.kernel.space import FeatureSpace
-
-
-@dataclass(frozen=True)
-class SmoSettings:
-    tol: float
-    shrinking: bool
-    max_iter: int
-    cache_bytes: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +27,19 @@ def solve_batch(
     control: Control,
 ) -> tuple[Array, Array]:
     """The coefficient of each entry, and a RECORD for each task."""
-    dual = formulation.pose(batch, space, settings.tol, guess)
+    dual = formulation.build_dual(batch, space, settings.tol, guess)
     suited, linear_records = suited_tasks(space, batch, dual), None
     if len(suited) and settings.max_iter < 0 and space.rows is not None:
         shares = control.split([1, 1])
         guess, linear_records = linear_guess(space.rows, batch, dual, suited, next(shares))
         batch, control = replace(batch, start_scales=None), next(shares)
-        dual = formulation.pose(batch, space, settings.tol, guess)
+        dual = formulation.build_dual(batch, space, settings.tol, guess)
 
     dual.cold = guess is None
     reports = _run_smo(space, batch, dual, settings, control)
     coef, records = formulation.read(batch, space, dual, reports)
     if linear_records is not None:
-        for count in ("iterations", "epochs", "newton_steps"):
+        for count in ("iterations", "work"):
             records[count] += linear_records[count]
     if not space.convex:
         records["gap"] = np.nan
@@ -72,5 +64,5 @@ def _run_smo(
             rest = replace(settings, max_iter=max(settings.max_iter - used, 0))
         batch, dual.cold = replace(batch, start_scales=None), False
         reports[chosen] = space.source.solve(batch, dual, chosen, rest, control)
-        for count in ("iterations", "kernel_values"):
+        for count in ("iterations", "work"):
             reports[count][chosen] += spent[count]

@@ -18,8 +18,8 @@ _LARGEST_KERNEL_DIGITS = 150
 class FeatureSpace:
     """Kernel values between the rows of X, and models made of those rows.
 
-    `gamma` may be a number, "scale" or "auto"; `kernel.gamma` becomes its value. `anchored` says
-    that the origin matters to the problem, so a linear kernel must not move it.
+    `gamma` may be a number, "scale" or "auto"; `kernel.gamma` becomes its value. Rows are centred
+    for a linear kernel unless `origin_matters` to the problem.
     """
 
     def __init__(
@@ -30,14 +30,14 @@ class FeatureSpace:
         gamma: float | str,
         precision: str,
         control: Control,
-        anchored: bool = False,
+        origin_matters: bool = False,
     ) -> None:
         self.X, self._weights = X, weights
         self.rows: TrainingRows | None = None
         if kernel.name == "callable":
             matrix, callback = Matrix(np.empty((len(weights), 0))), partial(_call_kernel, kernel, X)
         else:
-            centered = kernel.name == "rbf" or (kernel.name == "linear" and not anchored)
+            centered = kernel.name == "rbf" or (kernel.name == "linear" and not origin_matters)
             self.rows = rows = prepare_rows(X, weights, control, centered=centered)
             self.X, matrix, callback = rows.X, rows.matrix, None
             if kernel.reads_features:

@@ -6,19 +6,18 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from widemargin._core import Array, Control, Outcome, Rows
+from widemargin._core import Array, Control, LinearProblem, LinearSettings, Outcome, Rows
 from widemargin._model import LinearModel
 from widemargin._training.certificate import RECORD, certify, inseparable, is_flat
 from widemargin._training.data import Extent, TrainingRows
 from widemargin._training.linear.hard_margin import solve_hard_margin
 from widemargin._training.linear.tasks import (
     LinearFit,
-    LinearSettings,
     LinearStart,
-    Task,
     as_model,
     in_rounds,
     solve_tasks,
+    sparse_duals,
     start_coef,
     start_duals,
 )
@@ -128,7 +127,9 @@ def _fit_against_rest(
             duals, warm_duals = start_duals(data, settings, [output], start)
             own = coef[output : output + 1]
             warm = start is not None
-            tasks.append(Task(codes, weights, positive, costs, own, duals, warm, warm_duals))
+            tasks.append(
+                LinearProblem(codes, weights, positive, costs, own, duals, warm, warm_duals)
+            )
         if not hard:
             records[chosen] = solve_tasks(data, settings, tasks, share)
         else:
@@ -136,7 +137,7 @@ def _fit_against_rest(
             if records["outcome"][chosen[0]] == Outcome.COLLAPSED:
                 raise inseparable(problem_name(labels, chosen[0]))
         if settings.keep_duals:
-            kept += [task.sparse_duals() for task in tasks]
+            kept += [sparse_duals(task) for task in tasks]
 
     model = problems.model(data, settings, coef, records)
     return LinearFit(model, records, _with_absent(sparse.vstack(kept), present) if kept else None)
@@ -160,14 +161,16 @@ def _fit_jointly(
     coef = start_coef(data, settings, len(present), start)
     duals, warm_duals = start_duals(data, settings, outputs.tolist(), start)
     codes = np.maximum(present.cumsum() - 1.0, 0.0)[labels.codes]
-    task = Task(codes, weights, 0.0, (C, C), coef[outputs], duals, start is not None, warm_duals)
+    task = LinearProblem(
+        codes, weights, 0.0, (C, C), coef[outputs], duals, start is not None, warm_duals
+    )
     records = solve_tasks(data, settings, [task], control)
     coef[outputs] = task.coef
 
     result = LinearStart(as_model(data, settings, coef))
     sink_absent(result.model, present)
     if settings.keep_duals:
-        result = replace(result, duals=_with_absent(task.sparse_duals(), present))
+        result = replace(result, duals=_with_absent(sparse_duals(task), present))
     if binary:
         result = _combine_outputs(result, np.array([[-1.0, 1.0]]))
     return LinearFit(result.model, records, result.duals)

@@ -10,23 +10,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin._core import Array, Control, Outcome
+from widemargin._core import Array, Control, LinearProblem, LinearSettings, Outcome
 from widemargin._training.certificate import RECORD, TOUCHING, certify
 from widemargin._training.data import TrainingRows, dot
-from widemargin._training.linear.tasks import LinearSettings, Task, solve_tasks
+from widemargin._training.linear.tasks import solve_tasks
 
 _GROWTH = 30.0
 _ROUNDS = 14
 
 
 def solve_hard_margin(
-    data: TrainingRows, settings: LinearSettings, task: Task, control: Control
+    data: TrainingRows, settings: LinearSettings, task: LinearProblem, control: Control
 ) -> Array:
     """Solve the task in place with its C taken as infinite, and return its one RECORD."""
     used = task.weights > 0
     signs = np.where(task.labels == task.positive, 1.0, -1.0) * used
     alphas = np.zeros((len(signs), 1))
-    soft = Task(task.labels, 1.0 * used, task.positive, (0, 0), np.zeros_like(task.coef), alphas)
+    soft = LinearProblem(
+        task.labels, 1.0 * used, task.positive, (0, 0), np.zeros_like(task.coef), alphas
+    )
     inner = replace(settings, loss="squared_hinge", tol=max(settings.tol**2, 1e-13))
     touching = TOUCHING * _radius(data, settings, used)
 
@@ -49,7 +51,7 @@ def solve_hard_margin(
 
 
 def rising_costs(
-    data: TrainingRows, settings: LinearSettings, task: Task, unit: float, control: Control
+    data: TrainingRows, settings: LinearSettings, task: LinearProblem, unit: float, control: Control
 ) -> Iterator[Array]:
     """Solve the task at ever larger C, yielding one RECORD with all the work so far.
 
@@ -63,7 +65,7 @@ def rising_costs(
         record = solve_tasks(data, replace(settings, max_iter=left), [task], control)
         task.warm = True
         record["method"] |= spent["method"]
-        for count in ("iterations", "epochs", "newton_steps"):
+        for count in ("iterations", "work"):
             record[count] += spent[count]
         yield (spent := record)
         if record["outcome"][0] in (Outcome.OUT_OF_ITERATIONS, Outcome.OUT_OF_TIME):

@@ -6,18 +6,17 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from widemargin._core import Array, Control
+from widemargin._core import Array, Control, LinearProblem, LinearSettings
 from widemargin._model import LinearModel
 from widemargin._training.certificate import RECORD
 from widemargin._training.data import TrainingRows
 from widemargin._training.linear.hard_margin import rising_costs
 from widemargin._training.linear.tasks import (
     LinearFit,
-    LinearSettings,
     LinearStart,
-    Task,
     as_model,
     solve_tasks,
+    sparse_duals,
     start_coef,
     start_duals,
 )
@@ -47,18 +46,20 @@ def fit_regression(
     if start is not None:
         coef[0, -1] -= center
     duals, warm_duals = start_duals(data, settings, [0], start)
-    task = Task(targets - center, weights, 0.0, (C, C), coef, duals, start is not None, warm_duals)
+    task = LinearProblem(
+        targets - center, weights, 0.0, (C, C), coef, duals, start is not None, warm_duals
+    )
     if math.isinf(C):
         records = _solve_hard_tube(data, settings, task, control)
     else:
         records = solve_tasks(data, settings, [task], control)
     coef[0, -1] += center
-    kept = task.sparse_duals() if settings.keep_duals else None
+    kept = sparse_duals(task) if settings.keep_duals else None
     return LinearFit(as_model(data, settings, coef), records, kept)
 
 
 def _solve_hard_tube(
-    data: TrainingRows, settings: LinearSettings, task: Task, control: Control
+    data: TrainingRows, settings: LinearSettings, task: LinearProblem, control: Control
 ) -> Array:
     """Raise C until every row is in the tube, to within `tol` of the targets' spread."""
     used, spread = task.weights > 0, settings.target_spread

@@ -5,7 +5,6 @@ The solver asks, every block answers, and the answers add up (csrc/linear/cluste
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -16,53 +15,20 @@ from scipy import sparse
 from widemargin._core import (
     LINEAR_REPORT,
     Array,
+    Block,
     Control,
-    Matrix,
+    LinearSettings,
+    Request,
     Rows,
-    answer_linear,
     solve_linear_on,
 )
 from widemargin._model.rows import subtract_center
 from widemargin._training.data import center_rows
-from widemargin._training.linear.tasks import LinearSettings, as_records
+from widemargin._training.linear.tasks import as_records
 
 
 class BlocksForgot(Exception):
     """What the blocks remembered of the earlier requests is gone."""
-
-
-@dataclass(frozen=True, eq=False)
-class Question:
-    problem: int
-    positive: int  # these two as in Task
-    C: tuple[float, float]
-    request: Array
-    reply_length: int
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """What a block needs beside its rows."""
-
-    labels: Array
-    weights: Array
-    norms: Array
-    center: Array | None  # to take off dense rows as they are read
-    columns: Array | None  # of the n_features, those that sparse rows have kept
-    n_features: int
-
-    def answer(
-        self,
-        X: Rows,
-        settings: LinearSettings,
-        question: Question,
-        state: Array,
-        reply: Array,
-        control: Control,
-    ) -> Array:
-        """Add to the reply, and return the next state."""
-        matrix = Matrix(X, self.center)
-        return answer_linear(matrix, self, settings, question, state, reply, control)
 
 
 def make_block(X: Rows, labels: Array, weights: Array, center: Array | None) -> tuple[Rows, Block]:
@@ -87,7 +53,7 @@ def _drop_empty_columns(X: Rows) -> tuple[Rows, Array]:
 
 
 class RemoteTask(NamedTuple):
-    """As Task, but the blocks hold the labels and weights."""
+    """As LinearProblem, but the blocks hold the labels and weights."""
 
     positive: int
     C: tuple[float, float]
@@ -96,7 +62,7 @@ class RemoteTask(NamedTuple):
 
 
 def solve_in_step(
-    ask: Callable[[list[Question]], list[Array]],
+    ask: Callable[[list[Request]], list[Array]],
     is_sparse: bool,
     settings: LinearSettings,
     tasks: Sequence[RemoteTask],
@@ -108,14 +74,14 @@ def solve_in_step(
     `width` solvers run at once, each in a thread. One call of `ask` takes a question from each of
     them, so they share the round trips and the reading of the rows.
     """
-    events: SimpleQueue[tuple[Question, Future[Array]] | Future[Any]] = SimpleQueue()
+    events: SimpleQueue[tuple[Request, Future[Array]] | Future[Any]] = SimpleQueue()
     ended: Future[Any] = Future()
     progress = np.zeros(len(tasks))
 
     def exchange(problem: int, request: Array, reply_length: int) -> Array:
         task = tasks[problem]
         reply: Future[Array] = Future()
-        events.put((Question(problem, task.positive, task.C, request, reply_length), reply))
+        events.put((Request(problem, task.positive, task.C, request, reply_length), reply))
         wait([reply, ended], return_when=FIRST_COMPLETED)
         return reply.result(timeout=0)  # raises, and so stops the solver, if the rounds have ended
 
@@ -133,7 +99,7 @@ def solve_in_step(
 
     pool = ThreadPoolExecutor(width, "widemargin-solver")
     solvers: list[Future[Any]] = []
-    waiting: list[tuple[Question, Future[Array]]] = []
+    waiting: list[tuple[Request, Future[Array]]] = []
     try:
         for problem in range(len(tasks)):
             solvers.append(pool.submit(solve, problem))
@@ -157,7 +123,7 @@ def solve_in_step(
 
 
 def _hold_round(
-    ask: Callable[[list[Question]], list[Array]], waiting: list[tuple[Question, Future[Array]]]
+    ask: Callable[[list[Request]], list[Array]], waiting: list[tuple[Request, Future[Array]]]
 ) -> None:
     try:
         replies = ask([question for question, _ in waiting])

@@ -6,44 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from widemargin._core import Array, Control, Method, Outcome, Rows, solve_linear
+from widemargin._core import (
+    Array,
+    Control,
+    LinearProblem,
+    LinearSettings,
+    Outcome,
+    Rows,
+    solve_linear,
+)
 from widemargin._model import LinearModel
 from widemargin._training.certificate import RECORD, certify
 from widemargin._training.data import Extent, TrainingRows
-
-
-@dataclass(frozen=True)
-class LinearSettings:
-    loss: str
-    tol: float
-    max_iter: int
-    method: Method
-    l1: bool = False
-    bias: float = 1.0  # the constant feature behind the intercept; 0 for none
-    free_intercept: bool = True
-    seed: int = 0
-    regression: bool = False
-    epsilon: float = 0.0
-    target_spread: float = 1.0
-    keep_duals: bool = False
-
-
-@dataclass(eq=False)
-class Task:
-    """One problem. The solver writes to `coef` and `duals`."""
-
-    labels: Array
-    weights: Array
-    positive: float
-    C: tuple[float, float]  # of other rows, and of positive ones
-    coef: Array  # for centred rows, with that of the bias last
-    duals: Array | None = None
-    warm: bool = False
-    warm_duals: bool = False
-
-    def sparse_duals(self) -> Rows:
-        assert self.duals is not None
-        return sparse.csr_array(self.duals.T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +58,11 @@ def start_duals(
     return np.zeros((n_rows, len(outputs))) if settings.keep_duals else None, False
 
 
+def sparse_duals(problem: LinearProblem) -> Rows:
+    assert problem.duals is not None
+    return sparse.csr_array(problem.duals.T)
+
+
 def as_model(data: Extent, settings: LinearSettings, coef: Array) -> LinearModel:
     """The model of the solver's coefficients, which it overwrites."""
     intercept = settings.bias * coef[:, -1] - _at_center(data, coef)
@@ -108,7 +87,7 @@ def in_rounds(problems: Array, size: int, control: Control) -> Iterator[tuple[Ar
 
 
 def solve_tasks(
-    data: TrainingRows, settings: LinearSettings, tasks: Sequence[Task], control: Control
+    data: TrainingRows, settings: LinearSettings, tasks: Sequence[LinearProblem], control: Control
 ) -> Array:
     """Solve each task in place, and return a RECORD for each."""
     reports = solve_linear(data.matrix, data.norms, settings, tasks, control)
@@ -117,19 +96,18 @@ def solve_tasks(
         spent, resumed = reports[late], [tasks[index] for index in late.tolist()]
         for task in resumed:
             task.warm, task.warm_duals = True, task.duals is not None
-        used = int((spent["epochs"] + spent["newton_steps"]).max())
+        used = int(spent["iterations"].max())
         rest = replace(settings, max_iter=settings.max_iter - used)
         reports[late] = solve_linear(data.matrix, data.norms, rest, resumed, control)
-        for count in ("epochs", "newton_steps"):
+        for count in ("iterations", "work"):
             reports[count][late] += spent[count]
     return as_records(reports)
 
 
 def as_records(reports: Array) -> Array:
     records = np.zeros(len(reports), RECORD)
-    for name in ("outcome", "method", "epochs", "newton_steps"):
+    for name in ("outcome", "method", "iterations", "work"):
         records[name] = reports[name]
-    records["iterations"] = reports["epochs"] + reports["newton_steps"]
     records["float64"] = True
     certify(records, reports["primal"], reports["dual"])
     return records

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr, xlog1py
 
-from widemargin._core import Array, Control, Outcome
+from widemargin._core import WORK_NAMES, Array, Control, Outcome
 from widemargin._training.certificate import RECORD, certify
 from widemargin._training.data import dot
 from widemargin._training.logistic.block import Block
@@ -68,7 +68,7 @@ class LogisticProblem:
                 break
             coarse = rounding > tol * abs(primal) / 4
             if self.cache.float64 or not self.settings.may_refine:
-                outcome = Outcome.TOO_COARSE if coarse else outcome
+                outcome = Outcome.ROUNDING_LIMIT if coarse else outcome
                 break
             if outcome == Outcome.CONVERGED and not coarse:
                 break
@@ -79,7 +79,7 @@ class LogisticProblem:
         record["outcome"], record["iterations"] = outcome, self.rounds
         record["intercept"], record["norm2"] = self.intercept, dot(self.coef, self.products)
         record["float64"] = self.cache.float64
-        record["kernel_values"] = self.cache.n_values - values_before
+        record["work"][0, WORK_NAMES.index("kernel_values")] = self.cache.n_values - values_before
         certify(record, np.array([primal]), np.array([primal - gaps.sum()]), rounding)
         if not self.settings.convex:
             record["gap"] = np.nan

@@ -1,0 +1,13 @@
+/* Reads the table in kernels.h. */
+#include "base/common.h"
+
+wm_kernel_traits wm_traits_of(const wm_kernel *kernel, double norm2) {
+    const double gamma = kernel->gamma, coef0 = kernel->coef0, degree = (double)kernel->degree;
+    switch (kernel->kind) {
+#define DESCRIBE(kind, name, reduction, transform, diagonal, definite, invariant, bounded, gamma)  \
+    case kind:                                                                                     \
+        return (wm_kernel_traits){name, reduction, diagonal, definite, invariant, bounded, gamma};
+        WM_KERNELS(DESCRIBE)
+    default: return (wm_kernel_traits){""};
+    }
+}
