@@ -76,7 +76,7 @@ double wm_long_decimal_value(const char *first, const char *last, int64_t expone
         wm_scan_digits(text, &digits);
         return wm_decimal_value(digits, exponent);
     }
-    text[count++] = inexact ? '1' : '0'; /* stands for all that was dropped */
+    text[count++] = inexact ? '1' : '0'; /* a sticky digit, for rounding */
     return library_value(text, text + count, exponent - 1);
 }
 
@@ -85,7 +85,8 @@ typedef struct {
     int64_t exponent;
 } decimal;
 
-/* A positive number rounded to count digits; just below a power of ten, perhaps to one fewer. */
+/* A positive number rounded to `count` significant digits. Just below a power of ten, where log10
+ * may round up, the result can have one digit fewer. */
 static decimal round_to_digits(double size, int count) {
     decimal result = {0, (int64_t)floor(log10(size)) + 1 - count};
     if (count < 17 && has_exact_power(result.exponent)) {
@@ -104,7 +105,8 @@ static decimal round_to_digits(double size, int count) {
     return result;
 }
 
-/* Fewer than 15 (or 6) digits need no trial: they show as trailing zeros. 17 always do. */
+/* The fewest digits that read back as the same number. The search starts at 15 (6 for float32),
+ * since a shorter result appears there with trailing zeros, and ends at 17, which always do. */
 static decimal shortest(double size, bool float64) {
     decimal result;
     for (int count = float64 ? 15 : 6;; count++) {

@@ -97,7 +97,7 @@ static wm_text_fault read_pairs(reader *r) {
 }
 
 static wm_text_fault read_line(reader *r) {
-    const char *marked = after(r->at, "\xEF\xBB\xBF"); /* joined files have marks on later lines */
+    const char *marked = after(r->at, "\xEF\xBB\xBF"); /* a byte-order mark, even after cat */
     r->at = skip_blanks(marked ? marked : r->at);
     if (!ends_row(*r->at)) {
         wm_text_fault fault;

@@ -1,6 +1,5 @@
 import csv
 import io
-import itertools
 import os
 import re
 import sys
@@ -219,7 +218,7 @@ def test_long_predictions_show_progress(shell, monkeypatch):
     shell("train rows.svm model")
     expected = shell("predict model rows.svm").out
     monkeypatch.setattr("widemargin._cli.predict._CHUNK_ROWS", 7)
-    monkeypatch.setattr("widemargin._cli.predict.monotonic", itertools.count().__next__)
+    monkeypatch.setattr("widemargin._cli.predict._BAR_DELAY", 0)
     out, err = shell("predict model rows.svm")
     assert out == expected and "60/60" in err
 

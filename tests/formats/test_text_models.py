@@ -25,6 +25,7 @@ from widemargin import (
     NystroemSVR,
     OneClassSVM,
 )
+from widemargin._formats import libsvm as libsvm_format
 from widemargin.io import load_model, load_predictor, save_model
 
 libsvm = pytest.importorskip("libsvm.svmutil")
@@ -255,3 +256,9 @@ def test_a_libsvm_model_has_its_margins(kernel, labels, tmp_path):
     save_model(model, tmp_path / "model", "libsvm")
     loaded = load_model(tmp_path / "model")
     assert_allclose(loaded.signed_distance(NEW), model.signed_distance(NEW), atol=1e-8)
+
+
+def test_a_kernel_that_libsvm_lacks_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(libsvm_format, "KERNELS", {"rbf": "rbf"})
+    with pytest.raises(ValueError, match="cannot hold the sigmoid kernel"):
+        saved(SVC(kernel="sigmoid").fit(X, classes(LABELS[3])), "libsvm")

@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         tell("widemargin: interrupted")
         return 130
-    except BrokenPipeError:  # the reader has enough; Python must not flush again at exit
+    except BrokenPipeError:  # as in `| head`; Python must not try to flush again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (ValueError, OSError, MemoryError) as error:
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _command(name: str) -> ModuleType:
-    # Searching the libraries for garbage, as they load and at exit, is a fifth of a short run.
+    # Garbage collection during the imports and at exit would take a fifth of a short run.
     gc.disable()
     try:
         return import_module(f"widemargin._cli.{name.replace('-', '_')}")

@@ -1,12 +1,12 @@
 """The commands and their options."""
 
 import argparse
-import codecs
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import widemargin
 from widemargin._cli.messages import tell
+from widemargin._core import KERNEL_NAMES
 
 TYPES = {
     "svc": "SVC",
@@ -71,7 +71,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _as_libsvm_reads(argv: Sequence[str]) -> list[str]:
-    """There a flag takes the next word even if it starts with a dash, and -w1 holds a label."""
+    """Join each flag to its value for argparse: in LIBSVM, -r -1 and -w-1 2 are one option each."""
     result, words = [], iter(argv)
     for word in words:
         if word.startswith("-w"):
@@ -98,9 +98,9 @@ def _label_and_weight(text: str) -> tuple[int, float]:
 def _encoding(text: str) -> str:
     try:
         "".encode(text)
-        return codecs.lookup(text).name
     except LookupError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a text encoding") from None
+    return text
 
 
 def _delimiter(text: str) -> str:
@@ -134,22 +134,16 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", help=_DATA)
     add("model", metavar="MODEL", help="the file to write")
-    add(
-        "--type",
-        choices=TYPES,
-        default="svc",
-        metavar="TYPE",
-        help=f"{', '.join(TYPES)} (default: svc)",
-    )
+    add("--type", choices=TYPES, default="svc", help="the estimator (default: svc)")
     add("--scale", action="store_true", help="bring the features to one scale, and store it")
-    add("--tune", action="store_true", help="choose C (or nu) and gamma, unless given, by folds")
+    add("--tune", action="store_true", help="choose C (or nu) and gamma by cross-validation")
     add("--folds", type=int, default=5, metavar="N", help="for --tune (default: 5)")
     formats = ["widemargin", "libsvm", "liblinear"]
     add("--model-format", choices=formats, default=formats[0], help="(default: widemargin)")
     _running_options(parser)
 
     add = parser.add_argument_group("the model").add_argument
-    add("--kernel", choices=["linear", "poly", "rbf", "sigmoid"], help="(default: rbf)")
+    add("--kernel", choices=KERNEL_NAMES, help="(default: rbf)")
     add("-C", type=float, help="weight of the loss; inf for a hard margin (default: 1)")
     add("--gamma", type=_gamma, help="a number, scale or auto (default: scale)")
     add("--degree", type=int, help="of poly (default: 3)")
@@ -215,12 +209,5 @@ def _svm_predict(parser: argparse.ArgumentParser) -> None:
 
 def _libsvm_switches(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "-b",
-        dest="probability",
-        type=int,
-        choices=(0, 1),
-        default=0,
-        help="probabilities (default: 0)",
-    )
+    add("-b", dest="probability", type=int, choices=(0, 1), default=0, help="1 for probabilities")
     add("-q", dest="quiet", action="store_true", help="print no result lines")

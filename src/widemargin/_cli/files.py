@@ -49,7 +49,7 @@ def prediction_data(options: Namespace, saved: SavedModel) -> tuple[Data, SavedM
 
 
 def require_writable(output: str, *inputs: str) -> None:
-    """Refuse before the work, not after it."""
+    """Check that the output can be written, so that a long fit is not lost at its end."""
     if os.path.isdir(output):
         raise ValueError(f"{output} is a folder.")
     if not os.path.isdir(folder := os.path.dirname(output) or "."):

@@ -33,7 +33,8 @@ def _facts(saved: SavedModel) -> Iterator[tuple[str, str | None]]:
     yield "Parameters", _settings({key: step.parameters.get(key) for key in _PARAMETERS})
     if isinstance(function := step.function, KernelModel):
         kernel = function.kernel
-        settings = {key: getattr(kernel, key) for key in KERNEL_PARAMETERS.get(kernel.name, ())}
+        keys = KERNEL_PARAMETERS.get(kernel.name, ["gamma"] if kernel.traits.uses_gamma else [])
+        settings = {key: getattr(kernel, key) for key in keys}
         yield "Kernel", f"{kernel.name}, {_settings(settings)}" if settings else kernel.name
         yield "Support vectors", f"{len(function.support):,}"
     features = f"{saved.n_features:,}"

@@ -1,6 +1,7 @@
 """Class labels between files and models. A label is written out as it was read."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 from unicodedata import normalize
 
@@ -23,30 +24,33 @@ def as_number(text: str) -> float | None:
 
 
 def meaning(word: str) -> float | str:
-    """Equal for 1 and 1.0, and for True and TRUE."""
+    """A key that is equal for 1 and 1.0, for True and TRUE, and with or without a full stop."""
     number = as_number(word)
     return normalize("NFKC", word).casefold().rstrip(".\0") if number is None else number
 
 
+def map_labels(function: Callable[[str], Any], y: Array) -> Array:
+    """An array of objects: the function of each label's text, called once for each label."""
+    distinct, codes = np.unique(y, return_inverse=True)
+    return np.array([function(spelled(label)) for label in distinct.tolist()], object)[codes]
+
+
 def as_classes(y: Array) -> Array:
     """Integers if that changes no label's spelling, and otherwise text."""
-    distinct, codes = np.unique(y, return_inverse=True)
-    words = [spelled(label) for label in distinct.tolist()]
-    if all(map(_INTEGER.fullmatch, words)):
-        return np.array([int(word) for word in words])[codes]
-    return np.array(words, object)[codes]
+    words = map_labels(str, y)
+    return words.astype(np.int64) if all(map(_INTEGER.fullmatch, set(words))) else words
 
 
 def class_numbers(y: Array, classes: Array) -> Array:
-    """The place of each label among the classes, or -1. Spelling counts before meaning."""
-    words = [spelled(label) for label in classes.tolist()]
-    meanings = [meaning(word) for word in words]
-    places = {word: place for place, word in enumerate(words)}
+    """The position among the classes of the one with each label's spelling or else its meaning.
+
+    It is -1 if there is no such class, or more than one.
+    """
+    places = {spelled(label): place for place, label in enumerate(classes.tolist())}
+    meanings = [meaning(word) for word in places]
 
     def place(word: str) -> int:
-        if word in places:
-            return places[word]
-        return meanings.index(own) if meanings.count(own := meaning(word)) == 1 else -1
+        own = meaning(word)
+        return places.get(word, meanings.index(own) if meanings.count(own) == 1 else -1)
 
-    distinct, codes = np.unique(y, return_inverse=True)
-    return np.array([place(spelled(label)) for label in distinct.tolist()])[codes]
+    return map_labels(place, y).astype(np.int64)

@@ -1,10 +1,10 @@
-"""Lines for people."""
+"""Notes, warnings and errors, which go to standard error."""
 
 import sys
 
 
 def printable(text: str) -> str:
-    """Text from a file can neither break the line nor drive the terminal."""
+    """Escape line breaks and control characters, which text from a file may hold."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 

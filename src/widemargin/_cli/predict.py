@@ -5,8 +5,6 @@ import io
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
-from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -21,6 +19,7 @@ from widemargin._formats.saved import REGRESSORS, TRANSFORMERS, SavedModel
 from widemargin._formats.streams import excerpt, extension, writing
 
 _CHUNK_ROWS = 1 << 14
+_BAR_DELAY = 1.0  # seconds
 _SPREADSHEETS = {".csv": ",", ".tsv": "\t"}
 
 
@@ -43,13 +42,13 @@ def run(options: Namespace) -> None:
     predictor = predictor_of(saved)
     predictor.n_jobs = options.jobs
     predictions = in_chunks(predictor.predict, data.X, options.quiet)
-    # Only in a file that a spreadsheet opens could a label be run as a formula.
+    # A spreadsheet would run a label such as =1+1, so files with its extensions get it escaped.
     delimiter = _SPREADSHEETS.get(extension(output))
-    cell = spelled if delimiter is None else _inert
+    cell = spelled if delimiter is None else _without_formula
     rows: Iterable[list[Any]] = ([cell(value)] for value in predictions.tolist())
     if options.probability:
-        shares = in_chunks(predictor.predict_proba, data.X, options.quiet).tolist()
-        rows = [row + share for row, share in zip(rows, shares, strict=True)]
+        probabilities = in_chunks(predictor.predict_proba, data.X, options.quiet).tolist()
+        rows = [row + rest for row, rest in zip(rows, probabilities, strict=True)]
         rows = [["prediction", *map(cell, predictor.classes_.tolist())], *rows]
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter or ",", lineterminator="\n").writerows(rows)
@@ -61,7 +60,7 @@ def run(options: Namespace) -> None:
         if data.y is not None:
             say(_accuracy(predictions, data.y, predictor.classes_))
     elif saved.final.estimator not in REGRESSORS:
-        say(f"Outliers: {_share(predictions < 0)}")
+        say(f"Outliers: {_percentage(predictions < 0)}")
     elif data.y is not None:
         say(_errors(predictions, data.y))
 
@@ -74,37 +73,39 @@ def read_predicting_model(path: str) -> SavedModel:
 
 
 def in_chunks(method: Callable[[Rows], Array], X: Rows, quiet: bool) -> Array:
-    """method(X), with progress once it has taken a second."""
-    started, parts, total = monotonic(), [], X.shape[0]
-    with ExitStack() as stack:
-        bar = None
-        for first in range(0, total, _CHUNK_ROWS):
-            if bar is None and not quiet and monotonic() - started > 1:
-                from tqdm import tqdm  # only now, for the sake of short runs
+    """method(X), with a progress bar if it takes more than a second."""
+    if X.shape[0] <= _CHUNK_ROWS:
+        return _chunk(method, X, 0)
+    from tqdm import tqdm  # short runs are spared the time of importing it
 
-                bar = stack.enter_context(tqdm(total=total, initial=first, unit=" rows"))
-            try:
-                parts.append(method(X[first : first + _CHUNK_ROWS]))
-            except ValueError as error:
-                raise ValueError(f"{error} Row 0 is row {first + 1} of the data.") from None
-            if bar is not None:
-                bar.update(len(parts[-1]))
+    parts = []
+    with tqdm(total=X.shape[0], unit=" rows", delay=_BAR_DELAY, disable=quiet) as bar:
+        for first in range(0, X.shape[0], _CHUNK_ROWS):
+            parts.append(_chunk(method, X, first))
+            bar.update(len(parts[-1]))
     return np.concatenate(parts)
 
 
-def _inert(value: Any) -> str:
+def _chunk(method: Callable[[Rows], Array], X: Rows, first: int) -> Array:
+    try:
+        return method(X[first : first + _CHUNK_ROWS])
+    except ValueError as error:
+        raise ValueError(f"{error} Row 0 is row {first + 1} of the data.") from None
+
+
+def _without_formula(value: Any) -> str:
     text = spelled(value)
     is_formula = len(text) > 1 and text[0] in "=+-@\t\r" and as_number(text) is None
     return f"'{text}" if is_formula else text
 
 
-def _share(marks: Array) -> str:
-    return f"{100 * marks.mean():.6g}% ({marks.sum():,} of {len(marks):,})"
+def _percentage(chosen: Array) -> str:
+    return f"{100 * chosen.mean():.6g}% ({chosen.sum():,} of {len(chosen):,})"
 
 
 def _accuracy(predictions: Array, y: Array, classes: Array) -> str:
     truth = class_numbers(y, classes)
-    line = f"Accuracy: {_share(classes.searchsorted(predictions) == truth)}"
+    line = f"Accuracy: {_percentage(classes.searchsorted(predictions) == truth)}"
     unknown = [excerpt(spelled(label)) for label in np.unique(y[truth < 0]).tolist()]
     return f"{line}. The model has no class {listed(unknown, 5)}" if unknown else line
 

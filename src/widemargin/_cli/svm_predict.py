@@ -35,10 +35,10 @@ def run(options: Namespace) -> None:
         data, saved = svmlight_prediction_data(stream, options.data, saved, zero_based, hints)
 
     if options.probability and not regresses:
-        heading, shares, predictions = _probabilities(saved, data.X, options.quiet)
+        heading, probabilities, predictions = _probabilities(saved, data.X, options.quiet)
         lines = [heading]
-        for label, row in zip(predictions.tolist(), shares.tolist(), strict=True):
-            lines.append(f"{label:.17g} {' '.join(f'{share:g}' for share in row)}")
+        for label, row in zip(predictions.tolist(), probabilities.tolist(), strict=True):
+            lines.append(f"{label:.17g} {' '.join(f'{value:g}' for value in row)}")
     else:
         predictions = in_chunks(predictor_of(saved).predict, data.X, options.quiet)
         lines = [f"{value:.17g}" for value in predictions.tolist()]
@@ -61,11 +61,11 @@ def _probabilities(saved: SavedModel, X: Rows, quiet: bool) -> tuple[str, Array,
     if isinstance(model, Classifier):
         order = slice(None) if model.order is None else model.order
         labels = model.classes[order]
-        shares = in_chunks(predictor.predict_proba, X, quiet)[:, order]
+        probabilities = in_chunks(predictor.predict_proba, X, quiet)[:, order]
         heading = f"labels {' '.join(f'{label:.17g}' for label in labels.tolist())}"
-        return heading, shares, labels[shares.argmax(axis=1)]
+        return heading, probabilities, labels[probabilities.argmax(axis=1)]
     assert saved.density is not None
     decisions = in_chunks(predictor.decision_function, X, quiet)
     inside = inlier_probabilities(decisions, saved.density)
-    shares = np.column_stack([inside, 1 - inside])
-    return "label normal outlier", shares, np.where(decisions < 0, -1, 1)
+    probabilities = np.column_stack([inside, 1 - inside])
+    return "label normal outlier", probabilities, np.where(decisions < 0, -1, 1)

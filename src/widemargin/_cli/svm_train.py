@@ -1,7 +1,5 @@
 """widemargin svm-train, with LIBSVM's defaults, model files and result lines."""
 
-import inspect
-import warnings
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -12,16 +10,17 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 import widemargin
 from widemargin._cli.files import require_writable
+from widemargin._cli.messages import tell
 from widemargin._cli.svm_report import LAPLACE, regression_scores, training_lines
 from widemargin._cli.svmlight_data import svmlight_training_data
 from widemargin._cli.train import LONG_WORK
 from widemargin._core import Array, Rows
 from widemargin._formats.density import density_marks, laplace_scale
-from widemargin._formats.header import INT_MAX
 from widemargin._formats.libsvm import KERNELS, TYPES
 from widemargin._formats.models import write_model
 from widemargin._formats.saved import Layout
 from widemargin._formats.streams import reading
+from widemargin._formats.text_model import INT_MAX
 from widemargin.io._estimators import to_saved
 
 
@@ -43,7 +42,7 @@ def run(options: Namespace) -> None:
     cls = getattr(widemargin, kind)
     settings = vars(options) | {"kernel": kernel, "gamma": options.gamma or 1 / max(last_index, 1)}
     settings |= {key: bool(settings[key]) for key in ("shrinking", "probability")}
-    known = settings.keys() & inspect.signature(cls).parameters
+    known = settings.keys() & cls().get_params()
     estimator = cls(**{key: settings[key] for key in known})
     if is_classifier(estimator):
         if (y % 1).any() or (np.abs(y) > INT_MAX).any():
@@ -94,18 +93,18 @@ def _class_weight(weights: list[tuple[int, float]], y: Array) -> dict[int, float
         if label in y:
             factors[label] = factors.get(label, 1.0) * weight
         else:
-            warnings.warn(f"class label {label} specified in weight is not found", stacklevel=1)
+            tell(f"warning: class label {label} specified in weight is not found")
     return factors or None
 
 
 def _label_order(y: Array) -> Array:
-    """As they first appear, except that +1 comes before -1."""
+    """LIBSVM's order of the classes: as they first appear, except that +1 comes before -1."""
     classes, first_rows = np.unique(y, return_index=True)
     return np.array([1, 0]) if classes.tolist() == [-1, 1] else np.argsort(first_rows)
 
 
 def _held_out(estimator: Any, X: Rows, y: Array, n_folds: int) -> Array:
-    """Each row's prediction by a model of the other folds. Classes are dealt to folds evenly."""
+    """Each row's prediction by a model of the other folds. The folds are stratified."""
     if len(y) < 2:
         raise ValueError("Cross-validation needs at least 2 rows.")
     rows = np.random.default_rng(0).permutation(len(y))

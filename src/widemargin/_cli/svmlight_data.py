@@ -11,7 +11,7 @@ from widemargin._formats.saved import DETECTORS, Layout, SavedModel
 from widemargin._formats.svmlight import Hints, Style, read_lines, with_width, without_index_zero
 from widemargin._model import KernelModel
 
-# Training keeps a few vectors with a value for each feature.
+# Training keeps a few dense vectors of this length, so a stray huge index would exhaust memory.
 MAX_FEATURES = 2**27
 
 
@@ -32,7 +32,6 @@ def svmlight_prediction_data(
     stream: IO[bytes], name: str, saved: SavedModel, zero_based: bool, hints: Hints
 ) -> tuple[Data, SavedModel]:
     function, width = saved.final.function, saved.n_features
-    is_kernel = isinstance(function, KernelModel)
     precomputed = isinstance(function, KernelModel) and not function.kernel.reads_features
     X, y = _rows(stream, name, Style(0 if zero_based or precomputed else 1, min_labels=0), hints)
     if precomputed:  # index 0 holds a serial number
@@ -40,20 +39,17 @@ def svmlight_prediction_data(
     if X.shape[1] <= width:
         return Data(with_width(X, width), y), saved
 
-    beyond = X.indices >= width
-    rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
-    note = f"{name}: {beyond.sum():,} value(s) lie past the model's {width:,} features"
-    kept = sparse.csr_array(
-        (X.data[~beyond], (rows[~beyond], X.indices[~beyond])), (X.shape[0], width)
-    )
-    if not is_kernel or len(saved.steps) > 1:
+    kept, beyond = X[:, :width], X[:, width:].tocoo()
+    note = f"{name}: {beyond.nnz:,} value(s) lie past the model's {width:,} features"
+    if not isinstance(function, KernelModel) or len(saved.steps) > 1:
         return Data(kept, y, notes=[f"{note}, and are ignored."]), saved
-    # The support vectors are zero there, so to any kernel only the norm of those values matters.
-    norms = np.zeros(X.shape[0])
-    np.hypot.at(norms, rows[beyond], X.data[beyond])
-    X = sparse.hstack([kept, sparse.csr_array(norms[:, np.newaxis])], format="csr")
+    # A kernel can depend on these values, although the support vectors are zero there. So the
+    # model gains a column for each such index that occurs.
+    indices, columns = np.unique(beyond.col, return_inverse=True)
+    X = sparse.csr_array((beyond.data, (beyond.row, columns)), (X.shape[0], len(indices)))
+    X = sparse.hstack([kept, X], format="csr")
     note += ", where its training rows were zero."
-    return Data(X, y, notes=[note]), saved.widened(width + 1)
+    return Data(X, y, notes=[note]), saved.widened(X.shape[1])
 
 
 def _rows(stream: IO[bytes], name: str, style: Style, hints: Hints) -> tuple[Rows, Array | None]:

@@ -1,7 +1,5 @@
 """widemargin train."""
 
-import inspect
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,19 +17,20 @@ from widemargin._cli.arguments import TYPES
 from widemargin._cli.data import Data
 from widemargin._cli.files import TABLE_FORMATS, require_writable, training_data
 from widemargin._cli.info import description
-from widemargin._cli.labels import as_classes, as_number, meaning, spelled
+from widemargin._cli.labels import as_classes, as_number, map_labels, meaning, spelled
 from widemargin._cli.messages import tell
 from widemargin._cli.tune import tune
 from widemargin._core import Array, Rows
-from widemargin._formats.header import inexpressible, integer_labels
 from widemargin._formats.models import write_model
 from widemargin._formats.saved import CLASSIFIERS, DETECTORS, LINEAR, REGRESSORS
 from widemargin._formats.streams import excerpt, extension
+from widemargin._formats.text_model import LIBLINEAR, LIBSVM
 from widemargin.io._estimators import to_saved
 
 _PARAMETERS = ["kernel", "C", "gamma", "degree", "coef0", "nu", "epsilon", "loss", "penalty", "tol"]
 _PARAMETERS += ["n_components", "class_weight", "probability", "max_iter", "max_time", "cache_size"]
-# A fit with fewer stored values is over before progress could be read.
+_TEXT_FORMATS = {"libsvm": LIBSVM, "liblinear": LIBLINEAR}
+# With fewer non-zero values than this, a fit is too short to need a progress bar.
 LONG_WORK = 20_000
 
 
@@ -47,8 +46,8 @@ def run(options: Namespace) -> None:
     say(f"Read {X.shape[0]:,} rows of {X.shape[1]:,} features.")
     if y is not None and kind in CLASSIFIERS:
         y = _classes(y, data)
-        if options.model_format != "widemargin":
-            y = _as_integers(y, options.model_format.upper())
+        if format := _TEXT_FORMATS.get(options.model_format):  # it keeps no spelling: 1.0 will do
+            y = format.integer_labels(map_labels(_number_or_word, y))
 
     started, steps = monotonic(), []
     if options.scale:
@@ -75,7 +74,7 @@ def run(options: Namespace) -> None:
 
 def _estimator(options: Namespace, kind: str) -> Any:
     cls = getattr(widemargin, kind)
-    known = inspect.signature(cls).parameters
+    known = cls().get_params()
     given = {key: value for key in _PARAMETERS if (value := getattr(options, key)) is not None}
     if kind == "KernelLogisticRegression":
         given.pop("probability", None)  # it always has them
@@ -100,12 +99,12 @@ def _check_options(options: Namespace, kind: str) -> None:
         raise ValueError("--tune needs targets to score with, and --type one-class has none.")
     if options.folds < 2:
         raise ValueError("--folds must be at least 2.")
-    format = options.model_format
-    if format != "widemargin" and options.scale:
-        raise inexpressible(format.upper(), "the scaling of --scale")
+    format = _TEXT_FORMATS.get(options.model_format)
+    if format and options.scale:
+        format.refuse("the scaling of --scale")
     linear = kind in LINEAR or options.kernel == "linear"
-    if (format == "libsvm" and kind in LINEAR) or (format == "liblinear" and not linear):
-        raise inexpressible(format.upper(), f"this model of --type {options.type}")
+    if (format is LIBSVM and kind in LINEAR) or (format is LIBLINEAR and not linear):
+        format.refuse(f"this model of --type {options.type}")
 
 
 def _classes(y: Array, data: Data) -> Array:
@@ -121,31 +120,26 @@ def _classes(y: Array, data: Data) -> Array:
         )
     seen: dict[Any, str] = {}
     for word in words:
-        twin = seen.setdefault(meaning(word), word)
-        if twin != word:
-            warnings.warn(
-                f"{excerpt(twin)} and {excerpt(word)} are separate classes.", stacklevel=1
-            )
+        if (first := seen.setdefault(meaning(word), word)) != word:
+            tell(f"warning: {excerpt(first)} and {excerpt(word)} are separate classes.")
     return y
 
 
-def _as_integers(y: Array, format: str) -> Array:
-    """The text formats keep no spelling, so 1.0 and +1 will do."""
-    labels, codes = np.unique(y, return_inverse=True)
-    values = [word if (n := as_number(word)) is None else n for word in map(str, labels.tolist())]
-    return integer_labels(np.array(values, object), format)[codes]
+def _number_or_word(word: str) -> float | str:
+    return word if (number := as_number(word)) is None else number
 
 
 def _scaler(X: Rows) -> Any:
     if not sparse.issparse(X):
         return StandardScaler()
-    # Centring would fill the zeros in, and a rare feature's small deviation would blow it up.
+    # Centring would make the rows dense, and dividing a rare feature by its small standard
+    # deviation would make it dominate the others.
     mostly_filled = 2 * X.nnz >= X.shape[0] * X.shape[1]
     return StandardScaler(with_mean=False) if mostly_filled else MaxAbsScaler()
 
 
 def _advice(X: Rows, y: Any, kind: str, options: Namespace) -> Iterator[str]:
-    """The two usual ways to a model that converges and is useless."""
+    """Notes on the two usual causes of a useless model: unscaled features and targets."""
     sizes = abs(X).max(axis=0)
     sizes = sizes.data if sparse.issparse(sizes) else sizes[sizes > 0]
     if not options.scale and len(sizes) and sizes.max() > 100 * np.quantile(sizes, 0.25):

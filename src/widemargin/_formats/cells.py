@@ -1,6 +1,11 @@
-"""The cells of a CSV, TSV or Parquet file, as DuckDB reads them."""
+"""The cells of a CSV, TSV or Parquet file, as DuckDB reads them.
 
-import codecs
+DuckDB finds the delimiter, splits and unquotes the cells, and converts numbers. Its guesses of
+titles, headers and types are turned off, because they change data without a word: a first row with
+an error cell becomes the header, rows before one with an extra cell are skipped, and with a
+thousands separator 1,5 is read as 15. table.py makes those decisions, and reports them.
+"""
+
 import csv
 import io
 import re
@@ -24,30 +29,28 @@ _QUOTING = """header=false, quote='"', escape='"', comment='', null_padding=true
 
 
 class Cells:
-    """Rows are numbered from 0 without the empty lines. Text is trimmed."""
+    """Every cell as trimmed text. Rows are numbered from 0, and empty lines are not counted."""
+
+    names: list[str] | None = None  # of a Parquet file's columns; a text file's are in its rows
+    delimiter = ""
+    width = 0
 
     def __init__(self, database: Any, path: Path, name: str) -> None:
-        self.name = name
-        self._database = database
-        self._path = path
-        self.names: list[str] | None = None  # Parquet keeps them apart from the rows
-        self.delimiter = ""
-        self.width = 0
+        self._database, self._path, self.name = database, path, name
 
     def load_text(self, delimiter: str | None) -> None:
-        # Left to itself, the reader would drop all rows before one that has too many cells. So it
-        # only names the delimiter, and then reads every row, padded.
         given = "" if delimiter is None else ", delim=$delimiter"
         self.delimiter, width = self._database.execute(
             f"SELECT Delimiter, len(Columns) FROM sniff_csv($path, {_QUOTING}, all_varchar=true, "
             f"ignore_errors=true{given})",
             {"path": str(self._path)} | ({} if delimiter is None else {"delimiter": delimiter}),
         ).fetchone()
+        # The spare column shows which rows have too many cells.
         columns = {f"c{column}": "VARCHAR" for column in range(width + 1)}
         source = f"read_csv(?, {_QUOTING}, auto_detect=false, delim=?, columns={columns})"
         self._load(source, [str(self._path), self.delimiter], width + 1)
         if delimiter is None and self.delimiter == ",":
-            # Without a header, the commas of 5,1;3,5 pass for delimiters.
+            # In lines such as 5,1;3,5 with no header, DuckDB takes decimal commas for delimiters.
             found = r"coalesce(regexp_extract(cell, '^\d+([;\t])', 1), '')"
             others = self._select(found, f"rowid < {20 * self.width}").reshape(-1, self.width)
             if others.size and (others != "").any(axis=1).all():
@@ -63,7 +66,8 @@ class Cells:
         if width > MAX_COLUMNS + 1:
             raise duckdb.InvalidInputException(f"it is past the limit of {MAX_COLUMNS:,} columns")
         self.width = width
-        # One long column, since the time to plan a query grows with the square of its width.
+        # The cells are stored row after row in a single column, because the time that DuckDB takes
+        # to plan a query grows with the square of the number of columns.
         row = ", ".join(f"#{column + 1}::VARCHAR" for column in range(width))
         self._database.execute(
             "CREATE OR REPLACE TABLE cells AS SELECT nullif(trim(cell), '') AS cell "
@@ -117,14 +121,10 @@ class Cells:
 def open_cells(
     stream: IO[bytes], name: str, parquet: bool, encoding: str, delimiter: str | None
 ) -> Iterator[Cells]:
-    # DuckDB gets a plain copy: it would take the user's path for a pattern or an address.
+    # DuckDB reads a copy, since it would treat a path with * or [ as a glob, and s3:// as a URL.
     with TemporaryDirectory() as folder:
         path = Path(folder, "table")
-        if parquet:
-            with path.open("wb") as copy:
-                shutil.copyfileobj(stream, copy)
-        else:
-            _copy_text(stream, name, encoding, path)
+        _copy(stream, name, None if parquet else encoding, path)
         with duckdb.connect(config=_OFFLINE | {"temp_directory": folder}) as database:
             database.execute("SET enable_progress_bar = false")
             cells = Cells(database, path, name)
@@ -139,16 +139,14 @@ def open_cells(
             yield cells
 
 
-def _copy_text(stream: IO[bytes], name: str, encoding: str, path: Path) -> None:
-    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    text = io.TextIOWrapper(stream, codec)
+def _copy(stream: IO[bytes], name: str, encoding: str | None, path: Path) -> None:
+    """Text is recoded to UTF-8 here, since DuckDB needs a download for most other encodings."""
+    source: Any = io.TextIOWrapper(stream, encoding) if encoding else stream
     try:
-        with path.open("w", encoding="utf-8", newline="") as copy:
-            shutil.copyfileobj(text, copy)
+        with source, path.open("w" if encoding else "wb", encoding=encoding and "utf-8") as copy:
+            shutil.copyfileobj(source, copy)
     except UnicodeError:
         raise ValueError(
             f"{name}: not {encoding} text. Save it as CSV in UTF-8, or pass --encoding, "
             "such as cp1252 or utf-16."
         ) from None
-    finally:
-        text.detach()

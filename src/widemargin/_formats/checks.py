@@ -1,4 +1,4 @@
-"""The rules that a model meets before it is written, and before it may reach C."""
+"""The checks on a model that is saved or loaded. The C core trusts its shapes and indices."""
 
 import math
 import re
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from widemargin._core import KERNEL_NAMES
 from widemargin._formats.density import N_MARKS
 from widemargin._formats.saved import (
     CLASSIFIERS,
@@ -23,32 +24,24 @@ from widemargin._formats.saved import (
 from widemargin._formats.scaling import Scaling
 from widemargin._model import Classifier, KernelModel, LinearModel
 
+# The attributes that a file may set on an estimator.
 FITTED_NAME = re.compile(r"[a-z][a-z0-9_]*[a-z0-9]_|sparse_fit")
-_KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
 
 def check_model(saved: SavedModel) -> None:
     _require(saved.steps and saved.final.estimator not in SCALERS, "it must end in an estimator")
     width, names = saved.n_features, saved.feature_names
     for step in saved.steps:
-        _require(
-            step.estimator in (*SCALERS, *ESTIMATORS),
-            f"this release has no estimator {str(step.estimator)[:40]!r}",
-        )
-        _require(
-            step is saved.final or step.estimator in (*SCALERS, *TRANSFORMERS),
-            f"{step.estimator} must be the last step",
-        )
+        kind = str(step.estimator)
+        _require(kind in (*SCALERS, *ESTIMATORS), f"this release has no estimator {kind[:40]!r}")
+        _require(step is saved.final or kind in (*SCALERS, *TRANSFORMERS), f"{kind} must be last")
         _require(_is_count(step.n_features, 1), "n_features must be a positive integer")
         _require(step.n_features == width, "a step is not as wide as the one before it")
         _check_settings(step)
-        width = _check_scaler(step) if step.estimator in SCALERS else _check_estimator(step)
+        width = _check_scaler(step) if kind in SCALERS else _check_estimator(step)
     step_names = {step.name for step in saved.steps if isinstance(step.name, str)}
     _require(len(saved.steps) in (1, len(step_names)), "steps need distinct names")
-    _require(
-        names is None or (_is_list_of(names, str) and len(names) == saved.n_features),
-        "feature_names must hold a name for each feature",
-    )
+    _require(names is None or _are_names(names, saved.n_features), "each feature needs a name")
     if saved.density is not None:
         length = N_MARKS if saved.final.estimator in DETECTORS else 1
         _check_array(saved.density, "density", (length,), "float64")
@@ -68,29 +61,24 @@ def _is_finite(value: Any) -> bool:
     return isinstance(value, int | float) and math.isfinite(value)
 
 
-def _is_list_of(values: Any, kind: type) -> bool:
-    return isinstance(values, list) and all(type(value) is kind for value in values)
+def _are_names(names: Any, count: int) -> bool:
+    return isinstance(names, list) and len(names) == count and set(map(type, names)) <= {str}
 
 
 def _check_array(
     array: Any, name: str, shape: tuple[int, ...], *dtypes: str, sparse_too: bool = False
 ) -> None:
-    _require(
-        isinstance(array, np.ndarray) or (sparse_too and sparse.issparse(array)),
-        f"{name} must be an array",
-    )
+    values = array.data if sparse_too and sparse.issparse(array) else array
+    _require(isinstance(values, np.ndarray), f"{name} must be an array")
     _require(array.shape == shape, f"{name} has shape {array.shape} instead of {shape}")
     _require(array.dtype.name in dtypes, f"{name} must be {' or '.join(dtypes)}")
-    values = array.data if sparse.issparse(array) else array
     _require(np.isfinite(values).all(), f"{name} holds NaN or infinity")
 
 
 def _check_settings(step: Step) -> None:
-    parameters = step.parameters
+    parameters, attributes = step.parameters, step.attributes
     _require(all(map(str.isidentifier, parameters.keys())), "a parameter has a wrong name")
-    _require(
-        all(map(FITTED_NAME.fullmatch, step.attributes.keys())), "an attribute has a wrong name"
-    )
+    _require(all(map(FITTED_NAME.fullmatch, attributes.keys())), "an attribute has a wrong name")
     _require(isinstance(parameters.get("n_jobs"), int | None), "n_jobs must be an integer")
     _require(isinstance(parameters.get("break_ties", False), bool), "break_ties must be a bool")
     shape = parameters.get("decision_function_shape", "ovr")
@@ -136,9 +124,7 @@ def _check_classes(model: Classifier) -> int:
     classes = model.classes
     _require(isinstance(classes, np.ndarray) and classes.ndim == 1, "classes must be an array")
     count = len(classes)
-    _require(
-        count > 1 and (classes[:-1] < classes[1:]).all(), "classes must be distinct and sorted"
-    )
+    _require(count > 1 and all(classes[:-1] < classes[1:]), "classes must be distinct and sorted")
     n_sums = count * (count - 1) // 2 if model.one_vs_one or count == 2 else count
     if model.present is not None:
         _check_array(model.present, "present", (count,), "bool")
@@ -153,10 +139,8 @@ def _check_classes(model: Classifier) -> int:
 
 def _check_expansion(model: KernelModel, n_features: int, n_groups: int, n_sums: int) -> None:
     kernel, n_vectors = model.kernel, len(model.support)
-    _require(isinstance(kernel.name, str) and kernel.name in _KERNELS, "the kernel is unknown")
-    _require(
-        _is_finite(kernel.gamma) and kernel.gamma >= 0, "gamma must be finite, and not negative"
-    )
+    _require(kernel.name in (*KERNEL_NAMES, "precomputed"), "the kernel is unknown")
+    _require(_is_finite(kernel.gamma) and kernel.gamma >= 0, "gamma must be finite and at least 0")
     _require(_is_finite(kernel.coef0), "coef0 must be finite")
     _require(_is_count(kernel.degree, 0, 2**31), "degree must be an integer from 0 to 2**31 - 1")
     _require(isinstance(model.float64, bool), "float64 must be a bool")
@@ -174,14 +158,15 @@ def _check_expansion(model: KernelModel, n_features: int, n_groups: int, n_sums:
         _require(model.vectors is None, "a precomputed kernel has no vectors")
         _require((model.support < n_features).all(), "support points past the training rows")
     if model.center is not None:
-        _require(kernel.name in ("linear", "rbf"), "a centre would change this kernel")
+        # The linear kernel's centre cancels, since the coefficients of each sum add up to zero.
+        may_center = kernel.traits.translation_invariant or kernel.name == "linear"
+        _require(may_center, "a centre would change this kernel")
         _check_array(model.center, "center", (n_features,), "float64")
 
 
 def _check_layout(layout: Layout, n_features: int) -> None:
-    sound = isinstance(layout.zero_based, bool | None) and isinstance(
-        layout.target_name, str | None
-    )
+    sound = isinstance(layout.zero_based, bool | None)
+    sound &= isinstance(layout.target_name, str | None)
     if layout.features is not None or layout.width is not None or layout.target is not None:
         width, features = layout.width or 0, layout.features or []
         used = [*features, *([] if layout.target is None else [layout.target])]

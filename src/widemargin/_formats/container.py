@@ -37,7 +37,7 @@ def write_document(stream: IO[bytes], document: Any) -> None:
 
 
 def read_document(content: bytes) -> Any:
-    """Raises ValueError; or, for intact JSON of the wrong shape, whatever that leads to."""
+    """A damaged file raises ValueError. Valid JSON of the wrong shape may raise other errors."""
     if len(content) < _PREFIX.size:
         raise ValueError("the file is truncated")
     _, version, checksum, text_size, data_size = _PREFIX.unpack_from(content)
@@ -81,9 +81,7 @@ class _Encoder:
         if sparse.issparse(value):
             value = sparse.csr_array(value, copy=True)
             value.sum_duplicates()
-            parts = {
-                name: self._array(getattr(value, name)) for name in ("data", "indices", "indptr")
-            }
+            parts = {key: self._array(getattr(value, key)) for key in ("data", "indices", "indptr")}
             return {"$": "csr", "shape": [int(size) for size in value.shape], **parts}
         if isinstance(value, np.ndarray):
             return self._array(value)
@@ -98,11 +96,8 @@ class _Encoder:
         if array.dtype.name not in _DTYPES:
             raise ValueError(f"A model file cannot hold an array of {array.dtype}.")
         node = {"$": "array", "dtype": array.dtype.name, "shape": array.shape, "offset": self.size}
-        padding = bytes(-array.nbytes % _ALIGNMENT)
-        self.parts += [
-            array.astype(array.dtype.newbyteorder("<"), copy=False).ravel().view("B").data
-        ]
-        self.parts += [padding]
+        data = array.astype(array.dtype.newbyteorder("<"), copy=False).ravel().view("B").data
+        self.parts += [data, padding := bytes(-array.nbytes % _ALIGNMENT)]
         self.size += array.nbytes + len(padding)
         return node
 
@@ -155,7 +150,7 @@ def _check_items(kind: str, items: list[Any]) -> None:
 
 
 def _csr(shape: list[int], data: Array, indices: Array, indptr: Array) -> Any:
-    """Checked with NumPy alone, since SciPy's loops trust their indices too."""
+    """The arrays are checked with NumPy, since SciPy's C code would follow a bad index."""
     n_rows, n_columns = shape
     sound = (
         _are_sizes(shape)

@@ -1,4 +1,8 @@
-"""LIBLINEAR's text models. With two classes, a positive decision means the first in the file."""
+"""LIBLINEAR's model files.
+
+With two classes, a positive decision value there means the first label of the file. In our models
+the labels are sorted, and it means the second.
+"""
 
 from typing import IO, Any
 
@@ -6,21 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._core import Array
-from widemargin._formats.header import (
-    INT_MAX,
-    Header,
-    inexpressible,
-    integer_labels,
-    one_class_intercept,
-    one_class_rho,
-    only_step,
-    write_header,
-)
-from widemargin._formats.saved import DETECTORS, TRANSFORMERS, Layout, SavedModel, Step
-from widemargin._formats.svmlight import Lines, Style, write_lines
+from widemargin._formats.saved import DETECTORS, Layout, SavedModel, Step
+from widemargin._formats.text_model import INT_MAX, LIBLINEAR, Header, convert_one_class_rho
 from widemargin._model import Classifier, Kernel, KernelModel, LinearModel
 
-# A model is written as the first solver whose parameters it has.
+# The estimator and parameters of each solver_type. A model is written as the first that it matches.
 _SOLVERS: dict[str, tuple[str, dict[str, Any]]] = {
     "MCSVM_CS": ("LinearSVC", {"multi_class": "crammer_singer"}),
     "L1R_LR": ("LinearSVC", {"loss": "logistic", "penalty": "l1"}),
@@ -39,12 +33,10 @@ _KEYS = ("solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
 
 
 def read_liblinear(stream: IO[bytes], name: str) -> SavedModel:
-    header = Header(stream, name, _KEYS, "w")
+    header = Header(stream, name, _KEYS, LIBLINEAR.end_of_header)
     solver = header.choice("solver_type", _SOLVERS)
     estimator, parameters = _SOLVERS[solver]
-    n_classes = header.integers("nr_class", least=2).item()
-    if estimator != "LinearSVC" and n_classes != 2:
-        header.refuse("nr_class", "must be 2 in a model without classes")
+    n_classes = header.n_classes(estimator == "LinearSVC")
     n_features, bias = header.integers("nr_feature", least=1).item(), header.reals("bias").item()
     n_columns = 1 if n_classes == 2 and solver != "MCSVM_CS" else n_classes
     weights = header.body(n_features + (bias >= 0), n_columns, 1, 0).labels
@@ -53,7 +45,8 @@ def read_liblinear(stream: IO[bytes], name: str) -> SavedModel:
 
     model: Any
     if estimator == "OneClassSVM":  # w serves as the only support vector
-        one, intercept = np.ones(1, np.int64), intercept + one_class_intercept(header.reals("rho"))
+        one = np.ones(1, np.int64)
+        intercept += convert_one_class_rho(header.reals("rho"))
         model = KernelModel(Kernel("linear"), coef, one - 1, one, np.ones((1, 1)), intercept)
     else:
         scaling = {"intercept_scaling": bias} if bias > 0 else {"fit_intercept": False}
@@ -66,12 +59,10 @@ def read_liblinear(stream: IO[bytes], name: str) -> SavedModel:
 
 
 def write_liblinear(stream: IO[bytes], saved: SavedModel) -> None:
-    step = only_step(saved, "LIBLINEAR")
+    step = LIBLINEAR.only_step(saved, INT_MAX - 1)  # the bias takes one more index
     function, classifier = _as_linear(step), step.model
-    if step.n_features >= INT_MAX:
-        raise inexpressible("LIBLINEAR", f"more than {INT_MAX - 1} features")
     if saved.layout.zero_based:
-        raise inexpressible("LIBLINEAR", "indices that start at 0")
+        LIBLINEAR.refuse("indices that start at 0")
     weights = (function.coef.toarray() if sparse.issparse(function.coef) else function.coef).T
     solver, detects = _solver(step), step.estimator in DETECTORS
     has_bias = bool(function.intercept.any()) and not detects
@@ -82,23 +73,18 @@ def write_liblinear(stream: IO[bytes], saved: SavedModel) -> None:
         entries |= {"nr_class": len(labels), "label": labels}
     entries |= {"nr_feature": step.n_features, "bias": 1 if has_bias else -1}
     if detects:
-        entries["rho"] = one_class_rho(function.intercept)
-    write_header(stream, entries, "w")
-    n_rows, n_columns = weights.shape
-    lines = Lines(np.empty((n_rows, 0)), weights.ravel(), np.arange(n_rows + 1) * n_columns)
-    write_lines(stream, lines, Style(separator=" "))
+        entries["rho"] = convert_one_class_rho(function.intercept)
+    LIBLINEAR.write(stream, entries, weights, np.empty((len(weights), 0)), 1)
 
 
 def _as_linear(step: Step) -> LinearModel:
     function: Any = step.function
-    if step.estimator in TRANSFORMERS:
-        raise inexpressible("LIBLINEAR", "a transformer")
     if isinstance(function, LinearModel):
         return function
     if function.kernel.name != "linear":
-        raise inexpressible("LIBLINEAR", f"the {function.kernel.name} kernel")
+        LIBLINEAR.refuse(f"the {function.kernel.name} kernel")
     if len(function.n_support) > 2:
-        raise inexpressible("LIBLINEAR", "votes among pairs of classes")
+        LIBLINEAR.refuse("votes among pairs of classes")
     return LinearModel(function.weights(), function.intercept)
 
 
@@ -121,7 +107,7 @@ def _classifier(function: LinearModel, labels: Array, logistic: bool) -> Classif
     if len(labels) > 2:
         function = LinearModel(coef[ascending], intercept[ascending])
     else:
-        # Crammer and Singer's two columns are opposites. Ours is their difference.
+        # MCSVM_CS stores a column for each class, w and -w. Their difference is 2w.
         factor = len(coef) * (1 if labels[0] > labels[1] else -1)
         function = LinearModel(coef[:1] * factor, intercept[:1] * factor)
     sigmoids = _plain_sigmoids(len(function.intercept)) if logistic else None
@@ -129,19 +115,20 @@ def _classifier(function: LinearModel, labels: Array, logistic: bool) -> Classif
 
 
 def _in_file_order(classifier: Classifier, weights: Array, solver: str) -> tuple[Array, Array]:
-    labels, sigmoids = integer_labels(classifier.classes, "LIBLINEAR"), classifier.sigmoids
+    labels, sigmoids = LIBLINEAR.integer_labels(classifier.classes), classifier.sigmoids
     plain = _plain_sigmoids(weights.shape[1])
     if sigmoids is not None and not ("_LR" in solver and np.array_equal(sigmoids, plain)):
-        raise inexpressible("LIBLINEAR", "the calibration of probability=True")
+        LIBLINEAR.refuse("the calibration of probability=True")
     order = classifier.order
     if len(labels) > 2:
         order = np.arange(len(labels)) if order is None else order
         return weights[:, order], labels[order]
-    if order is None:  # a tie goes to the second label
+    if order is None:  # LIBLINEAR gives a decision value of 0 to its second label
         order = np.array([0, 1] if classifier.one_vs_one else [1, 0])
     columns = [0.5, -0.5] if solver == "MCSVM_CS" else [1.0]
     return weights * columns * (1 if order[0] == 1 else -1), labels[order]
 
 
 def _plain_sigmoids(count: int) -> Array:
+    """Slope 1 and offset 0: in logistic regression the decision value is the log-odds."""
     return np.array([np.ones(count), np.zeros(count)])

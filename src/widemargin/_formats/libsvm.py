@@ -1,7 +1,7 @@
-"""LIBSVM's text models.
+"""LIBSVM's model files.
 
-Its classes come in any order, and a positive decision always means the earlier class of a pair.
-Ours are sorted, and with just two of them the sign is the other way round.
+There the classes come in any order, and a positive decision value means the earlier class of a
+pair. In our models they are sorted, and with only two classes it means the later one.
 """
 
 from dataclasses import replace
@@ -12,22 +12,13 @@ from scipy import sparse
 
 from widemargin._core import Array, Rows
 from widemargin._formats.density import N_MARKS
-from widemargin._formats.header import (
-    INT_MAX,
-    Header,
-    inexpressible,
-    integer_labels,
-    one_class_intercept,
-    one_class_rho,
-    only_step,
-    write_header,
-)
-from widemargin._formats.saved import DETECTORS, TRANSFORMERS, Layout, SavedModel, Step
-from widemargin._formats.svmlight import Lines, Style, with_width, without_index_zero, write_lines
+from widemargin._formats.saved import DETECTORS, Layout, SavedModel, Step
+from widemargin._formats.svmlight import with_width, without_index_zero
+from widemargin._formats.text_model import INT_MAX, LIBSVM, Header, convert_one_class_rho
 from widemargin._model import Classifier, Kernel, KernelModel
 from widemargin._model.pairs import pair_index, slot_index
 
-# Both are in the order of LIBSVM's option numbers.
+# The file's names and ours, in the order of svm-train's options -s and -t.
 TYPES = {
     "c_svc": "SVC",
     "nu_svc": "NuSVC",
@@ -42,6 +33,7 @@ KERNELS = {
     "sigmoid": "sigmoid",
     "precomputed": "precomputed",
 }
+# Those that a file states for each kernel.
 KERNEL_PARAMETERS = {
     "poly": ("degree", "gamma", "coef0"),
     "rbf": ("gamma",),
@@ -52,7 +44,7 @@ _KEYS |= {"label", "probA", "probB", "prob_density_marks", "nr_sv"}
 
 
 def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
-    header = Header(stream, name, _KEYS, "SV")
+    header = Header(stream, name, _KEYS, LIBSVM.end_of_header)
     estimator = TYPES[header.choice("svm_type", TYPES)]
     kernel_name = KERNELS[header.choice("kernel_type", KERNELS)]
     settings: dict[str, Any] = {
@@ -61,14 +53,11 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
     }
     if settings.get("gamma", 0) < 0:
         header.refuse("gamma", "must not be negative")
-    n_classes = header.integers("nr_class", least=2).item()
-    n_vectors = header.integers("total_sv").item()
     classifies = estimator.endswith("SVC")
-    if not classifies and n_classes != 2:
-        header.refuse("nr_class", "must be 2 in a model without classes")
+    n_classes, n_vectors = header.n_classes(classifies), header.integers("total_sv").item()
     n_pairs = n_classes * (n_classes - 1) // 2
     rho = header.reals("rho", n_pairs)
-    intercept = one_class_intercept(rho) if estimator in DETECTORS else -rho
+    intercept = convert_one_class_rho(rho) if estimator in DETECTORS else -rho
     n_support = header.integers("nr_sv", n_classes) if classifies else np.array([n_vectors])
     if n_support.sum() != n_vectors:
         header.refuse("nr_sv", "does not add up to total_sv")
@@ -96,17 +85,16 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
 
 
 def write_libsvm(stream: IO[bytes], saved: SavedModel) -> None:
-    step = only_step(saved, "LIBSVM")
+    step = LIBSVM.only_step(saved, INT_MAX)
     function, classifier = step.function, step.model
-    if step.estimator in TRANSFORMERS:
-        raise inexpressible("LIBSVM", "a transformer")
     if not isinstance(function, KernelModel):
         raise ValueError(
             f"A LIBSVM model file holds support vectors, and {step.estimator} keeps none. "
             "Use the liblinear format."
         )
-    if step.n_features > INT_MAX:
-        raise inexpressible("LIBSVM", f"more than {INT_MAX} features")
+    kernel_types = {ours: theirs for theirs, ours in KERNELS.items()}
+    if function.kernel.name not in kernel_types:
+        LIBSVM.refuse(f"the {function.kernel.name} kernel")
     if isinstance(classifier, Classifier):
         kind = "c_svc"
         function, entries = _in_file_order(step, classifier, function)
@@ -114,24 +102,21 @@ def write_libsvm(stream: IO[bytes], saved: SavedModel) -> None:
         kind = "one_class" if step.estimator in DETECTORS else "epsilon_svr"
         key = "prob_density_marks" if step.estimator in DETECTORS else "probA"
         entries = {} if saved.density is None else {key: saved.density}
-    kernel, n_vectors = function.kernel, len(function.support)
+    kernel, intercept = function.kernel, function.intercept
     opening = {
         "svm_type": {ours: key for key, ours in TYPES.items()}.get(step.estimator, kind),
-        "kernel_type": {ours: key for key, ours in KERNELS.items()}[kernel.name],
+        "kernel_type": kernel_types[kernel.name],
         **{key: getattr(kernel, key) for key in KERNEL_PARAMETERS.get(kernel.name, ())},
         "nr_class": len(function.dual_coef) + 1,
-        "total_sv": n_vectors,
-        "rho": one_class_rho(function.intercept) if kind == "one_class" else -function.intercept,
+        "total_sv": len(function.support),
+        "rho": convert_one_class_rho(intercept) if kind == "one_class" else -intercept,
     }
-    write_header(stream, opening | entries, "SV")
-    if kernel.name == "precomputed":
-        rows, first_index = function.support[:, np.newaxis] + 1.0, 0
-    else:
+    if kernel.reads_features:
         first_index = 0 if saved.layout.zero_based else 1
-        rows = _showing_extent(function.vectors, first_index == 0)
-    starts = np.arange(n_vectors + 1) * len(function.dual_coef)
-    lines = Lines(rows, function.dual_coef.T.ravel(), starts)
-    write_lines(stream, lines, Style(first_index, separator=" "))
+        rows = _with_end_columns(function.vectors, first_index == 0)
+    else:
+        rows, first_index = function.support[:, np.newaxis] + 1.0, 0
+    LIBSVM.write(stream, opening | entries, function.dual_coef.T, rows, first_index)
 
 
 def _serial_numbers(rows: Rows, header: Header) -> Array:
@@ -157,22 +142,22 @@ def _classifier(header: Header, function: KernelModel) -> Classifier:
 def _in_file_order(
     step: Step, classifier: Classifier, function: KernelModel
 ) -> tuple[KernelModel, dict[str, Any]]:
-    labels = integer_labels(classifier.classes, "LIBSVM")
+    labels = LIBSVM.integer_labels(classifier.classes)
     binary = len(labels) == 2
     if not binary and not classifier.one_vs_one:
-        raise inexpressible("LIBSVM", "one-vs-rest classes: it votes among pairs")
+        LIBSVM.refuse("one-vs-rest classes: it votes among pairs")
     if not binary and step.parameters.get("break_ties"):
-        raise inexpressible("LIBSVM", "break_ties=True: it gives tied votes to the first class")
+        LIBSVM.refuse("break_ties=True: it gives tied votes to the first class")
     order = classifier.order
     if order is None:
         order = np.arange(len(labels)) if classifier.one_vs_one else np.array([1, 0])
-    if len(function.n_support) == 1:  # a plain sum, whose vectors have no class
+    if len(function.n_support) == 1:  # vectors without a class all count as the first's
         function = replace(function, n_support=np.append(function.n_support, 0))
     function, pairs, signs = _reorder(_negated(function) if binary else function, order)
     entries: dict[str, Any] = {"label": labels[order]}
     if classifier.sigmoids is not None:
         if classifier.present is not None and not classifier.present.all():
-            raise inexpressible("LIBSVM", "probabilities with a class of zero weight")
+            LIBSVM.refuse("probabilities with a class of zero weight")
         slopes, offsets = classifier.sigmoids[:, pairs]
         entries |= {"probA": -slopes, "probB": offsets * signs * (1 if binary else -1)}
     return function, entries | {"nr_sv": function.n_support}
@@ -183,7 +168,11 @@ def _negated(function: KernelModel) -> KernelModel:
 
 
 def _reorder(function: KernelModel, order: Array) -> tuple[KernelModel, Array, Array]:
-    """The sums when class order[i] becomes class i; and each pair's old number and sign."""
+    """Renumber the classes so that class order[i] becomes class i.
+
+    Returns the new model and, for each of its pairs of classes, that pair's old position and a
+    sign, which is -1 if its two classes changed places.
+    """
     n_classes = len(order)
     classes = np.repeat(np.arange(n_classes), function.n_support)
     moved = np.argsort(np.argsort(order)[classes], kind="stable")
@@ -209,8 +198,12 @@ def _reorder(function: KernelModel, order: Array) -> tuple[KernelModel, Array, A
     return reordered, pairs, signs
 
 
-def _showing_extent(vectors: Rows, show_first: bool) -> Rows:
-    """The format states neither width nor index base, so unused end columns get a written zero."""
+def _with_end_columns(vectors: Rows, show_first: bool) -> Rows:
+    """Store an explicit zero in the last column, and perhaps the first, if no vector uses it.
+
+    The format states neither the number of features nor whether indices start at 0, so a reader
+    has to infer both from the indices that occur.
+    """
     entries = sparse.coo_array(vectors)
     ends = {vectors.shape[1] - 1, *[0] * show_first} if vectors.shape[0] else ()
     unused = np.array([end for end in ends if end not in entries.col], np.int64)

@@ -15,14 +15,14 @@ _TEXT_READERS = {b"svm_type": read_libsvm, b"solver_type": read_liblinear}
 
 
 def read_model(file: File, n_features: int | None = None) -> SavedModel:
-    """A model that is safe to run. `n_features` gives the width that a text format leaves open."""
+    """Read and check a model. Only LIBSVM's and LIBLINEAR's can be widened to `n_features`."""
     name = name_of(file)
     with reading(file) as stream:
         content = stream.read(64)
         first_word = (content.removeprefix(b"\xef\xbb\xbf").split() or [b""])[0]
         read_text = _TEXT_READERS.get(first_word)
         if read_text is None and not content.startswith(container.MAGIC):
-            raise ValueError(f"{name}: {_what_else(content)}.")
+            raise ValueError(f"{name}: {_why_not_a_model(content)}.")
         content += stream.read()
 
     if read_text is not None and not content.endswith(b"\n"):
@@ -58,7 +58,7 @@ def write_model(saved: SavedModel, file: File, format: str) -> None:
             (write_libsvm if format == "libsvm" else write_liblinear)(stream, saved)
 
 
-def _what_else(start: bytes) -> str:
+def _why_not_a_model(start: bytes) -> str:
     if container.MAGIC.startswith(start):
         return "the file is truncated" if start else "the file is empty"
     if container.MAGIC[1:11] in start[:16]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._core import Array, Rows
-from widemargin._formats.saved import DETECTORS, REGRESSORS, SCALERS, TRANSFORMERS, SavedModel
+from widemargin._formats.saved import DETECTORS, SCALERS, TRANSFORMERS, SavedModel
 from widemargin._formats.scaling import Scaling
 from widemargin._model import Classifier
 from widemargin._model.rows import FLOATS, checked_csr, is_plain_array
@@ -134,9 +134,6 @@ def predictor_of(saved: SavedModel) -> Any:
     step = saved.final
     if isinstance(step.model, Classifier):
         return (ClassifierPredictor if step.model.sigmoids is None else ProbabilityPredictor)(saved)
-    kinds = {
-        TRANSFORMERS: TransformerPredictor,
-        REGRESSORS: RegressorPredictor,
-        DETECTORS: DetectorPredictor,
-    }
-    return next(kind(saved) for names, kind in kinds.items() if step.estimator in names)
+    if step.estimator in TRANSFORMERS:
+        return TransformerPredictor(saved)
+    return (DetectorPredictor if step.estimator in DETECTORS else RegressorPredictor)(saved)

@@ -12,24 +12,18 @@ from widemargin._model import Classifier, DecisionFunction, KernelModel, LinearM
 
 SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 TRANSFORMERS = ("EigenFeatures",)
-CLASSIFIERS = (
-    "SVC",
-    "NuSVC",
-    "LinearSVC",
-    "NystroemSVC",
-    "KernelLogisticRegression",
-    "NearestCentroid",
-)
+ONE_VS_ONE = ("SVC", "NuSVC")
+ONE_VS_REST = ("LinearSVC", "NystroemSVC", "KernelLogisticRegression", "NearestCentroid")
+CLASSIFIERS = (*ONE_VS_ONE, *ONE_VS_REST)
 REGRESSORS = ("SVR", "NuSVR", "LinearSVR", "NystroemSVR")
 DETECTORS = ("OneClassSVM",)
 ESTIMATORS = (*TRANSFORMERS, *CLASSIFIERS, *REGRESSORS, *DETECTORS)
 LINEAR = ("LinearSVC", "LinearSVR", "NearestCentroid")
-ONE_VS_ONE = ("SVC", "NuSVC")
 
 
 @dataclass(frozen=True)
 class Step:
-    """One estimator or scaler. `attributes` are the fitted ones that `model` does not give."""
+    """One estimator or scaler. `attributes` holds what was fitted besides `model`."""
 
     estimator: str
     n_features: int
@@ -47,8 +41,8 @@ class Step:
 class Layout:
     """Where the command line found the features and the target. Positions count from 0."""
 
-    zero_based: bool | None = None  # of an svmlight file; the others are of a table
-    width: int | None = None
+    zero_based: bool | None = None  # for an svmlight file; the other fields are for a table
+    width: int | None = None  # the number of columns, ignored ones included
     features: list[int] | None = None
     target: int | None = None
     target_name: str | None = None
@@ -71,7 +65,7 @@ class SavedModel:
         return self.steps[-1]
 
     def widened(self, n_features: int) -> "SavedModel":
-        """The same model, had its training rows ended in more columns of zeros. It has one step."""
+        """This model of one step with more features, which were zero in every training row."""
         (step,) = self.steps
         function: Any = step.function
         if isinstance(function, LinearModel):

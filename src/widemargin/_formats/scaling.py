@@ -13,7 +13,7 @@ from widemargin._formats.saved import Step
 class Scaling(NamedTuple):
     """(x - center) / divisor * factor + offset, clipped to limits. None skips an operation.
 
-    Each scaler keeps its own operations, so that the results are its own to the last bit.
+    The operations are not merged into one, so that the results match scikit-learn's bit for bit.
     """
 
     center: Array | None = None
@@ -21,7 +21,7 @@ class Scaling(NamedTuple):
     factor: Array | None = None
     offset: Array | None = None
     limits: tuple[float, float] | None = None
-    narrows: bool = False  # its arrays are first rounded to the precision of X
+    rounds: bool = False  # whether the arrays are first rounded to the precision of X
 
     @classmethod
     def of(cls, step: Step) -> "Scaling":
@@ -31,7 +31,7 @@ class Scaling(NamedTuple):
             return np.asarray(fitted[attribute]) if parameters[switch] else None
 
         if step.estimator == "StandardScaler":
-            return cls(optional("mean_", "with_mean"), optional("scale_", "with_std"), narrows=True)
+            return cls(optional("mean_", "with_mean"), optional("scale_", "with_std"), rounds=True)
         if step.estimator == "RobustScaler":
             return cls(optional("center_", "with_centering"), optional("scale_", "with_scaling"))
         scale, clips = np.asarray(fitted["scale_"]), parameters.get("clip")
@@ -51,8 +51,8 @@ class Scaling(NamedTuple):
             operations = (np.subtract, np.divide, np.multiply, np.add)
             for operation, operand in zip(operations, self[:4], strict=True):
                 if operand is not None:
-                    operation(X, operand.astype(X.dtype) if self.narrows else operand, out=X)
+                    operation(X, operand.astype(X.dtype) if self.rounds else operand, out=X)
         if self.limits is not None:
-            # Infinity must reach the model, which refuses it.
+            # Clipping infinity would hide it from the model, which must refuse it.
             np.clip(values, *self.limits, out=values, where=np.isfinite(values))
         return X

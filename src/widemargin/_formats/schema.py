@@ -7,11 +7,7 @@ they must never change.
 from typing import Any
 
 import widemargin
-from widemargin._formats.saved import (
-    Layout,
-    SavedModel,
-    Step,
-)
+from widemargin._formats.saved import Layout, SavedModel, Step
 from widemargin._model import Classifier, Kernel, KernelModel, LinearModel
 
 _KEYS: dict[type, tuple[str, ...]] = {

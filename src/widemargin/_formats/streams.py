@@ -1,14 +1,13 @@
-"""Paths and file objects as binary streams: decompressed going in, atomic going out."""
+"""Paths and file objects as binary streams, with compression and atomic writes."""
 
 import bz2
 import gzip
-import io
 import lzma
 import os
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -41,22 +40,18 @@ def excerpt(text: str | bytes) -> str:
 
 @contextmanager
 def reading(file: File) -> Iterator[IO[bytes]]:
-    """A file object is read as it is, and left open."""
+    """A path is decompressed by its extension. A file object is read as it is, and left open."""
     if _is_open(file):
         yield _as_binary(file)
         return
     path = Path(os.fsdecode(file))  # type: ignore[arg-type]
-    with path.open("rb") as stream:
-        if (codec := _CODECS.get(path.suffix.lower())) is None:
-            yield stream
-            return
-        try:
-            with codec(stream, "rb") as decompressed:
-                yield decompressed
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            if getattr(error, "errno", None):
-                raise
-            raise ValueError(f"{path}: cannot be decompressed: {error}") from None
+    try:
+        with path.open("rb") as stream, _coded(stream, path, "rb") as decompressed:
+            yield decompressed
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if getattr(error, "errno", None):  # from the system, and not from a decompressor
+            raise
+        raise ValueError(f"{path}: cannot be decompressed: {error}") from None
 
 
 @contextmanager
@@ -66,17 +61,18 @@ def writing(file: File) -> Iterator[IO[bytes]]:
         yield _as_binary(file)
         return
     path = Path(os.fsdecode(file))  # type: ignore[arg-type]
-    with _replacing(path) as stream:
-        if (codec := _CODECS.get(path.suffix.lower())) is None:
-            yield stream
-        else:
-            with codec(stream, "wb") as compressed:
-                yield compressed
+    with _replacing(path) as stream, _coded(stream, path, "wb") as compressed:
+        yield compressed
+
+
+def _coded(stream: IO[bytes], path: Path, mode: str) -> Any:
+    codec = _CODECS.get(path.suffix.lower())
+    return codec(stream, mode) if codec else nullcontext(stream)
 
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    if path.exists() and not path.is_file():  # a pipe or a device must stay what it is
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced by renaming
         with path.open("wb") as stream:
             yield stream
         return
@@ -104,8 +100,7 @@ def _is_open(file: File) -> bool:
 
 
 def _as_binary(file: Any) -> Any:
-    is_text = isinstance(file, io.TextIOBase) or hasattr(file, "encoding")
-    return _Utf8(file) if is_text else file
+    return _Utf8(file) if hasattr(file, "encoding") else file
 
 
 class _Utf8:

@@ -1,6 +1,7 @@
 """Lines of labels and index:value pairs, as in data files and in text models."""
 
 import re
+from array import array
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
@@ -15,8 +16,9 @@ _CHUNK_BYTES = 1 << 18
 _CHUNK_VALUES = 1 << 16
 _MAX_LINE_BYTES = 1 << 28
 _INT32_MAX = 2**31 - 1
+_INT64 = np.dtype(np.int64).char
 
-# In the order of wm_text_fault.
+# The message for each wm_text_fault.
 _FAULTS = (
     "",
     "the label {word} is not a finite number",
@@ -34,7 +36,7 @@ _FAULTS = (
 
 
 class Style(NamedTuple):
-    """wm_text_style, and whether every line has a query id that is wanted."""
+    """The fields of wm_text_style in csrc/widemargin.h, and whether to read each line's qid."""
 
     first_index: int = 1
     last_index: int = LAST_INDEX
@@ -46,7 +48,7 @@ class Style(NamedTuple):
 
 
 class Hints(NamedTuple):
-    """What the caller's user can do about a fault: the end of its message."""
+    """Advice to append to an error message, in the terms of the calling function or command."""
 
     many_labels: str = ""
     low_index: str = ""
@@ -65,29 +67,26 @@ def read_lines(
 ) -> Lines:
     """X is as wide as its largest index needs."""
     reader = text.Reader(style)
-    label_starts, row_starts = _Growing(np.int64, [0]), _Growing(np.int64, [0])
-    queries, labels, columns = _Growing(np.int64), _Growing(np.float64), _Growing(np.int32)
-    values = _Growing(np.float64 if style.float64 else np.float32)
+    # An array.array grows in place, so reading needs little more memory than its result.
+    label_starts, row_starts, queries = array(_INT64, [0]), array(_INT64, [0]), array(_INT64)
+    labels, columns, values = array("d"), array("i"), array("d" if style.float64 else "f")
     width, line = 0, first_line
     for chunk in _whole_lines(stream, name):
-        (fault, n_lines, offset), rows = reader.read(chunk)
+        (fault, n_lines, offset), (label_ends, row_ends, *rest) = reader.read(chunk)
         line += n_lines
         if fault:
             cause = _describe(fault, chunk[offset : offset + 80], style, hints or Hints())
             raise ValueError(f"{name}, line {line}: {cause}.")
-        width = max(width, int(rows[4].max(initial=-1)) + 1)
-        if width > _INT32_MAX and columns.dtype == np.int32:
-            columns = _Growing(np.int64, columns.array())
-        label_starts.extend(rows[0] + len(labels))
-        row_starts.extend(rows[1] + len(values))
-        for grown, part in zip((queries, labels, columns, values), rows[2:], strict=True):
-            grown.extend(part)
-    index_type = columns.dtype if len(values) <= _INT32_MAX else np.dtype(np.int64)
-    indices, indptr = (a.array().astype(index_type, copy=False) for a in (columns, row_starts))
-    X = sparse.csr_array((values.array(), indices, indptr), shape=(len(indptr) - 1, width))
-    return Lines(
-        X, labels.array(), label_starts.array(), queries.array() if style.queries else None
-    )
+        width = max(width, int(rest[2].max(initial=-1)) + 1)
+        if max(width, len(values) + len(chunk)) > _INT32_MAX and columns.typecode == "i":
+            columns = array(_INT64, np.asarray(columns, np.int64).tobytes())
+        parts = label_ends + len(labels), row_ends + len(values), *rest
+        wholes: Any = label_starts, row_starts, queries, labels, columns, values
+        for whole, part in zip(wholes, parts, strict=True):
+            whole.frombytes(np.asarray(part, whole.typecode).view("B"))
+    csr = np.asarray(values), np.asarray(columns), np.asarray(row_starts, columns.typecode)
+    X = sparse.csr_array(csr, shape=(len(row_starts) - 1, width))
+    return Lines(X, *map(np.asarray, (labels, label_starts, queries)))
 
 
 def write_lines(stream: IO[bytes], lines: Lines, style: Style) -> None:
@@ -116,7 +115,7 @@ def with_width(X: Rows, width: int) -> Rows:
 
 
 def without_index_zero(X: Rows) -> Rows:
-    """Rows that were read as counting from 0, and turned out to count from 1."""
+    """Drop column 0 of rows that were read as zero-based, but in which no index 0 occurs."""
     return sparse.csr_array((X.data, X.indices - 1, X.indptr), (X.shape[0], max(X.shape[1] - 1, 0)))
 
 
@@ -141,21 +140,3 @@ def _whole_lines(stream: IO[bytes], name: str) -> Iterator[bytes]:
         if len(pending) * _CHUNK_BYTES > _MAX_LINE_BYTES:
             raise ValueError(f"{name}: a line is longer than the limit of 256 MiB.")
     yield b"".join([*pending, b"\n"])
-
-
-class _Growing:
-    """An array that grows in place, so that reading needs little more memory than its result."""
-
-    def __init__(self, dtype: Any, start: Any = ()) -> None:
-        self.dtype = np.dtype(dtype)
-        self._bytes = bytearray()
-        self.extend(start)
-
-    def __len__(self) -> int:
-        return len(self._bytes) // self.dtype.itemsize
-
-    def extend(self, items: Any) -> None:
-        self._bytes += np.asarray(items, self.dtype).data
-
-    def array(self) -> Array:
-        return np.frombuffer(self._bytes, self.dtype)

@@ -17,10 +17,11 @@ _ROW_LABELS = re.compile(r"|Unnamed: 0|__index_level_\d+__")  # as pandas and R 
 
 
 class Table:
-    """Columns are numbered from 0, without those that hold nothing or just label the rows.
+    """The rows of data, and the columns that are neither empty nor row labels, numbered from 0.
 
-    `header` says whether the first row holds names. If it is None, a row with one of the
-    `expected` names does, and otherwise the cells decide. `notes` lists what was left out.
+    `header` says whether the first row holds names. If it is None, the row does when it contains
+    the `expected` names, and otherwise its cells are compared with those below. `notes` tells the
+    user what was skipped or inferred.
     """
 
     def __init__(
@@ -93,7 +94,7 @@ class Table:
         return self._read[mark]
 
     def _by_the_likelier_mark(self, columns: Sequence[int]) -> Array:
-        """With the decimal mark under which more of the table's cells are numbers."""
+        """Read with the decimal mark under which more of the table's cells are numbers."""
         points, commas = map(self._numbers, ".,")
         lead = np.count_nonzero(np.isnan(commas)) - np.count_nonzero(np.isnan(points))
         doubtful = np.argwhere(np.abs(points[:, columns] - commas[:, columns]) > 0)
@@ -113,7 +114,7 @@ class Table:
             raise ValueError(f"{self.name}: there are no rows of data.")
 
     def _skip_titles(self, filled: Array) -> None:
-        """A title starts a row, ends early and has no number; or it is a comment."""
+        """Skip leading rows that are shorter than most, and are comments or have no number."""
         counts = filled.sum(axis=1)
         usual = np.bincount(counts[self._rows]).argmax()
         while len(self._rows) > 1 and counts[self._rows[0]] < usual:
@@ -132,7 +133,8 @@ class Table:
             return True
         if len(self._rows) == 1 or not _has_number(first):
             return not _has_number(first)
-        # Names may be numbers: the columns' own, or say wavelengths beside a name for the labels.
+        # A header may hold numbers: positions (0, 1, 2, ...), or wavelengths and the target's name.
+        # So see whether each word of the row looks like the cells below it.
         numbers = [cell for cell in first if _NUMBER.fullmatch(cell)]
         doubtful = len(numbers) > 2 and numbers == [str(i) for i in range(len(numbers))]
         words = {

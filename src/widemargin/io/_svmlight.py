@@ -10,15 +10,7 @@ from scipy import sparse
 
 from widemargin._core import Array, Rows
 from widemargin._formats.streams import File, name_of, reading, writing
-from widemargin._formats.svmlight import (
-    LAST_INDEX,
-    Hints,
-    Lines,
-    Style,
-    read_lines,
-    with_width,
-    write_lines,
-)
+from widemargin._formats.svmlight import LAST_INDEX, Hints, Lines, Style, read_lines, write_lines
 from widemargin._model.rows import FLOATS, checked_csr
 
 
@@ -77,7 +69,8 @@ def load_svmlight(
     )
     with reading(path) as stream:
         X, labels, starts, queries = read_lines(stream, name_of(path), style, hints)
-    X = sparse.csr_matrix(X if n_features is None else with_width(X, n_features))
+    shape = X.shape if n_features is None else (X.shape[0], n_features)
+    X = sparse.csr_matrix((X.data, X.indices, X.indptr), shape)
     y: Any = labels
     if multilabel:
         flat = labels.tolist()
@@ -166,12 +159,11 @@ def _single_labels(y: Any) -> tuple[Array, Array]:
 
 def _label_sets(y: Any) -> tuple[Array, Array]:
     if getattr(y, "ndim", 1) == 2:
-        marks = _sorted_rows(y)
-        marks = sparse.csr_array(marks, copy=True)
-        marks.eliminate_zeros()
-        if (marks.data != 1).any():
+        indicators = sparse.csr_array(_sorted_rows(y), copy=True)
+        indicators.eliminate_zeros()
+        if (indicators.data != 1).any():
             raise ValueError("A matrix y must hold only 0 and 1; or pass a list of label tuples.")
-        return marks.indices, marks.indptr
+        return indicators.indices, indicators.indptr
     if any(np.isscalar(row) for row in y):
         raise ValueError("With multilabel=True, y needs a tuple of labels for each row.")
     labels = _exact_labels([label for row in y for label in row])
@@ -182,8 +174,7 @@ def _queries(query_id: Any, n_rows: int) -> Array:
     queries = _numbers(query_id, "query_id")
     if queries.shape != (n_rows,):
         raise ValueError(f"X has {n_rows} rows, but query_id has shape {queries.shape}.")
-    if n_rows and (
-        (queries % 1).any() or max(-int(queries.min()), int(queries.max())) > LAST_INDEX
-    ):
+    largest = max(-int(queries.min(initial=0)), int(queries.max(initial=0)))
+    if (queries % 1).any() or largest > LAST_INDEX:
         raise ValueError("query_id must hold 64-bit integers.")
     return queries

@@ -1,4 +1,4 @@
-"""The boundary in the plane, and the tube over a line."""
+"""A decision boundary over two features, or a regressor's epsilon-tube over one."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from widemargin.plot._marks import INK, colour, draw_legend, draw_rows, line
 from widemargin.plot._subject import TOLERANCE, Subject, dense
 
 _STEPS = 400
-_LEGEND_ROOM = 0.15
+_LEGEND_ROOM = 0.15  # the fraction by which the y axis is extended for the legend
 
 
 def decision_boundary(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
@@ -66,32 +66,28 @@ def _regions(ax: Any, subject: Subject) -> list[Any]:
             ax.contourf(*mesh, values.reshape(_STEPS, _STEPS), [0, values.max()], **shades)
         contour(values, 0, colors=INK, linewidths=1.2)
 
-    lines, support, violators = [line("boundary")], subject.support(), np.zeros(len(X), bool)
+    lines, support = [line("boundary")], subject.support()
     if not subject.classifies:
         region(subject.decisions(grid)[:, 0], 0)
-        violators = subject.decisions(X)[:, 0] < 0
     else:
-        clearances = subject.clearances(grid)
-        n_classes = clearances.shape[1]
-        predicted = subject.predicted_codes(grid) if n_classes > 2 else None
-        for code, own in enumerate(clearances.T):
+        margins = subject.margins(grid)
+        predicted = subject.predicted_codes(grid) if margins.shape[1] > 2 else None
+        for code, own in enumerate(margins.T):
             region(own if predicted is None else (predicted == code) - 0.5, code)
             if subject.has_margin:
                 contour(own, 1, colors=[colour(code)], linestyles="--", linewidths=1.2)
-        if subject.has_margin:
-            lines.append(line("margins", "--"))
-            reached = subject.clearances(X)[np.arange(len(X)), subject.codes]
-            violators = reached < 1 - TOLERANCE
-            if hasattr(subject.final, "coef_") and not subject.has_support:
-                support = reached < 1 + TOLERANCE  # a linear model keeps no vectors
+    if subject.has_margin:
+        lines.append(line("margins", "--"))
+        if hasattr(subject.final, "coef_") and not subject.has_support:
+            support = subject.own_margins() < 1 + TOLERANCE  # a linear model stores no vectors
     ax.set(xlim=grid[[0, -1], 0], ylim=grid[[0, -1], 1])
-    return draw_rows(ax, subject, X, support, violators) + lines
+    return draw_rows(ax, subject, X, support, subject.violators()) + lines
 
 
 def _tube(ax: Any, subject: Subject) -> list[Any]:
     X, y, final = subject.X, subject.y.astype(float), subject.final
     errors = np.abs(y - subject.decisions(X)[:, 0])
-    if hasattr(final, "nu"):  # it found the epsilon that leaves this fraction outside
+    if hasattr(final, "nu"):  # NuSVR chooses the epsilon that leaves a fraction nu outside
         epsilon = float(np.quantile(errors, 1 - final.nu, method="inverted_cdf"))
     else:
         epsilon = final.epsilon

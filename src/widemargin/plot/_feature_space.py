@@ -10,7 +10,7 @@ from scipy import linalg
 from widemargin._core import Array, Matrix, Rows, Source
 from widemargin._model import Kernel, LinearModel
 from widemargin.plot._marks import INK, draw_legend, draw_rows, line
-from widemargin.plot._subject import TOLERANCE, Subject
+from widemargin.plot._subject import Subject
 
 _MOST_ROWS = 1500
 
@@ -55,15 +55,13 @@ def feature_space(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     u, v = np.meshgrid(*([-end, end] for end in ends))
     ax.plot_surface(u, v, 0 * u, color="0.5", alpha=0.25, shade=False)
     entries: list[Any] = [Patch(color="0.5", alpha=0.25, label="separating plane")]
-    violators = values < 0 if not subject.classifies else np.zeros(len(values), bool)
     if subject.has_margin:
-        violators = values * (2 * subject.codes - 1) < 1 - TOLERANCE
         around = [0, 1, 3, 2, 0]
         for height in (-margin, margin):
             ax.plot(u.flat[around], v.flat[around], height, "--", color=INK, linewidth=0.8)
         entries.append(line("margins", "--"))
-    entries = draw_rows(ax, subject, points, subject.support(), violators) + entries
-    draw_legend(ax, entries)
+    rows = draw_rows(ax, subject, points, subject.support(), subject.violators())
+    draw_legend(ax, rows + entries)
     ax.set(xlabel="component 1", ylabel="component 2", zlabel="distance from the plane")
     ax.locator_params(nbins=4)
     ax.set_box_aspect(None, zoom=0.88)  # room for the labels
@@ -88,12 +86,17 @@ def _gram(kernel: Kernel, X: Rows) -> Array:
 
 
 def _coordinates(gram: Array, heights: Array) -> Array:
-    """Kernel principal components (Schölkopf, Smola and Müller, 1998) of what the heights leave."""
-    level = gram - np.outer(centered := heights - heights.mean(), centered)
-    level -= level.mean(axis=0)
-    level -= level.mean(axis=1, keepdims=True)
-    if len(level) < 2:
+    """Two kernel principal components (Schölkopf, Smola and Müller, 1998), and the heights.
+
+    The direction of w is first projected out of the Gram matrix, so they lie within the plane.
+    """
+    projected = gram - np.outer(centered := heights - heights.mean(), centered)
+    projected -= projected.mean(axis=0)
+    projected -= projected.mean(axis=1, keepdims=True)
+    if len(projected) < 2:
         return np.column_stack([[0.0], [0.0], heights])
-    variances, directions = linalg.eigh(level, subset_by_index=[len(level) - 2, len(level) - 1])
+    variances, directions = linalg.eigh(
+        projected, subset_by_index=[len(projected) - 2, len(projected) - 1]
+    )
     variances[variances < 1e-12 * np.abs(gram).max()] = 0  # only rounding error
     return np.column_stack([(directions * np.sqrt(variances))[:, ::-1], heights])

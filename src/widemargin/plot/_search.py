@@ -46,7 +46,7 @@ def search(search: Any, ax: Any = None) -> Any:
         table[cell] = np.fmax(table[cell], score if np.isfinite(score) else np.nan)
 
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
-    # The worst settings would take up all the colours, and the good ones look alike.
+    # The colour scale starts at the lower quartile, or else the good settings would all look alike.
     floor = np.nanquantile(table, 0.25)
     floor = floor if floor < np.nanmax(table) else np.nanmin(table)
     image = ax.imshow(table, origin="lower", aspect="auto", cmap="viridis", vmin=floor)

@@ -19,7 +19,7 @@ TOLERANCE = 1e-2
 
 
 class Subject:
-    """`final` is the estimator at the end of any pipeline or search."""
+    """`final` is the estimator that ends any pipeline or search, and `codes` each row's class."""
 
     def __init__(self, model: Any, X: Any, y: Any) -> None:
         *self._front, self.final = (step for _, step in flatten(model))
@@ -46,7 +46,7 @@ class Subject:
 
     @property
     def has_margin(self) -> bool:
-        """Whether decision values of 1 and -1 mean anything to its loss."""
+        """Whether its loss is a hinge, for which decision values of 1 and -1 are the margins."""
         kind, loss = type(self.final).__name__, getattr(self.final, "loss", None)
         return self.classifies and kind.endswith("SVC") and loss != "logistic"
 
@@ -74,8 +74,11 @@ class Subject:
         arguments = self.inputs(points), self.final.n_jobs, getattr(self.final, "break_ties", False)
         return self.final.classes_.searchsorted(self.final._classifier().predict(*arguments))
 
-    def clearances(self, points: Rows) -> Array:
-        """For each class, the least y f(x) that a row of that class would have at each point."""
+    def margins(self, points: Rows) -> Array:
+        """The functional margin y f(x) that each point would have as a member of each class.
+
+        With more than two classes, it is the least over the binary problems of that class.
+        """
         values, n_classes = self.decisions(points), len(self.final.classes_)
         if n_classes == 2:
             return values * [-1, 1]
@@ -90,11 +93,22 @@ class Subject:
         jointly = getattr(self.final, "multi_class", None) == "crammer_singer"
         return values - rivals if jointly else np.minimum(values, -rivals)
 
+    def own_margins(self) -> Array:
+        """The functional margin of each row in its own class."""
+        return self.margins(self.X)[np.arange(len(self.codes)), self.codes]
+
+    def violators(self) -> Array:
+        """Which rows lie inside the margin, or outside a one-class model's region."""
+        if not self.classifies:
+            return self.decisions(self.X)[:, 0] < 0
+        return (self.own_margins() < 1 - TOLERANCE) & self.has_margin
+
     def support(self) -> Array:
         """Which rows are support vectors. X need not be the training set, nor in its order."""
         if not self.has_support:
             return np.zeros(len(self.codes), bool)
         vectors, rows = dense(self.function.vectors), dense(self.inputs(self.X))
+        # Adding 0 turns -0.0 into 0.0, so that equal rows have equal bytes.
         known = {vector.tobytes() for vector in vectors.astype(np.float32) + 0}
         return np.array([row.tobytes() in known for row in rows.astype(np.float32) + 0])
 
@@ -104,5 +118,5 @@ def dense(X: Any) -> Array:
 
 
 def plain(text: Any) -> str:
-    """Users' text, which matplotlib must not take for mathematics."""
+    """Escape dollar signs, between which matplotlib would typeset mathematics."""
     return str(text).replace("$", r"\$")

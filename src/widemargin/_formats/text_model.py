@@ -1,20 +1,20 @@
-"""The lines of keywords that open LIBSVM's and LIBLINEAR's model files, and what the two share."""
+"""What LIBSVM's and LIBLINEAR's model files share: lines of keywords, and then lines of numbers."""
 
 from collections.abc import Collection
 from typing import IO, Any, NoReturn
 
 import numpy as np
 
-from widemargin._core import Array
-from widemargin._formats.saved import SavedModel, Step
+from widemargin._core import Array, Rows
+from widemargin._formats.saved import TRANSFORMERS, SavedModel, Step
 from widemargin._formats.streams import excerpt
-from widemargin._formats.svmlight import Lines, Style, read_lines
+from widemargin._formats.svmlight import Lines, Style, read_lines, write_lines
 
 INT_MAX = 2**31 - 1
 
 
 class Header:
-    """Reads up to the line that is just `end`."""
+    """The keyword lines, up to the one that holds only `end`. Errors give the file and line."""
 
     def __init__(self, stream: IO[bytes], name: str, keys: Collection[str], end: str) -> None:
         self._stream, self._name = stream, name
@@ -66,6 +66,12 @@ class Header:
             self.refuse(key, f"must hold whole numbers from {least} to {INT_MAX}")
         return values.astype(np.int64)
 
+    def n_classes(self, classifies: bool) -> int:
+        count = self.integers("nr_class", least=2).item()
+        if not classifies and count != 2:
+            self.refuse("nr_class", "must be 2 in a model without classes")
+        return count
+
     def labels(self, count: int) -> Array:
         labels = self.integers("label", count, -INT_MAX - 1)
         if len(np.unique(labels)) < count:
@@ -73,7 +79,7 @@ class Header:
         return labels
 
     def body(self, n_rows: int, n_numbers: int, first_index: int, last_index: int) -> Lines:
-        """The rest of the file: lines of so many numbers, and then any index:value pairs."""
+        """The rest of the file: each line has `n_numbers` numbers, then index:value pairs."""
         style = Style(first_index, last_index, n_numbers, n_numbers, " ")
         lines = read_lines(self._stream, self._name, style, first_line=self._body_line)
         found = lines.X.shape[0]
@@ -83,34 +89,49 @@ class Header:
         return lines._replace(labels=lines.labels.reshape(n_rows, n_numbers))
 
 
-def write_header(stream: IO[bytes], entries: dict[str, Any], end: str) -> None:
-    for key, value in entries.items():
-        words = (str(item).removesuffix(".0") for item in np.ravel(value).tolist())
-        stream.write(f"{key} {' '.join(words)}\n".encode())
-    stream.write(f"{end}\n".encode())
+class TextFormat:
+    """Writes one of the two formats, and refuses what it cannot hold."""
+
+    def __init__(self, name: str, end_of_header: str) -> None:
+        self.name, self.end_of_header = name, end_of_header
+
+    def refuse(self, what: str) -> NoReturn:
+        raise ValueError(f"A {self.name} model file cannot hold {what}. Use the widemargin format.")
+
+    def only_step(self, saved: SavedModel, max_features: int) -> Step:
+        if len(saved.steps) > 1:
+            self.refuse(f"the {saved.steps[0].estimator} in front of the model")
+        if saved.final.estimator in TRANSFORMERS:
+            self.refuse("a transformer")
+        if saved.n_features > max_features:
+            self.refuse(f"more than {max_features} features")
+        return saved.final
+
+    def integer_labels(self, classes: Array) -> Array:
+        for label in classes.tolist():
+            if isinstance(label, str) or label % 1 or not -INT_MAX - 1 <= label <= INT_MAX:
+                self.refuse(f"the label {label!r}, only 32-bit integers")
+        return classes.astype(np.int64)
+
+    def write(
+        self, stream: IO[bytes], header: dict[str, Any], numbers: Array, X: Rows, first_index: int
+    ) -> None:
+        """After the header, line i holds numbers[i] and then the index:value pairs of X[i]."""
+        for key, value in header.items():
+            words = (str(item).removesuffix(".0") for item in np.ravel(value).tolist())
+            stream.write(f"{key} {' '.join(words)}\n".encode())
+        stream.write(f"{self.end_of_header}\n".encode())
+        starts = np.arange(len(numbers) + 1) * numbers.shape[1]
+        write_lines(stream, Lines(X, numbers.ravel(), starts), Style(first_index, separator=" "))
 
 
-def inexpressible(format: str, what: str) -> ValueError:
-    return ValueError(f"A {format} model file cannot hold {what}. Use the widemargin format.")
+LIBSVM, LIBLINEAR = TextFormat("LIBSVM", "SV"), TextFormat("LIBLINEAR", "w")
 
 
-def only_step(saved: SavedModel, format: str) -> Step:
-    if len(saved.steps) > 1:
-        raise inexpressible(format, f"the {saved.steps[0].estimator} in front of the model")
-    return saved.final
+def convert_one_class_rho(value: Array) -> Array:
+    """A one-class model's intercept from the file's rho, or its rho from the intercept.
 
-
-def integer_labels(classes: Array, format: str) -> Array:
-    for label in classes.tolist():
-        if isinstance(label, str) or label % 1 or not -INT_MAX - 1 <= label <= INT_MAX:
-            raise inexpressible(format, f"the label {label!r}, only 32-bit integers")
-    return classes.astype(np.int64)
-
-
-def one_class_intercept(rho: Array) -> Array:
-    """There a decision of exactly 0 is an outlier, and here an inlier, so rho moves by one bit."""
-    return -np.nextafter(rho, np.inf)
-
-
-def one_class_rho(intercept: Array) -> Array:
-    return np.nextafter(-intercept, -np.inf)
+    LIBSVM and LIBLINEAR call a decision value of exactly 0 an outlier, and scikit-learn calls it an
+    inlier. Besides changing the sign, one step to the next float gives such rows the same label.
+    """
+    return np.nextafter(-value, -np.inf)
