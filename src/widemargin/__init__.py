@@ -18,9 +18,9 @@ if TYPE_CHECKING:
         NystroemSVC,
         NystroemSVR,
         OneClassSVM,
-        PathSearchCV,
         l1_min_c,
     )
+    from widemargin._search import PathSearchCV
 
 __version__ = "0.1.0"
 
@@ -47,7 +47,7 @@ def __getattr__(name: str) -> object:
     # Importing scikit-learn takes a second, which a program that only predicts need not pay.
     if name not in __all__:
         raise AttributeError(f"module 'widemargin' has no attribute {name!r}")
-    home = "_core" if name == "show_config" else "_estimators"
+    home = {"show_config": "_core", "PathSearchCV": "_search"}.get(name, "_estimators")
     globals()[name] = value = getattr(_import_module(f"widemargin.{home}"), name)
     return value
 

@@ -1,5 +1,6 @@
 """Changing the import changes nothing else: same parameters, attributes, shapes and signs."""
 
+import dataclasses
 import inspect
 
 import numpy as np
@@ -22,6 +23,7 @@ from oracle import dense, outputs
 from oracle.kernel import gram
 from scipy import sparse
 from sklearn import svm
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 import widemargin
@@ -59,6 +61,26 @@ def test_signatures(name):
             assert ours[parameter.name].default == parameter.default
     for added in ours.keys() - theirs.keys():
         assert ours[added].kind == inspect.Parameter.KEYWORD_ONLY
+
+
+def test_a_subclass_may_add_parameters_in_its_own_init():
+    class Scaled(widemargin.SVC):
+        def __init__(self, scale=2.0, *, C=1.0):
+            super().__init__(C=C)
+            self.scale = scale
+
+    X, y = sample(widemargin.SVC())
+    model = clone(Scaled(3.0, C=5))
+    assert model.get_params() == {"scale": 3.0, "C": 5}
+    assert_allclose(model.fit(X, y).dual_coef_, widemargin.SVC(C=5).fit(X, y).dual_coef_)
+
+
+@each_model(ESTIMATORS)
+def test_estimators_are_not_dataclasses(model):
+    """Dask would copy and hash one by its parameters alone, without its fitted attributes."""
+    assert not dataclasses.is_dataclass(model)
+    with pytest.raises(TypeError, match=f"{type(model).__name__}.* 'sigma'"):
+        type(model)(sigma=1)
 
 
 @each_model(ESTIMATORS)

@@ -61,6 +61,14 @@ def test_a_pickle_names_no_private_module(model):
     assert b"widemargin._" not in pickle.dumps(fitted(model, csr)[0])
 
 
+@each_model([SVC(), NystroemSVC()])
+def test_equal_fits_have_equal_pickles_although_their_times_differ(model):
+    first, second = (fitted(model, csr)[0] for _ in range(2))
+    assert first._seconds and all(name.endswith("_seconds") for name in first._seconds)
+    assert first._work == second._work and any(first._work.values())
+    assert pickle.dumps(first) == pickle.dumps(second)
+
+
 @each_model(ESTIMATORS)
 def test_an_unfitted_estimator(model):
     assert pickle.loads(pickle.dumps(model)).get_params() == model.get_params()

@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from sklearn.metrics import get_scorer
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler, TargetEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
 from widemargin import (
     SVC,
@@ -39,8 +40,8 @@ from widemargin import (
     PathSearchCV,
 )
 from widemargin._core import thread_count
-from widemargin._estimators.search.dispatch import Workers
-from widemargin._estimators.search.jobs import Runner
+from widemargin._search.dispatch import Workers
+from widemargin._search.jobs import Runner
 
 GRID = {"C": [4.0, 0.25, 1.0], "gamma": [0.1, 0.5]}
 SEARCHES = [
@@ -65,6 +66,14 @@ SEARCHES = [
 def shared(monkeypatch):
     """Fails a search that falls back on separate fits, which would pass any comparison."""
     monkeypatch.delattr(Runner, "_run_apart")
+    run = Runner._run_together
+
+    def strictly(runner, job, sample):  # nor may an error make it fit the folds one by one
+        return run(
+            replace(runner, scoring=replace(runner.scoring, error_score="raise")), job, sample
+        )
+
+    monkeypatch.setattr(Runner, "_run_together", strictly)
 
 
 def exact(model):
@@ -316,6 +325,29 @@ def test_failed_fits_get_the_error_score():
     with pytest.raises(ValueError, match="infeasible"):
         search.set_params(error_score="raise").fit(X, y)
     assert search.best_params_ == {"nu": 0.4}
+
+
+def test_a_fold_that_fails_spares_the_others_in_its_batch():
+    X, y = sample(SVC(), 90, 70)
+    rows = np.argsort(y, kind="stable")
+    lopsided = np.concatenate([rows[:4], rows[-30:]])
+    cv = [(rows[::2], rows[1::2]), (lopsided, rows[4:-30]), (rows[1::2], rows[::2])]
+    with pytest.warns(FitFailedWarning, match="1 fits failed"):
+        compare(exact(NuSVC(gamma=0.01)), {}, X, y, cv=cv, error_score=-1, n_jobs=1)
+
+
+@pytest.mark.filterwarnings("ignore:Scoring failed", "ignore:One or more of the test scores")
+def test_a_step_that_refuses_held_out_rows_fails_only_their_score():
+    X, y = np.arange(60)[:, None] % 5, np.arange(60) % 5 < 2
+    X[0] = 9
+    model = make_pipeline(OneHotEncoder(), exact(SVC()))
+    with pytest.warns(UserWarning, match="In 2 of 6 fits.*Scoring failed.*unknown categories"):
+        compare(model, {"svc__C": [1, 2]}, X, y, error_score=0, return_train_score=True)
+
+
+def test_a_scorer_that_returns_no_number_ends_the_search():
+    with pytest.raises(ValueError, match="must return a number"):
+        PathSearchCV(SVC(), GRID, scoring=lambda *_: "good").fit(*sample(SVC()))
 
 
 def test_unconverged_fits_give_one_warning():

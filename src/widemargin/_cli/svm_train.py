@@ -21,6 +21,7 @@ from widemargin._formats.models import write_model
 from widemargin._formats.saved import Layout
 from widemargin._formats.streams import reading
 from widemargin._formats.text_model import INT_MAX
+from widemargin._training.folds import stratified_folds
 from widemargin.io._estimators import to_saved
 
 
@@ -107,10 +108,8 @@ def _held_out(estimator: Any, X: Rows, y: Array, n_folds: int) -> Array:
     """Each row's prediction by a model of the other folds. The folds are stratified."""
     if len(y) < 2:
         raise ValueError("Cross-validation needs at least 2 rows.")
-    rows = np.random.default_rng(0).permutation(len(y))
-    if classifies := is_classifier(estimator):
-        rows = rows[np.argsort(y[rows], kind="stable")]
-    folds, predictions = np.argsort(rows) % min(n_folds, len(y)), np.empty(len(y))
+    classifies, predictions = is_classifier(estimator), np.empty(len(y))
+    folds = stratified_folds(y if classifies else np.zeros(len(y)), n_folds, seed=0)
     for fold in np.unique(folds):
         test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         own, seen = clone(estimator), set(y[train].tolist())

@@ -9,9 +9,9 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from widemargin import PathSearchCV
 from widemargin._core import Array, Rows
-from widemargin._estimators.search.data import Sample
-from widemargin._estimators.search.grid import default_grid
 from widemargin._formats.streams import excerpt
+from widemargin._search.data import Sample
+from widemargin._search.grid import default_grid
 
 
 def tune(estimator: Any, X: Rows, y: Any, options: Namespace) -> None:

@@ -8,7 +8,6 @@ from widemargin._estimators.linear_svc import LinearSVC
 from widemargin._estimators.linear_svr import LinearSVR
 from widemargin._estimators.nystroem import NystroemSVC, NystroemSVR
 from widemargin._estimators.one_class import OneClassSVM
-from widemargin._estimators.search import PathSearchCV
 from widemargin._estimators.svc import SVC, NuSVC
 from widemargin._estimators.svr import SVR, NuSVR
 
@@ -25,6 +24,5 @@ __all__ = [
     "NystroemSVC",
     "NystroemSVR",
     "OneClassSVM",
-    "PathSearchCV",
     "l1_min_c",
 ]

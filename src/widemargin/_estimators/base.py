@@ -1,4 +1,8 @@
-"""What every estimator shares: the frame of a fit, its certificate, and pickling."""
+"""What every estimator shares.
+
+An estimator validates its input, calls a training function (`_train`), and shows the `Fit` that
+this returns as its fitted attributes (`_publish`).
+"""
 
 import math
 import warnings
@@ -7,27 +11,30 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from widemargin._core import Array, Control, Outcome, thread_count
-from widemargin._estimators.inputs import read_rows
+from widemargin._estimators.inputs import read_rows, read_targets
 from widemargin._estimators.parameters import SHARED, Parameter, check_parameters
-from widemargin._model import DecisionFunction
-from widemargin._training.certificate import shortfall, work_totals
+from widemargin._model import Classifier, DecisionFunction
+from widemargin._training.certificate import FitWarning, work_totals
+from widemargin._training.fit import Fit
 from widemargin._training.progress import show_progress
 
 # Raise this when the pickled state changes, and teach __setstate__ to read the older ones.
 PICKLE_VERSION = 1
 
-Stage = Callable[[Control], list[Warning]]
+Trainer = Callable[[Control], Fit[Any]]
 
 
 class Versioned(BaseEstimator):
     """Its pickles carry a version."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_pickle_version": PICKLE_VERSION}
+        # Without the times, equal fits have equal pickles, which caches rely on.
+        state = {key: value for key, value in super().__getstate__().items() if key != "_seconds"}
+        return state | {"_pickle_version": PICKLE_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
@@ -52,7 +59,6 @@ class Estimator(Versioned, metaclass=ABCMeta):
     verbose: int
     n_jobs: int | None
     max_time: float | None
-    warm_start: bool
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. A fit that fails or is interrupted leaves the estimator as it was.
@@ -68,25 +74,30 @@ class Estimator(Versioned, metaclass=ABCMeta):
         self._check_parameters()
         control = Control(thread_count(self.n_jobs), self.max_time or math.inf)
         before = self.__dict__.copy()
-        self._forget("_order", "_origin")  # what a model file said of the model that is replaced
+        self._forget("_origin")  # what a model file said about the model that this fit replaces
         try:
             if self.verbose:
                 with show_progress(type(self).__name__) as control.progress:
-                    concerns = self._fit(X, y, sample_weight, control)
-                    if self.converged_.all():
+                    fit = self._train(X, y, sample_weight, control)
+                    if not fit.records["outcome"].any():
                         control.progress(1.0)
             else:
-                concerns = self._fit(X, y, sample_weight, control)
+                fit = self._train(X, y, sample_weight, control)
+            self._publish(fit)
         except BaseException:
             self.__dict__ = before
             raise
-        for concern in concerns:
-            warnings.warn(concern, stacklevel=2)
+        for warning in fit.warnings:
+            warnings.warn(self._as_warning(warning), stacklevel=2)
         return self
 
     @abstractmethod
-    def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
-        """Set the fitted attributes, and return what the user should be warned of."""
+    def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[Any]:
+        """Check the data and train. The only attributes that it sets are those that describe X."""
+
+    @abstractmethod
+    def _publish_function(self, model: Any) -> None:
+        """Set the attributes that show the decision function, and that `_fitted_model` reads."""
 
     @abstractmethod
     def _fitted_model(self) -> DecisionFunction:
@@ -96,23 +107,35 @@ class Estimator(Versioned, metaclass=ABCMeta):
         """X as the fitted model takes it."""
         return read_rows(self, X, reset=False)
 
-    def _stage(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Stage:
-        """Do the part of `_fit` that C has no say in. What it returns does the rest, for any C."""
-        return partial(self._fit, X, y, sample_weight)
+    def _trainer(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Trainer:
+        """Do the part of `_train` that does not depend on C. The result does the rest."""
+        return partial(self._train, X, y, sample_weight)
 
     def _check_parameters(self) -> None:
         check_parameters(type(self).__name__, self._parameters, self.__dict__)
 
-    def _keep_certificate(self, records: Array, hard_margin: bool = False) -> list[Warning]:
-        self.objective_ = records["objective"].copy()
-        self.duality_gap_ = records["gap"].copy()
-        self.converged_ = records["outcome"] == Outcome.CONVERGED
-        self._dual_objective = records["bound"].copy()
-        self._work = {
-            name: int(n) for name, n in work_totals(records).items() if "_seconds" not in name
-        }
-        problem = shortfall(records, hard_margin)
-        return [ConvergenceWarning(f"{type(self).__name__} {problem}")] if problem else []
+    def _publish(self, fit: Fit[Any]) -> None:
+        self._publish_model(fit.model)
+        if len(records := fit.records):
+            self.objective_ = records["objective"].copy()
+            self.duality_gap_ = records["gap"].copy()
+            self.converged_ = records["outcome"] == Outcome.CONVERGED
+            self._dual_objective = records["bound"].copy()
+            # For tests and benchmarks: the solvers' counters, and the seconds of their phases.
+            self._work, self._seconds = work_totals(records)
+            self._work["rounds"] = fit.rounds
+
+    def _publish_model(self, model: Classifier | DecisionFunction) -> None:
+        """The part of `_publish` that a model from a file needs too."""
+        if isinstance(model, Classifier):
+            self.classes_, self._present = model.classes, model.present
+            self._sigmoids, self._order, model = model.sigmoids, model.order, model.function
+        self._publish_function(model)
+
+    def _as_warning(self, warning: FitWarning) -> Warning:
+        if warning.kind == "convergence":
+            return ConvergenceWarning(f"{type(self).__name__} {warning.text}")
+        return UserWarning(warning.text)
 
     def _forget(self, *names: str) -> None:
         for name in names:
@@ -122,3 +145,12 @@ class Estimator(Versioned, metaclass=ABCMeta):
         return NotFittedError(
             f"This {type(self).__name__} instance is not fitted yet. Call 'fit' before using it."
         )
+
+
+class Regressor(RegressorMixin, Estimator):
+    def predict(self, X: Any) -> Array:
+        """The fitted function's value at each row."""
+        return self._fitted_model().decide(self._read(X), self.n_jobs)[:, 0]
+
+    def _read_y(self, y: Any, n_rows: int) -> Array:
+        return read_targets(y, n_rows)

@@ -12,7 +12,9 @@ from widemargin._estimators.parameters import public
 from widemargin._model import Classifier, LinearModel
 from widemargin._model.linear import linear_model
 from widemargin._training.centroids import fit_centroids
-from widemargin._training.linear.classification import check_class_count
+from widemargin._training.classes import weigh_classes
+from widemargin._training.fit import Fit
+from widemargin._training.targets import check_class_count
 
 
 @public
@@ -33,9 +35,6 @@ class NearestCentroid(ClassifierMixin, Estimator):
 
     verbose, max_time, n_jobs = False, None, None
 
-    def __init__(self) -> None:
-        pass
-
     def decision_function(self, X: Any) -> Array:
         """X @ coef_.T + intercept_: one value for two classes, and otherwise one for each."""
         return self._classifier().decision_function(self._read(X), None)
@@ -52,17 +51,19 @@ class NearestCentroid(ClassifierMixin, Estimator):
     def _classifier(self) -> Classifier:
         return Classifier(self._fitted_model(), self.classes_, False)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
+    def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[LinearModel]:
         X = read_rows(self, X, reset=True)
         labels = read_labels(y, X.shape[0])
-        check_class_count(len(labels.classes), len(labels.codes))
-        weights = read_weights(sample_weight, X.shape[0])
-        labels.class_weights(None, labels.totals(weights))  # raises unless two classes have weight
-        self.centroids_, model = fit_centroids(X, labels, weights, control)
-        self.classes_: Array = labels.classes
-        self.coef_: Array = model.coef
-        self.intercept_: Array = model.intercept
-        return []
+        check_class_count(len(labels.classes), X.shape[0], one_vs_one=False)
+        classes = weigh_classes(labels, read_weights(sample_weight, X.shape[0]))
+        return fit_centroids(X, classes, control)
+
+    def _publish(self, fit: Fit[LinearModel]) -> None:
+        super()._publish(fit)
+        self.centroids_ = fit.centroids
+
+    def _publish_function(self, model: LinearModel) -> None:
+        self.coef_, self.intercept_ = model.coef, model.intercept
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

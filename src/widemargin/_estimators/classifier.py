@@ -1,6 +1,6 @@
 """What linear and kernel classifiers share: predictions, probabilities and the margin."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,10 +11,10 @@ from sklearn.utils.metaestimators import available_if
 
 from widemargin._core import Array
 from widemargin._estimators.base import Estimator
-from widemargin._estimators.inputs import read_seed
+from widemargin._estimators.inputs import read_labels, read_seed
 from widemargin._model import Classifier
-from widemargin._training.calibration import N_FOLDS, Calibration
-from widemargin._training.targets import Labels
+from widemargin._training.classes import Classes, weigh_classes
+from widemargin._training.targets import Labels, check_class_count
 
 CLASSIFIER_ATTRIBUTES = {
     "classes_": "The labels, sorted.",
@@ -32,7 +32,7 @@ class MarginClassifier(ClassifierMixin, Estimator):
     _one_vs_one: ClassVar[bool] = False
 
     class_weight: Mapping[Any, float] | str | None
-    probability: bool | str
+    probability: bool
     random_state: Any
     classes_: Array
     margin_: Array
@@ -92,49 +92,22 @@ class MarginClassifier(ClassifierMixin, Estimator):
         return Classifier(model, self.classes_, pairs, self._present, self._sigmoids, self._order)
 
     def _calibrates(self) -> bool:
-        return self.probability != "deprecated" and bool(self.probability)
+        return not isinstance(self.probability, str) and bool(self.probability)  # "deprecated"
 
     def _has_probabilities(self) -> bool:
         return self._calibrates()
 
-    def _keep_classes(self, labels: Labels, weights: Array) -> tuple[Array, Calibration | None]:
-        """Record the classes. Returns their weights, and the folds if probabilities are wanted."""
-        totals = labels.totals(weights)
-        class_weights = labels.class_weights(self.class_weight, totals)
-        self.classes_, self._sigmoids = labels.classes, None
-        self._present = totals * class_weights > 0
-        if not self._calibrates():
-            return class_weights, None
-        weights = weights * self._present[labels.codes]
-        return class_weights, Calibration(labels, weights, read_seed(self.random_state))
+    def _read_y(self, y: Any, n_rows: int) -> Labels:
+        labels = read_labels(y, n_rows)
+        check_class_count(len(labels.classes), n_rows, self._one_vs_one)
+        return labels
 
-
-def class_concerns(
-    records: Array, name_problem: Callable[[int], str], calibration: Calibration | None
-) -> list[Warning]:
-    concerns: list[Warning] = []
-    if records["flat"].any():
-        flat = np.flatnonzero(records["flat"])
-        others = f" (and {len(flat) - 1} more)" if len(flat) > 1 else ""
-        concerns.append(
-            UserWarning(
-                f"The optimum for {name_problem(int(flat[0]))}{others} is w = 0: no boundary does "
-                "better than a constant, so margin_ is infinite. Try another kernel, other "
-                "features or class weights."
-            )
-        )
-    if calibration is not None and calibration.scarce.any():
-        name = calibration.labels.name(int(calibration.scarce.argmax()))
-        concerns.append(
-            UserWarning(
-                f"Class {name} has too few rows for {N_FOLDS} folds, so its probabilities are "
-                "calibrated on training rows and may be overconfident."
-            )
-        )
-    return concerns
+    def _weigh_classes(self, labels: Labels, weights: Array) -> Classes:
+        seed = read_seed(self.random_state) if self._calibrates() else None
+        return weigh_classes(labels, weights, self.class_weight, seed)
 
 
 def margins(squared_norms: Array) -> Array:
-    """1 / norm(w): infinite for w = 0, and NaN where an indefinite kernel gives w no length."""
+    """1 / norm(w): infinite for w = 0, and NaN where an indefinite kernel makes norm(w)^2 < 0."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return 1 / np.sqrt(squared_norms)

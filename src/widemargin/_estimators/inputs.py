@@ -1,6 +1,6 @@
 """Users' data as the arrays that training takes. Arrays that are already right pass untouched.
 
-Finiteness of X is left to the passes that read it anyway: row norms, and decision values.
+X is not scanned here for NaN. Training finds it in the row norms, and prediction in its results.
 """
 
 from typing import Any
@@ -16,7 +16,7 @@ from widemargin._core import Array, Rows
 from widemargin._model.rows import FLOATS, checked_csr, is_plain_array
 from widemargin._training.targets import Labels
 
-_COUNTED_RANGE = 1024
+_COUNTED_RANGE = 1024  # whole-number labels up to this size are counted, not sorted
 _WEIGHT_RANGE = 1e100
 
 
@@ -36,7 +36,7 @@ def as_rows(X: Any, n_jobs: int | None, estimator: Any = None) -> Rows:
         if not sparse.issparse(X):
             return np.require(X, None, ("C", "A", "E"))
     if X.ndim != 2 or 0 in X.shape:
-        check_array(X, accept_sparse=True, estimator=estimator, input_name="X")  # says which
+        check_array(X, accept_sparse=True, estimator=estimator, input_name="X")  # raises
     return checked_csr(X, n_jobs)
 
 
@@ -48,7 +48,7 @@ def read_rows(estimator: Any, X: Any, *, reset: bool) -> Rows:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == known.get("n_features_in_"):
             return X
-    if hasattr(X, "columns"):  # wrong names explain more than what they cause
+    if hasattr(X, "columns"):  # check the names first: wrong ones cause obscurer errors later
         validate_data(estimator, X, reset=reset, skip_check_array=True)
         return as_rows(X, estimator.n_jobs, estimator)
     rows = as_rows(X, estimator.n_jobs, estimator)
@@ -88,9 +88,9 @@ def read_weights(sample_weight: Any, n_rows: int, *, partial: bool = False) -> A
     if weights.shape not in ((), (n_rows,)):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} samples.")
     weights = np.full(n_rows, weights.astype(np.float64, copy=False))
-    sound = (weights >= 0) & (weights < np.inf)
-    if not sound.all():
-        row = sound.argmin()
+    valid = (weights >= 0) & (weights < np.inf)
+    if not valid.all():
+        row = valid.argmin()
         raise ValueError(
             f"sample_weight must not be negative, NaN or infinite; row {row} has {weights[row]}."
         )
@@ -133,12 +133,12 @@ def _count_labels(y: Array) -> Labels | None:
     least, most = float(y.min()), float(y.max())
     if not -_COUNTED_RANGE <= least <= most <= _COUNTED_RANGE:
         return None
-    places = y.astype(np.int64)
-    if y.dtype.kind == "f" and (places != y).any():
+    offsets = y.astype(np.int64)
+    if y.dtype.kind == "f" and (offsets != y).any():
         return None
-    places -= int(least)
-    counts = np.bincount(places)
+    offsets -= int(least)
+    counts = np.bincount(offsets)
     seen = counts > 0
     classes = (seen.nonzero()[0] + int(least)).astype(y.dtype)
-    codes = places if seen.all() else (seen.cumsum() - 1).take(places)
+    codes = offsets if seen.all() else (seen.cumsum() - 1).take(offsets)
     return Labels(classes, codes, counts[seen])

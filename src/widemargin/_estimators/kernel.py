@@ -1,15 +1,17 @@
 """What the kernel estimators share."""
 
-from collections.abc import Callable
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags, assert_all_finite
 
-from widemargin._core import Array, Control, Rows, SmoSettings
+from widemargin._core import KERNEL_NAMES, Array, Control, Rows, SmoSettings
 from widemargin._estimators.base import Estimator
-from widemargin._estimators.inputs import as_public_sparse, read_rows
+from widemargin._estimators.defaults import ExactKernelParameters, KernelParameters, SmoParameters
+from widemargin._estimators.inputs import as_public_sparse, read_rows, read_weights
 from widemargin._estimators.parameters import (
     BOOLEAN,
     FINITE,
@@ -23,16 +25,14 @@ from widemargin._estimators.parameters import (
 )
 from widemargin._model import Kernel, KernelModel
 from widemargin._model.rows import checked_csr, count_rows
+from widemargin._training.fit import Fit
 from widemargin._training.kernel.formulations import Formulation
 from widemargin._training.kernel.single import fit_single
-from widemargin._training.kernel.solve import KernelFit
 from widemargin._training.kernel.space import FeatureSpace
-
-KernelChoice = str | Callable[[Any, Any], Any]
 
 KERNEL_PARAMETERS = {
     "kernel": Parameter(
-        one_of("linear", "poly", "rbf", "sigmoid", "precomputed") | Values("a callable", callable),
+        one_of(*KERNEL_NAMES, "precomputed") | Values("a callable", callable),
         "A callable is given two blocks of rows, and returns shape (len(A), len(B)).",
     ),
     "degree": Parameter(integer(0, 2**31 - 1), 'The power of "poly".'),
@@ -57,13 +57,9 @@ KERNEL_PARAMETERS = {
 }
 
 
-class KernelUser(Estimator):
-    """Reads the rows that its kernel takes, and keeps a kernel model."""
+class KernelUser(KernelParameters, Estimator):
+    """An estimator whose model is a kernel expansion, whether exact or over landmarks."""
 
-    kernel: KernelChoice
-    degree: int
-    gamma: float | str
-    coef0: float
     precision: str
     _model: KernelModel | None = None
 
@@ -71,6 +67,9 @@ class KernelUser(Estimator):
         if self._model is None:
             raise self._not_fitted()
         return self._model
+
+    def _publish_function(self, model: KernelModel) -> None:
+        self._model = model
 
     def _read(self, X: Any) -> Any:
         if self._fitted_model().kernel.function is None:
@@ -99,13 +98,16 @@ class KernelUser(Estimator):
             raise ValueError("Found array with 0 sample(s) while a minimum of 1 is required.")
         return checked_csr(X, self.n_jobs) if sparse.issparse(X) else X
 
+    def _kernel(self) -> Kernel:
+        """Without gamma, which may depend on the data."""
+        if callable(self.kernel):
+            return Kernel("callable", function=self.kernel)
+        return Kernel(self.kernel, coef0=float(self.coef0), degree=int(self.degree))
+
     def _space(
         self, X: Any, weights: Array, origin_matters: bool, control: Control
     ) -> FeatureSpace:
-        if callable(self.kernel):
-            kernel = Kernel("callable", function=self.kernel)
-        else:
-            kernel = Kernel(self.kernel, coef0=float(self.coef0), degree=int(self.degree))
+        kernel = self._kernel()
         return FeatureSpace(X, weights, kernel, self.gamma, self.precision, control, origin_matters)
 
     def __sklearn_tags__(self) -> Tags:
@@ -114,7 +116,7 @@ class KernelUser(Estimator):
         tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
 
-    # A pickle names no private class, so that those are free to move.
+    # The model is pickled as plain dictionaries, so that its private classes are free to move.
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         if self._model is not None:
@@ -128,8 +130,8 @@ class KernelUser(Estimator):
             self._model = KernelModel(**parts | {"kernel": Kernel(**parts["kernel"])})
 
 
-class KernelEstimator(KernelUser):
-    """A support vector machine that SMO fits."""
+class KernelEstimator(ExactKernelParameters, KernelUser):
+    """An exact kernel model, with the fitted attributes of scikit-learn's SVMs."""
 
     _parameters: ClassVar[dict[str, Parameter]] = Estimator._parameters | KERNEL_PARAMETERS
     _attributes: ClassVar[dict[str, str]] = {
@@ -141,10 +143,6 @@ class KernelEstimator(KernelUser):
         "fit_status_, shape_fit_": "1 if the fit did not converge, else 0; and the shape of X.",
     } | Estimator._attributes
 
-    tol: float
-    shrinking: bool
-    cache_size: float
-    max_iter: int
     n_iter_: Any
 
     @property
@@ -163,43 +161,60 @@ class KernelEstimator(KernelUser):
         """Where programs written for scikit-learn look for ``gamma_``."""
         return self._fitted_model().kernel.gamma
 
+    def _read_training(self, X: Any) -> Any:
+        X = super()._read_training(X)
+        self.shape_fit_, self._sparse = getattr(X, "shape", None) or (len(X),), sparse.issparse(X)
+        return X
+
+    def _publish(self, fit: Fit[KernelModel]) -> None:
+        super()._publish(fit)
+        iterations = fit.records["iterations"]
+        self.n_iter_ = narrowed(iterations) if hasattr(self, "classes_") else int(iterations[0])
+        self.fit_status_ = int(not self.converged_.all())
+
+    def _publish_function(self, model: KernelModel) -> None:
+        """As in scikit-learn, the vectors and their coefficients are sparse if X was."""
+        self._model, self.gamma_ = model, model.kernel.gamma
+        self.support_, self.n_support_ = narrowed(model.support), narrowed(model.n_support)
+        self.dual_coef_, self.intercept_ = model.dual_coef.copy(), model.intercept.copy()
+        self.support_vectors_ = model.vectors if model.kernel.reads_features else np.empty((0, 0))
+        if model.kernel.reads_features and self._sparse:
+            self.dual_coef_ = as_public_sparse(self.dual_coef_)
+            self.support_vectors_ = as_public_sparse(self.support_vectors_)
+
+
+class SmoEstimator(SmoParameters, KernelEstimator):
+    """A support vector machine that the kernel solver fits."""
+
+    @abstractmethod
+    def _formulation(self) -> Formulation: ...
+
+    @abstractmethod
+    def _read_y(self, y: Any, n_rows: int) -> Any: ...
+
     def _settings(self) -> SmoSettings:
         cache_bytes = float(self.cache_size) * 2**20
         return SmoSettings(float(self.tol), bool(self.shrinking), int(self.max_iter), cache_bytes)
 
-    def _fit_single(
-        self, X: Any, targets: Array, weights: Array, formulation: Formulation, control: Control
-    ) -> list[Warning]:
-        space = self._space(X, weights, formulation.origin_matters, control)
+    def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[KernelModel]:
+        X = self._read_training(X)
+        y, weights = self._read_y(y, count_rows(X)), read_weights(sample_weight, count_rows(X))
+        space = self._space(X, weights, self._formulation().origin_matters, control)
+        (fit,) = self._train_folds(space, y, weights[np.newaxis], (), self._settings(), control)
+        return fit
+
+    def _train_folds(
+        self,
+        space: FeatureSpace,
+        y: Any,
+        by_fold: Array,
+        path: Sequence[float],
+        settings: SmoSettings,
+        control: Control,
+    ) -> Iterator[Fit[KernelModel]]:
+        """A fit for each row of weights and, within that, each C. No path means self.C alone."""
         previous = self._model if self.warm_start else None
-        (fit,) = fit_single(
-            space, targets, weights[np.newaxis], formulation, self._settings(), control, previous
-        )
-        return self._keep_single(fit, X)
-
-    def _keep_single(self, fit: KernelFit, X: Any) -> list[Warning]:
-        self._keep_model(fit.model, X)
-        self.n_iter_ = int(fit.records["iterations"][0])
-        return self._keep_certificate(fit.records)
-
-    def _keep_model(self, model: KernelModel, X: Any) -> None:
-        """Show the model through scikit-learn's attributes, which are sparse if X is."""
-        self._model = model
-        self.shape_fit_ = X.shape if hasattr(X, "shape") else (len(X),)
-        self.gamma_ = model.kernel.gamma
-        self.support_ = narrowed(model.support)
-        self.n_support_ = narrowed(model.n_support)
-        self.intercept_ = model.intercept.copy()
-        self.dual_coef_ = model.dual_coef.copy()
-        self.support_vectors_ = model.vectors if model.kernel.reads_features else np.empty((0, 0))
-        if model.kernel.reads_features and sparse.issparse(X):
-            self.dual_coef_ = as_public_sparse(self.dual_coef_)
-            self.support_vectors_ = as_public_sparse(self.support_vectors_)
-
-    def _keep_certificate(self, records: Array, hard_margin: bool = False) -> list[Warning]:
-        concerns = super()._keep_certificate(records, hard_margin)
-        self.fit_status_ = int(bool(concerns))
-        return concerns
+        return fit_single(space, y, by_fold, self._formulation(), settings, control, previous, path)
 
 
 def narrowed(counts: Array) -> Array:

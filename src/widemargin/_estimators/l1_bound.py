@@ -1,4 +1,4 @@
-"""Where the path of an L1 model begins."""
+"""The least C at which an L1 model has any weights."""
 
 from typing import Any
 
@@ -9,7 +9,6 @@ from widemargin._estimators.inputs import as_rows, read_labels
 from widemargin._estimators.linear import LINEAR_PARAMETERS
 from widemargin._estimators.parameters import Parameter, check_parameters, one_of
 from widemargin._training.data import prepare_rows
-from widemargin._training.linear.classification import steepest_slope
 
 # How fast each loss falls at a margin of zero.
 _SLOPES = {"squared_hinge": 2.0, "log": 0.5, "logistic": 0.5}
@@ -43,8 +42,15 @@ def l1_min_c(
     control = Control(thread_count(None))
     free = fit_intercept and not penalize_intercept
     data = prepare_rows(X, np.ones(X.shape[0]), control, centered=free)
-    bias = intercept_scaling if fit_intercept else 0.0
-    slope = steepest_slope(data, labels, None if free else bias, control)
+    # At w = 0, a weight stays zero while C times the loss's slope along its feature is at most 1.
+    slope, n_classes = 0.0, len(labels.classes)
+    for positive in range(n_classes == 2, n_classes):
+        residuals = np.where(labels.codes == positive, 1.0, -1.0)
+        if free:
+            residuals -= residuals.mean()
+        elif fit_intercept:
+            slope = max(slope, float(abs(residuals.sum()) * intercept_scaling))
+        slope = max(slope, float(np.abs(data.matrix.combine_rows(residuals, control)).max()))
     if slope == 0:
         raise ValueError("Ill-posed l1_min_c: on these data, L1 gives zero weights at every C.")
     return 1 / (_SLOPES[loss] * slope)

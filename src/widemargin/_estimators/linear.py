@@ -1,5 +1,6 @@
 """What the linear estimators share."""
 
+from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,12 +9,14 @@ from sklearn.utils import Tags
 
 from widemargin._core import Array, Control, LinearSettings, Method, Rows
 from widemargin._estimators.base import Estimator
-from widemargin._estimators.inputs import as_public_sparse, read_seed
+from widemargin._estimators.defaults import LinearParameters
+from widemargin._estimators.inputs import as_public_sparse, read_rows, read_seed, read_weights
 from widemargin._estimators.parameters import BOOLEAN, POSITIVE, Parameter, integer, one_of
 from widemargin._model import LinearModel
 from widemargin._model.linear import linear_model
-from widemargin._training.data import TrainingRows, prepare_rows
-from widemargin._training.linear.tasks import LinearFit, LinearStart
+from widemargin._training.data import prepare_rows
+from widemargin._training.fit import Fit
+from widemargin._training.linear.solve import LinearRows, LinearStart
 
 _METHODS: dict[Any, Method] = {True: Method.DESCENT, False: Method.NEWTON, "auto": Method.EITHER}
 _SOLVER_NAMES = np.array(["none", "dual", "newton", "dual+newton"])  # by Method
@@ -39,34 +42,34 @@ LINEAR_PARAMETERS = {
 }
 
 
-class LinearEstimator(Estimator):
+class LinearSolverUser(LinearParameters, Estimator):
+    """An estimator that the linear solver fits: to the rows of X, or to their eigenfunctions."""
+
     _parameters: ClassVar[dict[str, Parameter]] = Estimator._parameters | LINEAR_PARAMETERS
     _attributes: ClassVar[dict[str, str]] = {
-        "coef_, intercept_": "The model. Predictions follow them, even when they are assigned.",
         "support_, dual_coef_": "With ``keep_duals``: the support vectors' rows, and a sparse "
         "matrix of their signed alphas with a row for each row of ``coef_``.",
         "solver_": 'What ran for each problem: "dual", "newton", "dual+newton" or "none".',
         "n_iter_": "The most epochs plus Newton steps that a problem took.",
     } | Estimator._attributes
 
-    tol: float
-    max_iter: int
-    fit_intercept: bool
-    intercept_scaling: float
-    penalize_intercept: bool
-    keep_duals: bool
-    random_state: Any
-    coef_: Rows
-    intercept_: Any
     _duals: Rows | None = None  # for the next warm start
 
-    def _fitted_model(self) -> LinearModel:
-        try:
-            return linear_model(self.coef_, self.intercept_)
-        except AttributeError:
-            raise self._not_fitted() from None
+    @abstractmethod
+    def _read_y(self, y: Any, n_rows: int) -> Any: ...
 
-    def _settings(self, loss: str, dual: bool | str) -> LinearSettings:
+    @abstractmethod
+    def _settings(self) -> LinearSettings: ...
+
+    @abstractmethod
+    def _solve(
+        self, data: LinearRows, y: Any, weights: Array, settings: LinearSettings, control: Control
+    ) -> Fit[LinearModel]: ...
+
+    @abstractmethod
+    def _last_linear_model(self) -> LinearModel | None: ...
+
+    def _common_settings(self, loss: str, dual: bool | str, **others: Any) -> LinearSettings:
         penalised = self.fit_intercept and self.penalize_intercept
         return LinearSettings(
             loss=loss,
@@ -77,25 +80,21 @@ class LinearEstimator(Estimator):
             free_intercept=bool(self.fit_intercept and not penalised),
             seed=read_seed(self.random_state),
             keep_duals=bool(self.keep_duals or self.warm_start),
+            **others,
         )
 
-    def _prepare(
-        self, X: Rows, weights: Array, settings: LinearSettings, control: Control
-    ) -> TrainingRows:
-        return prepare_rows(X, weights, control, centered=settings.free_intercept)
+    def _train_linear(self, X: Rows, y: Any, weights: Array, control: Control) -> Fit[LinearModel]:
+        settings = self._settings()
+        data = prepare_rows(X, weights, control, centered=settings.free_intercept)
+        return self._solve(data, y, weights, settings, control)
 
-    def _start(self, n_outputs: int, n_features: int) -> LinearStart | None:
-        if not (self.warm_start and hasattr(self, "coef_")):
+    def _start(self, settings: LinearSettings) -> LinearStart | None:
+        if not self.warm_start or (model := self._last_linear_model()) is None:
             return None
-        model = self._fitted_model()
-        if model.coef.shape != (n_outputs, n_features) or not model.is_finite():
-            return None
-        fitting = self._duals is not None and self._duals.shape[0] == n_outputs
-        return LinearStart(model, self._duals if fitting else None)
+        return LinearStart(model, self._duals if settings.keep_duals else None)
 
-    def _keep_fit(self, fit: LinearFit, hard_margin: bool = False) -> list[Warning]:
-        self.coef_, intercept = fit.model.coef, fit.model.intercept
-        self.intercept_ = intercept if self.fit_intercept or intercept.any() else 0.0
+    def _publish(self, fit: Fit[Any]) -> None:
+        super()._publish(fit)
         self.n_iter_ = int(fit.records["iterations"].max())
         self.solver_ = _SOLVER_NAMES[fit.records["method"]]
         self._duals = fit.duals if self.warm_start else None
@@ -104,7 +103,32 @@ class LinearEstimator(Estimator):
             duals = sparse.csr_array(fit.duals)
             self.support_ = np.unique(duals.indices)
             self.dual_coef_ = as_public_sparse(duals[:, self.support_])
-        return self._keep_certificate(fit.records, hard_margin)
+
+
+class LinearEstimator(LinearSolverUser):
+    """A linear model of the rows of X."""
+
+    _attributes: ClassVar[dict[str, str]] = {
+        "coef_, intercept_": "The model. Predictions follow them, even when they are assigned."
+    } | LinearSolverUser._attributes
+
+    def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[LinearModel]:
+        X = read_rows(self, X, reset=True)
+        y, weights = self._read_y(y, X.shape[0]), read_weights(sample_weight, X.shape[0])
+        return self._train_linear(X, y, weights, control)
+
+    def _publish_function(self, model: LinearModel) -> None:
+        self.coef_ = model.coef if hasattr(self, "classes_") else model.coef[0]
+        self.intercept_ = model.intercept if self.fit_intercept or model.intercept.any() else 0.0
+
+    def _fitted_model(self) -> LinearModel:
+        try:
+            return linear_model(self.coef_, self.intercept_)
+        except AttributeError:
+            raise self._not_fitted() from None
+
+    def _last_linear_model(self) -> LinearModel | None:
+        return self._fitted_model() if hasattr(self, "coef_") else None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -5,16 +5,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from widemargin._core import Array, Control
-from widemargin._estimators.inputs import read_weights
-from widemargin._estimators.kernel import KernelChoice, KernelEstimator
+from widemargin._core import Array
+from widemargin._estimators.kernel import KernelEstimator, SmoEstimator
 from widemargin._estimators.parameters import public
-from widemargin._model.rows import count_rows
 from widemargin._training.kernel.formulations import OneClass
 
 
 @public
-class OneClassSVM(OutlierMixin, KernelEstimator):
+class OneClassSVM(OutlierMixin, SmoEstimator):
     """Finds a region that holds all but a fraction nu of the training rows.
 
     Rows on its boundary are inliers.
@@ -25,38 +23,7 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         **KernelEstimator._attributes,
     }
 
-    def __init__(
-        self,
-        *,
-        kernel: KernelChoice = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        nu: float = 0.5,
-        shrinking: bool = True,
-        cache_size: float = 200,
-        verbose: int = False,
-        max_iter: int = -1,
-        n_jobs: int | None = None,
-        max_time: float | None = None,
-        warm_start: bool = False,
-        precision: str = "auto",
-    ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.nu = nu
-        self.shrinking = shrinking
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.warm_start = warm_start
-        self.precision = precision
+    nu: float = 0.5
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the region to the rows of X, which may be weighted. y is ignored."""
@@ -78,11 +45,8 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
     def offset_(self) -> Array:
         return -self._fitted_model().intercept
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
-        X = self._read_training(X)
-        weights = read_weights(sample_weight, count_rows(X))
-        targets = np.zeros(len(weights))
-        return self._fit_single(X, targets, weights, self._formulation(), control)
+    def _read_y(self, y: Any, n_rows: int) -> Array:
+        return np.zeros(n_rows)
 
     def _formulation(self) -> OneClass:
         return OneClass(float(self.nu))

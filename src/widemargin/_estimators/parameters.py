@@ -1,11 +1,13 @@
 """What each parameter means and may hold: one table serves the checks and the docstrings."""
 
+import copy
 import inspect
 import math
 import textwrap
 from collections.abc import Callable, Mapping
+from dataclasses import MISSING, Field, field, make_dataclass
 from numbers import Integral, Real
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -96,8 +98,38 @@ def check_parameters(owner: str, table: Mapping[str, Parameter], given: Mapping[
             )
 
 
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+def parameter_group(cls: Class) -> Class:
+    """Declare the class's annotated attributes as parameters, written as in a dataclass.
+
+    They are keyword-only unless they say otherwise. The class does not become a dataclass, because
+    Dask and others copy and hash a dataclass by its fields, and would drop the fitted model.
+    """
+    cls._declared = {}  # type: ignore[attr-defined]
+    for name, annotation in inspect.get_annotations(cls).items():
+        if not name.startswith("_"):
+            given = vars(cls)[name]
+            spec = given if isinstance(given, Field) else field(default=given, kw_only=True)
+            cls._declared[name] = annotation, spec  # type: ignore[attr-defined]
+            if spec.default is MISSING:
+                delattr(cls, name)
+            else:  # a pickle from before the parameter existed finds its default on the class
+                setattr(cls, name, spec.default)
+    return cls
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
 def public(cls: Class) -> Class:
-    """Complete an estimator's docstring, and name it as users import it, so that pickles do too."""
+    """Give an estimator its `__init__` and its full docstring, and the name that users import.
+
+    Pickles use that name too, so that private modules are free to move.
+    """
+    specs: dict[str, Any] = {}
+    for base in parameter_group(cls).__mro__:
+        for name, (annotation, spec) in vars(base).get("_declared", {}).items():
+            specs.setdefault(name, (name, annotation, copy.copy(spec)))
+    generated: Any = make_dataclass(cls.__name__, specs.values(), eq=False, repr=False)
+    cls.__init__ = generated.__init__  # type: ignore[misc]
     table, attributes = cls._parameters, cls._attributes  # type: ignore[attr-defined]
     lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
     for name, declared in inspect.signature(cls).parameters.items():

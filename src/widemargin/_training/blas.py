@@ -1,4 +1,4 @@
-"""Keeping BLAS to one thread, for its idle threads would spin against the core's."""
+"""Keeping BLAS to one thread. Its idle threads busy-wait, and take cores from the solver's."""
 
 import threading
 from collections.abc import Iterator

@@ -15,25 +15,35 @@ from widemargin._model import DecisionFunction
 from widemargin._model.pairs import class_pairs, pair_index, slot_index
 from widemargin._model.probability import log_sigmoid
 from widemargin._model.rows import take_rows
+from widemargin._training.certificate import FitWarning
 from widemargin._training.data import dot
+from widemargin._training.folds import stratified_folds
 from widemargin._training.targets import Labels
 
 N_FOLDS = 5
 
 
 class Calibration:
-    """Stratified folds. A class with fewer rows than folds is never held out, and its problems
-    are calibrated on the training values of the full model."""
+    """Stratified folds, and the sigmoids that their held-out decision values give.
+
+    A rare class, with fewer rows than folds, is never held out. The problems that it is in are
+    calibrated on the full model's decision values instead.
+    """
 
     def __init__(self, labels: Labels, weights: Array, seed: int) -> None:
         self.labels, self.weights = labels, weights
         counts = labels.totals(weights > 0)
-        self.scarce = (counts > 0) & (counts < N_FOLDS)
-        rows = np.flatnonzero((weights > 0) & ~self.scarce[labels.codes])
-        rows = np.random.default_rng(seed).permutation(rows)
-        rows = rows[labels.codes[rows].argsort(kind="stable")]
+        self.rare = (counts > 0) & (counts < N_FOLDS)
+        rows = np.flatnonzero((weights > 0) & ~self.rare[labels.codes])
         self.folds = np.full(len(weights), -1)
-        self.folds[rows] = np.arange(len(rows)) % N_FOLDS
+        self.folds[rows] = stratified_folds(labels.codes[rows], N_FOLDS, seed)
+
+    def warnings(self) -> tuple[FitWarning, ...]:
+        text = (
+            f"Class {self.labels.name(int(self.rare.argmax()))} has too few rows for {N_FOLDS} "
+            "folds, so its probabilities are calibrated on training rows and may be overconfident."
+        )
+        return (FitWarning("rare class", text),) if self.rare.any() else ()
 
     def weightings(self, weights: Array) -> Array:
         """The weights to train each fold's model with."""
@@ -48,7 +58,7 @@ class Calibration:
         for own, rows in enumerate(members):
             slots = np.arange(n_classes - 1)
             pairs = pair_index(np.array(own), slots, n_classes)
-            in_sample = self.scarce[own] | np.delete(self.scarce, own)
+            in_sample = self.rare[own] | np.delete(self.rare, own)
             values.append(self._decide(models, X, rows, pairs, in_sample, n_jobs))
         sigmoids = [
             fit_sigmoid(
@@ -68,7 +78,7 @@ class Calibration:
             return self.pair_sigmoids(models, X, n_jobs)
         rows = np.flatnonzero(self.weights)
         codes, weights = self.labels.codes[rows], self.weights[rows]
-        values = self._decide(models, X, rows, np.arange(n_classes), self.scarce, n_jobs)
+        values = self._decide(models, X, rows, np.arange(n_classes), self.rare, n_jobs)
         sigmoids = []
         for own, column in enumerate(values.T):
             inside = codes == own
@@ -85,7 +95,7 @@ class Calibration:
         in_sample: Array,
         n_jobs: int,
     ) -> Array:
-        """Values for rows and problems: from the row's fold, or where marked the full model."""
+        """Each row's values from the model that held it out, or where `in_sample` the full one."""
         pick = partial(np.take, indices=problems, axis=1)
         values = np.empty((len(rows), len(problems)))
         for fold, model in enumerate(models, start=-1):
@@ -110,8 +120,8 @@ def fit_sigmoid(
     weights /= weights.mean()
     above, below = weights[: len(positives)].sum(), weights[len(positives) :].sum()
     targets = np.repeat([1 - 1 / (above + 2), 1 / (below + 2)], [len(positives), len(negatives)])
-    share = dot(weights, targets) / len(values)
-    prior = float(np.log(share) - np.log1p(-share))
+    fraction = dot(weights, targets) / len(values)
+    prior = float(np.log(fraction) - np.log1p(-fraction))
 
     middle = dot(weights, values) / len(values)
     unit = np.abs(values - middle).max()

@@ -5,26 +5,27 @@ norm(x - c)^2 is least for the centroid c with the largest 2 c.x - norm(c)^2.
 
 import numpy as np
 
-from widemargin._core import Array, Control, Rows
-from widemargin._model import LinearModel
+from widemargin._core import Control, Rows
+from widemargin._model import Classifier, LinearModel
+from widemargin._training.certificate import NO_RECORDS
+from widemargin._training.classes import Classes
 from widemargin._training.data import prepare_rows
-from widemargin._training.linear.classification import sink_absent
-from widemargin._training.targets import Labels
+from widemargin._training.fit import Fit
+from widemargin._training.one_vs_rest import score_absent_classes
 
-_FAR = 1e8
+_FAR = 1e8  # the centre's squared norm over the rows' variance, past which scores would cancel
 
 
-def fit_centroids(
-    X: Rows, labels: Labels, weights: Array, control: Control
-) -> tuple[Array, LinearModel]:
-    """Each class's weighted mean, which is NaN if it has no weight, and the model."""
+def fit_centroids(X: Rows, classes: Classes, control: Control) -> Fit[LinearModel]:
+    """A class without weight has a centroid of NaN."""
+    labels, weights = classes.labels, classes.weights
     data = prepare_rows(X, weights, control, centered=True)
     totals = labels.totals(weights)
     center = 0.0 if data.center is None else data.center
     means = np.full((len(totals), X.shape[1]), np.nan)
     for own in np.flatnonzero(totals):
-        shares = np.where(labels.codes == own, weights, 0.0) / totals[own]
-        means[own] = data.matrix.combine_rows(shares, control)
+        fractions = np.where(labels.codes == own, weights, 0.0) / totals[own]
+        means[own] = data.matrix.combine_rows(fractions, control)
 
     # The means are measured from the centre, so that data far from the origin do not cancel. With
     # more than two classes that adds a common term to the scores, so it is kept only if needed.
@@ -35,5 +36,5 @@ def fit_centroids(
         coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
     model = LinearModel(coef, intercept - (coef * center).sum(axis=1))
     if len(totals) > 2:
-        sink_absent(model, totals > 0)
-    return means + center, model
+        score_absent_classes(model.coef, model.intercept, classes.present)
+    return Fit(Classifier(model, labels.classes, False), NO_RECORDS, centroids=means + center)

@@ -1,12 +1,13 @@
 """What is known of each solved problem, and what to tell the user about it."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from widemargin._core import WORK_NAMES, Array, Outcome
 
-# A record of zeros stands for a problem that needed no solving.
+# The report on one problem, from any solver. All zeros means that there was nothing to solve.
 RECORD = np.dtype(
     [
         ("outcome", "i8"),
@@ -17,11 +18,12 @@ RECORD = np.dtype(
         ("intercept", "f8"),
         ("norm2", "f8"),  # of w
         ("flat", "i8"),  # the optimum is w = 0
-        ("float64", "i8"),
-        ("method", "i8"),
-        ("work", "f8", len(WORK_NAMES)),
+        ("float64", "i8"),  # kernel values ended in float64
+        ("method", "i8"),  # the linear solver's Method
+        ("work", "f8", len(WORK_NAMES)),  # counters, and the seconds of each phase
     ]
 )
+NO_RECORDS = np.zeros(0, RECORD)
 
 # Convex hulls this close, as a fraction of the data's radius, count as touching.
 TOUCHING = 1e-6
@@ -34,6 +36,13 @@ _ADVICE = {
 }
 
 
+class FitWarning(NamedTuple):
+    """A search gives one warning for each kind. "convergence" texts follow the estimator's name."""
+
+    kind: str
+    text: str
+
+
 def certify(records: Array, primal: Array, dual: Array, rounding: Array | float = 0.0) -> None:
     """Store the two objectives and their relative gap, which is 1 where the primal is infinite."""
     records["objective"], records["bound"] = primal, dual
@@ -44,15 +53,21 @@ def certify(records: Array, primal: Array, dual: Array, rounding: Array | float 
     records["gap"] = gap
 
 
-def work_totals(records: Array) -> dict[str, float]:
+def work_totals(records: Array) -> tuple[dict[str, int], dict[str, float]]:
     """The solvers' counters, and the seconds of their phases, summed over the problems."""
-    return dict(zip(WORK_NAMES, records["work"].sum(axis=0).tolist(), strict=True))
+    totals = dict(zip(WORK_NAMES, records["work"].sum(axis=0).tolist(), strict=True))
+    seconds = {name: totals.pop(name) for name in WORK_NAMES if name.endswith("_seconds")}
+    return {name: int(count) for name, count in totals.items()}, seconds
 
 
 def is_flat(
     objective: Array, constant: Array, distance: Array, radius: Callable[[], float]
 ) -> Array:
-    """Whether w = 0: the best constant does as well, and the weighted class means coincide."""
+    """Whether the optimum is w = 0.
+
+    It is if the objective is no better than that of the best `constant` model, and the `distance`
+    between the two classes' means, weighted by their alphas, is tiny beside the data's radius.
+    """
     useless = objective >= constant * (1 - 1e-9)
     return useless & (distance <= 1e-3 * radius()) if useless.any() else useless
 
@@ -64,10 +79,10 @@ def inseparable(subject: str) -> ValueError:
     )
 
 
-def shortfall(records: Array, hard_margin: bool) -> str | None:
-    """Why the fit did not converge and what to try, or None if it did."""
+def convergence_warnings(records: Array, hard_margin: bool = False) -> tuple[FitWarning, ...]:
+    """Why the fit did not converge and what to try; or nothing, if it did."""
     if not records["outcome"].any():
-        return None
+        return ()
     failed = records[records["outcome"] != Outcome.CONVERGED]
     worst = failed[np.nan_to_num(failed["gap"]).argmax()]
     outcome = Outcome(worst["outcome"])
@@ -83,4 +98,4 @@ def shortfall(records: Array, hard_margin: bool) -> str | None:
         message += f" {verdict}: the widest margin lies between {least:.3g} and {most:.3g}."
     elif np.isinf(worst["objective"]):
         message += " C=inf puts every row inside the tube, which may be impossible."
-    return message
+    return (FitWarning("convergence", message),)

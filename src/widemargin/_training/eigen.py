@@ -14,45 +14,58 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from widemargin._core import Array, Control, Matrix
-from widemargin._model import KernelModel, LinearModel
+from widemargin._model import Classifier, KernelModel, LinearModel
 from widemargin._model.rows import count_rows, take_rows
 from widemargin._training.blas import serial_blas
 from widemargin._training.certificate import RECORD
 from widemargin._training.data import FEW_ROWS
+from widemargin._training.fit import Fit
 from widemargin._training.kernel.space import FeatureSpace
 
-_FINE, _COARSE = (float(np.finfo(dtype).eps) for dtype in (np.float64, np.float32))
-_SAFETY = 8
-_LARGE_GRAM = 3000
-_MANY = 128  # rows make a sample, and landmarks are worth saving time on
+_EPS64, _EPS32 = (float(np.finfo(dtype).eps) for dtype in (np.float64, np.float32))
+_TOL_OVER_EPS = 8  # features are stored in float32 only if tol is this many times its rounding
+_LARGE_GRAM = 3000  # landmarks, past which LAPACK's threads pay
+_MOST_LANDMARKS = 20_000  # their Gram matrix and its eigenvectors take 10 GB, and most of an hour
+_MANY = 128  # the landmarks from which float32 is worth trying, and the rows that it is tried on
 
 
-def choose_landmarks(weights: Array, count: int, seed: int) -> Array:
-    """Up to `count` different rows, in order, each drawn with odds in proportion to its weight."""
-    return first_in_turn(draw_turns(weights, seed), count)
+def choose_landmarks(keys: Array, count: int) -> Array:
+    """The rows with the least `sampling_keys`, in order. Raises ValueError for too many."""
+    landmarks = least_keys(keys, count)
+    if len(landmarks) > _MOST_LANDMARKS:
+        raise ValueError(
+            f"The Nystroem method takes at most {_MOST_LANDMARKS} landmarks; got "
+            f"{len(landmarks)}. Lower n_components and n_landmarks, or use an exact model."
+        )
+    return landmarks
 
 
-def draw_turns(weights: Array, seed: int, first: int = 0) -> Array:
-    """When each row is drawn: never, if it has no weight. `first` rows come before these."""
+def sampling_keys(weights: Array, seed: int, first: int = 0) -> Array:
+    """A random key for each row. The least keys are a weighted sample without replacement.
+
+    Efraimidis and Spirakis (2006). `first` is the number of rows in earlier blocks, so that the
+    keys do not depend on how the data are cut.
+    """
     random = np.random.Generator(np.random.PCG64(seed).advance(first))
     with np.errstate(divide="ignore"):
         return np.log(-np.log(random.random(len(weights)))) - np.log(weights)
 
 
-def first_in_turn(turns: Array, count: int) -> Array:
-    rows = np.flatnonzero(turns < np.inf)
-    return rows if len(rows) <= count else np.sort(turns.argpartition(count)[:count])
+def least_keys(keys: Array, count: int) -> Array:
+    rows = np.flatnonzero(keys < np.inf)
+    return rows if len(rows) <= count else np.sort(keys.argpartition(count)[:count])
 
 
 @dataclass(frozen=True, eq=False)
 class EigenMap:
-    """Eigenvalues descend. Those lost in rounding, or negative, are 0, as are their features."""
+    """The map from rows to features. Eigenvalues descend; those below rounding error become 0."""
 
     space: FeatureSpace
     landmarks: Array  # rows of the space
+    support: Array  # the same rows of the training data, of which the space may hold only these
     eigenvalues: Array
     projection: Array  # for each feature, the factors of the kernel values with the landmarks
-    magnitude: float  # of the largest of those kernel values
+    magnitude: float  # of the largest entry of their Gram matrix
 
     @classmethod
     def of(cls, space: FeatureSpace, landmarks: Array, n_components: int, control: Control) -> Self:
@@ -61,16 +74,16 @@ class EigenMap:
         threaded = control.threads > 1 and len(gram) > _LARGE_GRAM
         with nullcontext() if threaded else serial_blas():
             values, vectors = np.linalg.eigh(gram)
-        noise = len(gram) * _FINE * np.abs(values).max()
-        if space.convex:  # given values may be coarser than float64, which this gives away
+        noise = len(gram) * _EPS64 * np.abs(values).max()
+        if space.convex:  # then a negative eigenvalue can only be rounding, and shows its size
             noise = max(noise, -values[0])
         values, vectors = values[::-1][:n_components], vectors.T[::-1][:n_components]
         values = np.where(values > noise, values, 0.0)
-        # The sign of an eigenvector is LAPACK's whim.
+        # An eigenvector's sign is arbitrary. Fix it, so that features do not depend on LAPACK.
         signs = np.sign(vectors[np.arange(len(vectors)), np.abs(vectors).argmax(axis=1)])
         scales = np.divide(signs, np.sqrt(values), out=np.zeros(len(values)), where=values > 0)
         projection = vectors * scales[:, np.newaxis]
-        return cls(space, landmarks, values, projection, float(np.abs(gram).max()))
+        return cls(space, landmarks, landmarks, values, projection, float(np.abs(gram).max()))
 
     @property
     def rank(self) -> int:
@@ -83,7 +96,7 @@ class EigenMap:
         return self._expansion(self.projection[:n_features], np.zeros(n_features), allowed)
 
     def features(self, X: Any, tol: float, control: Control) -> Array:
-        """Rows for a linear solver of this tolerance: in float32, if many and if that will do."""
+        """The features of X: in float32, if the rows are many and `tol` allows it."""
         n_rows, n_done = count_rows(X), 0
         function, dtype = self.for_solver(n_rows, tol)
 
@@ -98,29 +111,34 @@ class EigenMap:
     def for_solver(self, n_rows: int, tol: float) -> tuple[KernelModel, type]:
         """The function and the dtype behind `features`."""
         in_range = 1e-30 < self.magnitude < 1e30
-        if n_rows > FEW_ROWS and tol > _SAFETY * _COARSE and in_range:
+        if n_rows > FEW_ROWS and tol > _TOL_OVER_EPS * _EPS32 and in_range:
             return self.function(self.rank, tol), np.float32
         return self.function(self.rank, 0.0), np.float64
 
-    def compose(self, linear: LinearModel, tol: float) -> KernelModel:
-        """A linear model of the features, as a kernel model over the landmarks."""
-        columns = np.ascontiguousarray(self.projection[: self.rank].T)
+    def compose(self, fit: Fit[LinearModel], tol: float) -> Fit[KernelModel]:
+        """A linear fit of the features, as a kernel model over the landmarks."""
+        linear, columns = fit.function, np.ascontiguousarray(self.projection[: self.rank].T)
         coef = Matrix(linear.coef).multiply(columns, np.zeros(len(columns)), None)
-        return self._expansion(coef, linear.intercept, tol)
+        model: Any = self._expansion(coef, linear.intercept, tol)
+        if isinstance(fit.model, Classifier):
+            model = replace(fit.model, function=model)
+        composed: Fit[Any] = replace(fit, model=model, eigenvalues=self.eigenvalues, linear=linear)
+        return composed
 
     def _expansion(self, coef: Array, intercept: Array, allowed: float) -> KernelModel:
         """Sums over the landmarks: in float32, if a sample of rows errs by less than allowed."""
         counts = np.array([len(self.landmarks)])
         records = np.zeros(len(intercept), RECORD)
         records["intercept"], records["float64"] = intercept, True
-        fine = self.space.model(self.landmarks, counts, coef, records)
+        model = self.space.model(self.landmarks, counts, coef, records)
+        in_float64 = replace(model, support=self.support)
         n_rows = count_rows(self.space.X)
         if not (allowed and self.space.kernel.reads_features and len(self.landmarks) >= _MANY):
-            return fine
-        coarse = replace(fine, float64=False)
+            return in_float64
+        in_float32 = replace(in_float64, float64=False)
         sample = take_rows(self.space.X, np.arange(0, n_rows, -(-n_rows // _MANY)))
-        errors = coarse.decide(sample, 1) - fine.decide(sample, 1)
-        return coarse if np.square(errors).sum(axis=1).mean() < allowed**2 else fine
+        errors = in_float32.decide(sample, 1) - in_float64.decide(sample, 1)
+        return in_float32 if np.square(errors).sum(axis=1).mean() < allowed**2 else in_float64
 
 
 def map_rows(function: KernelModel, X: Any, dtype: DTypeLike, n_jobs: int | None) -> Array:

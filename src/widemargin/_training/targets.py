@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin._core import Array
 
-MANY_CLASSES = 4096
+_MANY_CLASSES = 4096
 _LARGEST_TARGET = 1e100
 
 
@@ -27,11 +27,11 @@ class Labels:
         return repr(self.classes[code : code + 1].tolist()[0])
 
     def class_weights(self, choice: Mapping[Any, float] | str | None, totals: Array) -> Array:
-        """A factor for each class's total weight. Raises ValueError unless two are left."""
+        """The factor of each class. Raises ValueError unless two classes keep some weight."""
         factors = np.ones(len(totals))
         if isinstance(choice, str):
-            even_share = totals.sum() / np.count_nonzero(totals)
-            np.divide(even_share, totals, out=factors, where=totals > 0)
+            mean_total = totals.sum() / np.count_nonzero(totals)
+            np.divide(mean_total, totals, out=factors, where=totals > 0)
         elif choice:
             factors = self._look_up(choice)
         if np.count_nonzero(totals * factors) < 2:
@@ -44,13 +44,23 @@ class Labels:
     def _look_up(self, choice: Mapping[Any, float]) -> Array:
         classes = [_as_key(label, choice) for label in self.classes.tolist()]
         missing = [label for label in classes if label not in choice]
-        # A fold may lack a class that the dictionary names. With both kinds of gap, it is a typo.
+        # An unlisted class is fine, and so is a listed one that this fold lacks. Both is a typo.
         if missing and len(classes) - len(missing) != len(choice):
             raise ValueError(f"The classes, {missing}, are not in class_weight.")
         factors = np.array([choice.get(label, 1.0) for label in classes], np.float64)
         if not (np.isfinite(factors).all() and factors.min() >= 0):
             raise ValueError(f"class_weight must be finite and not negative; got {choice}.")
         return factors
+
+
+def check_class_count(n_classes: int, n_rows: int, one_vs_one: bool) -> None:
+    if n_classes > max(_MANY_CLASSES, 0 if one_vs_one else n_rows / 2):
+        limit = f"more than {_MANY_CLASSES} classes need two rows each on average"
+        raise ValueError(
+            f"y has {n_classes} classes in {n_rows} rows, but "
+            f"{f'one-vs-one takes at most {_MANY_CLASSES}' if one_vs_one else limit}. "
+            "If y is a quantity, use a regressor."
+        )
 
 
 def _as_key(label: Any, keys: Mapping[Any, float]) -> Any:
@@ -60,7 +70,7 @@ def _as_key(label: Any, keys: Mapping[Any, float]) -> Any:
 
 
 def center_and_spread(targets: Array) -> tuple[float, float]:
-    """A median, and a standard deviation of sorts, that a few wild targets do not move."""
+    """The median, and a standard deviation that outliers do not move: the 68% deviation."""
     largest = np.abs(targets).max()
     if largest > _LARGEST_TARGET:
         raise ValueError(f"Input y has too large a value, of magnitude {largest:.3g}.")
@@ -71,6 +81,6 @@ def center_and_spread(targets: Array) -> tuple[float, float]:
     return center, _quantile(deviations, 0.68) if len(deviations) else abs(center) or 1.0
 
 
-def _quantile(values: Array, level: float) -> float:
-    rank = int(level * (len(values) - 1))
+def _quantile(values: Array, fraction: float) -> float:
+    rank = int(fraction * (len(values) - 1))
     return float(np.partition(values, rank)[rank])

@@ -4,9 +4,7 @@ Dask is imported only when one of those is passed, so a fitted model works witho
 """
 
 import math
-from abc import abstractmethod
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,40 +14,43 @@ from sklearn.utils.validation import validate_data
 
 from widemargin import _estimators as local
 from widemargin._core import Control
-from widemargin._estimators.base import Estimator
-from widemargin._estimators.classifier import class_concerns
 from widemargin._estimators.inputs import read_seed
-from widemargin._estimators.linear_svr import LOSSES
-from widemargin._model import Kernel
+from widemargin._estimators.linear import LinearSolverUser
+from widemargin._training.eigen import EigenMap
+from widemargin._training.fit import Fit
 from widemargin._training.kernel.space import FeatureSpace, gamma_for_variance
-from widemargin._training.linear.classification import AgainstRest, problem_name
 
 if TYPE_CHECKING:
-    from widemargin.dask._survey import Survey
+    from widemargin.dask._dataset import Dataset
 
 
 def _is_lazy(X: Any) -> bool:
     return hasattr(X, "__dask_graph__")
 
 
-class _OnBlocks(Estimator):
-    def _fit(self, X: Any, y: Any, sample_weight: Any, control: Control) -> list[Warning]:
+class _OnBlocks(LinearSolverUser):
+    def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[Any]:
         if not _is_lazy(X):
-            return super()._fit(X, y, sample_weight, control)  # type: ignore[safe-super]
+            return super()._train(X, y, sample_weight, control)  # type: ignore[safe-super]
         from widemargin.dask._collections import hold_parts
+        from widemargin.dask._dataset import Dataset
         from widemargin.dask._runner import current_runner
-        from widemargin.dask._survey import Survey
 
         self._refuse_local_options()
         runner = current_runner(self.n_jobs)
-        survey = Survey(
+        dataset = Dataset(
             runner, hold_parts(runner, X, y, sample_weight), classify=is_classifier(self)
         )
-        validate_data(self, survey.header, reset=True, skip_check_array=True)
-        return self._fit_blocks(survey, control)
+        validate_data(self, dataset.header, reset=True, skip_check_array=True)
+        return self._train_blocks(dataset, control)
 
-    @abstractmethod
-    def _fit_blocks(self, survey: "Survey", control: Control) -> list[Warning]: ...
+    def _train_blocks(self, dataset: "Dataset", control: Control) -> Fit[Any]:
+        from widemargin.dask._rows import ClusterRows
+
+        settings = replace(self._settings(), keep_duals=False)  # alphas stay on the workers
+        y, weights = dataset.stand_in_targets()
+        rows = ClusterRows(dataset, y, centered=settings.free_intercept)
+        return replace(self._solve(rows, y, weights, settings, control), rounds=rows.rounds)
 
     def predict(self, X: Any) -> Any:
         """As the local estimator's. For a Dask array or frame it is a lazy Dask array."""
@@ -114,21 +115,6 @@ class LinearSVC(_ClassifierOnBlocks, local.LinearSVC):
 
     __module__ = "widemargin.dask"
 
-    def _fit_blocks(self, survey: "Survey", control: Control) -> list[Warning]:
-        from widemargin.dask._training import fit_classes
-
-        labels, weights = survey.labels()
-        class_weights, _ = self._keep_classes(labels, weights)
-        problems = AgainstRest(labels.totals(weights), class_weights, float(self.C))
-        n_outputs, settings = len(problems.present), self._problem_settings()
-        start = self._start(n_outputs, self.n_features_in_)
-        fit, rounds = fit_classes(survey, labels.classes, problems, settings, control, start)
-        if settings.loss == "logistic":
-            self._sigmoids = np.array([np.ones(n_outputs), np.zeros(n_outputs)])
-        concerns = self._keep_fit(fit)
-        self._work["rounds"] = rounds
-        return concerns + class_concerns(fit.records, partial(problem_name, labels), None)
-
 
 class LinearSVR(_OnBlocks, local.LinearSVR):
     """``widemargin.LinearSVR`` that also fits and predicts Dask arrays and frames.
@@ -138,16 +124,6 @@ class LinearSVR(_OnBlocks, local.LinearSVR):
     """
 
     __module__ = "widemargin.dask"
-
-    def _fit_blocks(self, survey: "Survey", control: Control) -> list[Warning]:
-        from widemargin.dask._training import fit_regression
-
-        settings = replace(self._settings(LOSSES[self.loss], self.dual), epsilon=self.epsilon)
-        start = self._start(1, self.n_features_in_)
-        fit, rounds = fit_regression(survey, float(self.C), settings, control, start)
-        concerns = self._keep_fit(fit)
-        self.coef_, self._work["rounds"] = self.coef_[0], rounds
-        return concerns
 
 
 class NystroemSVC(_ClassifierOnBlocks, local.NystroemSVC):
@@ -159,31 +135,25 @@ class NystroemSVC(_ClassifierOnBlocks, local.NystroemSVC):
     """
 
     __module__ = "widemargin.dask"
-    _linear_class = LinearSVC
 
-    def _fit_blocks(self, survey: "Survey", control: Control) -> list[Warning]:
+    def _train_blocks(self, dataset: "Dataset", control: Control) -> Fit[Any]:
+        from widemargin.dask._dataset import Dataset
         from widemargin.dask._features import draw_landmarks, entry_variance, fetch_rows, map_parts
-        from widemargin.dask._survey import Survey
 
-        survey.labels()  # checked before the features are paid for
+        dataset.stand_in_targets()  # checks y, before the costly features are made
         count = int(self.n_landmarks or self.n_components)
-        landmarks = draw_landmarks(survey, count, read_seed(self.random_state))
-        self._check_landmarks(landmarks)
-        kernel = Kernel(str(self.kernel), coef0=float(self.coef0), degree=int(self.degree))
+        landmarks = draw_landmarks(dataset, count, read_seed(self.random_state))
         gamma = self.gamma
         if gamma == "scale":
-            gamma = gamma_for_variance(entry_variance(survey), self.n_features_in_)
-        origin_matters = self.penalize_intercept or not self.fit_intercept
-        rows, weights = fetch_rows(survey, landmarks), np.ones(len(landmarks))
-        space = FeatureSpace(rows, weights, kernel, gamma, self.precision, control, origin_matters)
-        eigen_map = self._map_onto(space, np.arange(len(landmarks)), control)
+            gamma = gamma_for_variance(entry_variance(dataset), self.n_features_in_)
+        rows, weights = fetch_rows(dataset, landmarks), np.ones(len(landmarks))
+        space = FeatureSpace(
+            rows, weights, self._kernel(), gamma, self.precision, control, self._origin_matters
+        )
+        eigen_map = EigenMap.of(space, np.arange(len(landmarks)), int(self.n_components), control)
+        eigen_map = replace(eigen_map, support=landmarks)
 
-        parts = map_parts(survey, *eigen_map.for_solver(survey.n_rows, self.tol))
-        survey.parts.clear()  # so that Dask may drop the rows
-        linear = self._linear_to_fit()
-        assert isinstance(linear, LinearSVC)
-        linear.n_features_in_ = eigen_map.rank
-        concerns = linear._fit_blocks(Survey(survey.runner, parts, classify=True), control)
-        self._keep_linear(linear, eigen_map)
-        self._model = replace(self._fitted_model(), support=landmarks)
-        return self._as_own(concerns)
+        parts = map_parts(dataset, *eigen_map.for_solver(dataset.n_rows, self.tol))
+        dataset.parts.clear()  # so that Dask may drop the rows
+        fit = super()._train_blocks(Dataset(dataset.runner, parts, classify=True), control)
+        return eigen_map.compose(fit, self.tol)

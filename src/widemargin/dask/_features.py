@@ -10,73 +10,73 @@ from widemargin._core import Array, Control, Rows, thread_count
 from widemargin._estimators.inputs import as_rows, read_weights
 from widemargin._model import KernelModel
 from widemargin._training.data import prepare_rows
-from widemargin._training.eigen import draw_turns, first_in_turn, map_rows
+from widemargin._training.eigen import choose_landmarks, least_keys, map_rows, sampling_keys
 from widemargin.dask._collections import Part
+from widemargin.dask._dataset import Dataset, in_block
 from widemargin.dask._runner import Call
-from widemargin.dask._survey import Survey, in_block
 
 
-def draw_landmarks(survey: Survey, count: int, seed: int) -> Array:
-    """The rows that `choose_landmarks` would draw if they were all in one place."""
+def draw_landmarks(dataset: Dataset, count: int, seed: int) -> Array:
+    """The rows that a local fit would draw. Each block offers those with its least keys."""
     calls = [
         Call((part.sample_weight, summary.n_rows, first, count, seed))
         for part, summary, first in zip(
-            survey.parts, survey.summaries, _firsts(survey), strict=True
+            dataset.parts, dataset.summaries, _first_rows(dataset), strict=True
         )
     ]
-    rows, turns = np.hstack(survey.runner.fetch(survey.runner.run(_first_of_block, calls)))
-    return rows[first_in_turn(turns, count)].astype(np.int64)
+    rows, keys = np.hstack(dataset.runner.fetch(dataset.runner.run(_least_of_block, calls)))
+    return rows[choose_landmarks(keys, count)].astype(np.int64)
 
 
-def fetch_rows(survey: Survey, rows: Array) -> Rows:
-    firsts = _firsts(survey)
+def fetch_rows(dataset: Dataset, rows: Array) -> Rows:
+    firsts = _first_rows(dataset)
     by_block = np.split(rows, rows.searchsorted(firsts[1:]))
     calls = [
         Call((part.X, own - first))
-        for part, own, first in zip(survey.parts, by_block, firsts, strict=True)
+        for part, own, first in zip(dataset.parts, by_block, firsts, strict=True)
         if len(own)
     ]
-    pieces = survey.runner.fetch(survey.runner.run(_take, calls))
+    pieces = dataset.runner.fetch(dataset.runner.run(_take, calls))
     if any(map(sparse.issparse, pieces)):
         return sparse.vstack([sparse.csr_array(piece) for piece in pieces], format="csr")
     return np.vstack(pieces)
 
 
-def entry_variance(survey: Survey) -> float:
+def entry_variance(dataset: Dataset) -> float:
     """The variance of all entries of X together, with each row weighted."""
-    pairs = [pair for pair in zip(survey.parts, survey.summaries, strict=True) if pair[1].weight]
+    pairs = [pair for pair in zip(dataset.parts, dataset.summaries, strict=True) if pair[1].weight]
     calls = [Call((part.X, part.sample_weight, summary.number)) for part, summary in pairs]
-    means, variances = np.transpose(survey.runner.fetch(survey.runner.run(_moments, calls)))
+    means, variances = np.transpose(dataset.runner.fetch(dataset.runner.run(_moments, calls)))
     weights = [summary.weight for _, summary in pairs]
     mean = np.average(means, weights=weights)
     variance = float(np.average(variances + (means - mean) ** 2, weights=weights))
     return variance if variance > 1e-30 * mean**2 else 0.0
 
 
-def map_parts(survey: Survey, function: KernelModel, dtype: type) -> list[Part]:
+def map_parts(dataset: Dataset, function: KernelModel, dtype: type) -> list[Part]:
     """The parts, with features in place of X."""
-    runner, shared = survey.runner, survey.runner.keep(function)
-    holders = runner.holders([part.X for part in survey.parts])
+    runner, shared = dataset.runner, dataset.runner.keep(function)
+    holders = runner.holders([part.X for part in dataset.parts])
     loads = Counter(holders)
     calls = [
         Call((part.X, summary.number, shared, dtype, worker.threads // loads[worker]), worker)
-        for part, summary, worker in zip(survey.parts, survey.summaries, holders, strict=True)
+        for part, summary, worker in zip(dataset.parts, dataset.summaries, holders, strict=True)
     ]
     features = runner.run(_features, calls)
-    return [part._replace(X=X) for part, X in zip(survey.parts, features, strict=True)]
+    return [part._replace(X=X) for part, X in zip(dataset.parts, features, strict=True)]
 
 
-def _firsts(survey: Survey) -> list[int]:
-    return np.cumsum([0] + [summary.n_rows for summary in survey.summaries[:-1]]).tolist()
+def _first_rows(dataset: Dataset) -> list[int]:
+    return np.cumsum([0] + [summary.n_rows for summary in dataset.summaries[:-1]]).tolist()
 
 
 # ---- On the workers ----
 
 
-def _first_of_block(sample_weight: Any, n_rows: int, first: int, count: int, seed: int) -> Array:
-    turns = draw_turns(read_weights(sample_weight, n_rows, partial=True), seed, first)
-    rows = first_in_turn(turns, count)
-    return np.array([first + rows, turns[rows]])
+def _least_of_block(sample_weight: Any, n_rows: int, first: int, count: int, seed: int) -> Array:
+    keys = sampling_keys(read_weights(sample_weight, n_rows, partial=True), seed, first)
+    rows = least_keys(keys, count)
+    return np.array([first + rows, keys[rows]])
 
 
 def _take(X: Any, rows: Array) -> Rows:

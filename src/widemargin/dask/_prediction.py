@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from widemargin._core import Array
 from widemargin._estimators.inputs import read_targets, read_weights
 from widemargin.dask._collections import hold_parts, map_rows
+from widemargin.dask._dataset import check_aligned, in_block
 from widemargin.dask._runner import Call, current_runner
-from widemargin.dask._survey import check_aligned, in_block
 
 
 def predict_lazily(estimator: Any, method: str, X: Any) -> Any:
@@ -30,7 +30,7 @@ def score(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
     model = runner.keep(_for_tasks(estimator, X))
     parts = hold_parts(runner, X, y, sample_weight)
     calls = [Call((*part, number, model)) for number, part in enumerate(parts)]
-    weights, errors, means, scatters = np.transpose(runner.fetch(runner.run(_judge, calls)))
+    weights, errors, means, scatters = np.transpose(runner.fetch(runner.run(_score_block, calls)))
     if not weights.any():
         raise ValueError("There are no rows of any weight to score.")
     if is_classifier(estimator):
@@ -53,7 +53,7 @@ def _predict(method: str, X: Any, number: int, model: Any, empty: Array) -> Arra
         return getattr(model, method)(X) if X.shape[0] else empty
 
 
-def _judge(X: Any, y: Any, sample_weight: Any, number: int, model: Any) -> tuple[float, ...]:
+def _score_block(X: Any, y: Any, sample_weight: Any, number: int, model: Any) -> tuple[float, ...]:
     """The weight of a block, its weighted error, and the mean and scatter of its targets."""
     with in_block(number):
         check_aligned(X, y, sample_weight)

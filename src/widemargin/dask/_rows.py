@@ -1,7 +1,7 @@
 """Training rows that stay on their workers, and the rounds in which the solver asks them.
 
-A round is one pure task for each group of blocks: (blocks, states, questions) -> (states, replies).
-Only the questions and the summed replies travel.
+A round is one pure task for each group of blocks: (blocks, states, requests) -> (states, replies).
+Only the requests and the summed replies travel.
 """
 
 import math
@@ -19,6 +19,7 @@ from widemargin._core import (
     Array,
     Block,
     Control,
+    LinearProblem,
     LinearSettings,
     Request,
     Rows,
@@ -26,14 +27,15 @@ from widemargin._core import (
     thread_count,
 )
 from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
-from widemargin._training.linear.remote import BlocksForgot, RemoteTask, make_block, solve_in_step
+from widemargin._training.linear.remote import StateLost, make_block, solve_in_step
+from widemargin._training.targets import Labels, center_and_spread
+from widemargin.dask._dataset import Dataset, in_block
 from widemargin.dask._runner import Call, Held, Worker
-from widemargin.dask._survey import Survey, in_block
 
-_GROUPS_IN_MEMORY = 8  # for each thread of a worker: all of a task's blocks are in memory at once
+_GROUPS_IN_MEMORY = 8  # for each thread of a worker, since a task loads all of its blocks at once
 _FAN_IN = 8  # of the tree that adds up the workers' replies
 _MOST_RESTARTS = 10
-# What the problems that share rounds may take on the client, or on a worker with no memory limit.
+# Memory for the problems that are solved at once: on the client, or a worker without a limit.
 _PROBLEM_BYTES = 200e6
 _STATE_BYTES = 256  # roughly, for a row and a problem: the last state and the next
 _LARGEST_HESSIAN = 1280  # roughly, the most coefficients for which the solver holds a matrix
@@ -47,27 +49,28 @@ class _Group(NamedTuple):
 
 
 class ClusterRows:
-    """Labels are places among `classes`; with none, they are the targets less `shift`."""
+    """The linear solver's `RemoteRows`. `y` is the dataset's stand-in for its targets."""
 
-    def __init__(
-        self, survey: Survey, centered: bool, classes: Array | None = None, shift: float = 0.0
-    ) -> None:
-        self.center = survey.center() if centered else None
-        self.n_features: int = survey.header.shape[1]
+    def __init__(self, dataset: Dataset, y: Labels | Array, centered: bool) -> None:
+        # The workers prepare their targets as the training functions do the stand-ins.
+        classes = y.classes if isinstance(y, Labels) else None
+        shift = center_and_spread(y)[0] if centered and not isinstance(y, Labels) else 0.0
+        self.center = dataset.center() if centered else None
+        self.n_features: int = dataset.header.shape[1]
         self.rounds = self.restarts = 0
-        self._runner, self._summaries = survey.runner, survey.summaries
-        holders = self._runner.holders([part.X for part in survey.parts])
+        self._runner, self._summaries = dataset.runner, dataset.summaries
+        holders = self._runner.holders([part.X for part in dataset.parts])
         self._groups = list(_group(holders, [summary.n_bytes for summary in self._summaries]))
         calls = [
             Call((*part, summary.number, summary.in_place, self.center, classes, shift), worker)
-            for part, summary, worker in zip(survey.parts, self._summaries, holders, strict=True)
+            for part, summary, worker in zip(dataset.parts, self._summaries, holders, strict=True)
         ]
         self._prepared = self._runner.run(_prepare, calls)
         self._originals = [
             part.X if summary.in_place else None
-            for part, summary in zip(survey.parts, self._summaries, strict=True)
+            for part, summary in zip(dataset.parts, self._summaries, strict=True)
         ]
-        survey.parts.clear()  # so that Dask may drop the blocks that have been converted
+        dataset.parts.clear()  # so that Dask may drop the blocks that have been converted
         self._answers: list[Held] = [None] * len(self._groups)
 
     def radius(self) -> float:
@@ -75,26 +78,26 @@ class ClusterRows:
         return max(self._runner.fetch(self._runner.run(_radius, calls)))
 
     def solve(
-        self, settings: LinearSettings, tasks: Sequence[RemoteTask], control: Control
+        self, settings: LinearSettings, problems: Sequence[LinearProblem], control: Control
     ) -> Array:
-        """Solve each task in place, and return a RECORD for each."""
+        """Solve each problem in place, and return a LINEAR_REPORT for each."""
         is_sparse = all(summary.sparse for summary in self._summaries)
         ask = partial(self._ask, settings)
-        return solve_in_step(ask, is_sparse, settings, tasks, self._width(), control)
+        return solve_in_step(ask, is_sparse, settings, problems, self._n_at_once(), control)
 
-    def _width(self) -> int:
+    def _n_at_once(self) -> int:
         """How many problems to solve at once."""
         size, workers = self.n_features + 1, {group.worker for group in self._groups}
         on_client = 8 * size * (12 + 4 * size * (size <= _LARGEST_HESSIAN))
         on_workers = _STATE_BYTES * sum(summary.n_rows for summary in self._summaries)
-        room = sum(w.memory / 4 if w.memory < math.inf else _PROBLEM_BYTES for w in workers)
-        return int(np.clip(min(_PROBLEM_BYTES / on_client, room / on_workers), 1, _MOST_PROBLEMS))
+        budget = sum(w.memory / 4 if w.memory < math.inf else _PROBLEM_BYTES for w in workers)
+        return int(np.clip(min(_PROBLEM_BYTES / on_client, budget / on_workers), 1, _MOST_PROBLEMS))
 
-    def _ask(self, settings: LinearSettings, questions: list[Request]) -> list[Array]:
+    def _ask(self, settings: LinearSettings, requests: list[Request]) -> list[Array]:
         self.rounds += 1
         try:
-            shared = self._runner.share(
-                _Round(settings, questions), sum(each.message.nbytes for each in questions)
+            shared = self._runner.broadcast(
+                _Round(settings, requests), sum(each.message.nbytes for each in requests)
             )
             calls = [
                 Call((self._blocks(group), last, shared, group.threads), group.worker)
@@ -103,13 +106,13 @@ class ClusterRows:
             self._answers = self._runner.run(_answer, calls)
             return self._add_up_replies()
         except CancelledError as error:
-            # Dask replays the rounds of a lost worker's blocks, unless their questions were too
+            # Dask replays the rounds of a lost worker's blocks, unless their requests were too
             # large to keep.
             self.restarts += 1
             if self.restarts > _MOST_RESTARTS:
                 raise RuntimeError("The cluster keeps losing blocks of the data.") from error
             self._answers = [None] * len(self._groups)
-            raise BlocksForgot from None
+            raise StateLost from None
 
     def _blocks(self, group: _Group) -> list[list[Held]]:
         return [[self._originals[member], self._prepared[member]] for member in group.members]
@@ -153,10 +156,10 @@ class _Prepared:
 @dataclass(frozen=True, eq=False)
 class _Round:
     settings: LinearSettings
-    questions: list[Request]
+    requests: list[Request]
 
     def __sizeof__(self) -> int:
-        return sum(question.message.nbytes for question in self.questions)
+        return sum(request.message.nbytes for request in self.requests)
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,14 +200,14 @@ def _radius(prepared: _Prepared) -> float:
 def _answer(blocks: list[list[Any]], last: _Answer | None, asked: _Round, threads: int) -> _Answer:
     control = Control(thread_count(threads))
     known = last.states if last else {}
-    states, replies = {}, [np.zeros(question.reply_length) for question in asked.questions]
+    states, replies = {}, [np.zeros(request.reply_length) for request in asked.requests]
     for place, (original, prepared) in enumerate(blocks):
         X = as_rows(original, 1) if prepared.X is None else prepared.X
-        for question, reply in zip(asked.questions, replies, strict=True):
-            key = place, question.problem
+        for request, reply in zip(asked.requests, replies, strict=True):
+            key = place, request.problem
             state = known.get(key, np.empty(0))
             states[key] = answer_linear(
-                X, prepared.block, asked.settings, question, state, reply, control
+                X, prepared.block, asked.settings, request, state, reply, control
             )
     return _Answer(states, replies)
 

@@ -15,7 +15,7 @@ from widemargin._core import thread_count
 # A task's result, wherever it is kept. As an argument of another task, it stands for the value.
 Held: TypeAlias = Any
 
-# Larger values go round the scheduler's graph, which would keep them until the fit ends.
+# Larger values are scattered, because the scheduler keeps a task's arguments until the fit ends.
 _LARGEST_ARGUMENT = 1 << 16
 
 
@@ -50,8 +50,8 @@ class LocalRunner:
         """A value for many tasks."""
         return self.run(copy.copy, [Call((value,))])[0]
 
-    def share(self, value: Any, n_bytes: int) -> Held:
-        """The same for one round. A large value cannot be made again if it is lost."""
+    def broadcast(self, value: Any, n_bytes: int) -> Held:
+        """A value for one round's tasks. Dask cannot recompute a large one if its worker dies."""
         return value
 
     def holders(self, results: list[Held]) -> list[Worker]:
@@ -81,7 +81,7 @@ class ClusterRunner(LocalRunner):
     def fetch(self, results: list[Held]) -> list[Any]:
         return self._client.gather(results)
 
-    def share(self, value: Any, n_bytes: int) -> Held:
+    def broadcast(self, value: Any, n_bytes: int) -> Held:
         if n_bytes > _LARGEST_ARGUMENT:
             with suppress(OSError):  # the worker that it was going to has died
                 return self._client.scatter([value], hash=False)[0]

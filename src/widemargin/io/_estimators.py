@@ -16,11 +16,11 @@ from widemargin._estimators.inputs import as_public_sparse
 from widemargin._estimators.kernel import KernelEstimator
 from widemargin._formats.checks import FITTED_NAME
 from widemargin._formats.saved import ESTIMATORS, SCALERS, Layout, SavedModel, Step
-from widemargin._model import Classifier, KernelModel, LinearModel
+from widemargin._model import KernelModel, LinearModel
 
-# Fitted attributes that only show the model, and are made again from it.
-_SHOWN = {"n_features_in_", "feature_names_in_", "classes_", "coef_", "intercept_"}
-_SHOWN_BY_KERNELS = {"support_", "support_vectors_", "n_support_", "dual_coef_", "gamma_"}
+# Fitted attributes that are not saved, because loading derives them from the model.
+_DERIVED = {"n_features_in_", "feature_names_in_", "classes_", "coef_", "intercept_"}
+_DERIVED_FOR_KERNELS = {"support_", "support_vectors_", "n_support_", "dual_coef_", "gamma_"}
 
 
 def to_saved(estimator: Any) -> SavedModel:
@@ -99,8 +99,10 @@ def _to_step(name: str | None, estimator: Any) -> Step:
 
 
 def _own_attributes(state: dict[str, Any], estimator: Any) -> dict[str, Any]:
-    shown = _SHOWN | _SHOWN_BY_KERNELS if isinstance(estimator, KernelEstimator) else _SHOWN
-    return {key: state[key] for key in state if FITTED_NAME.fullmatch(key) and key not in shown}
+    derived = (
+        _DERIVED | _DERIVED_FOR_KERNELS if isinstance(estimator, KernelEstimator) else _DERIVED
+    )
+    return {key: state[key] for key in state if FITTED_NAME.fullmatch(key) and key not in derived}
 
 
 def _plain(parameter: Any) -> Any:
@@ -119,23 +121,12 @@ def _from_step(step: Step) -> Any:
         if key not in known and not (step.estimator in SCALERS and value is False):
             raise ValueError(f"the installed {step.estimator} has no parameter {key!r}")
     estimator = cls(**{key: value for key, value in step.parameters.items() if key in known})
-    model, function = step.model, step.function
     attributes = _own_attributes(step.attributes, estimator)
-    sparse_fit = attributes.pop("sparse_fit", None)
-    if function is not None:
+    sparse_fit = attributes.pop("sparse_fit", None) is True
+    if step.model is not None:
         estimator._check_parameters()
-    if isinstance(model, Classifier):
-        estimator.classes_, estimator._present = model.classes, model.present
-        estimator._sigmoids, estimator._order = model.sigmoids, model.order
-    if isinstance(function, LinearModel):
-        attributes["coef_"] = function.coef if isinstance(model, Classifier) else function.coef[0]
-        attributes["intercept_"] = function.intercept
-        if not step.parameters.get("fit_intercept", True) and not function.intercept.any():
-            attributes["intercept_"] = 0.0
-    elif isinstance(function, KernelModel):
-        is_sparse = sparse_fit is True or sparse.issparse(function.vectors)
-        estimator._keep_model(function, (sparse.csr_array if is_sparse else np.empty)((0, 0)))
-        estimator._forget("shape_fit_")
+        estimator._sparse = sparse_fit or sparse.issparse(getattr(step.function, "vectors", None))
+        estimator._publish_model(step.model)
     for key, value in attributes.items():
         vars(estimator)[key] = as_public_sparse(value) if sparse.issparse(value) else value
     estimator.n_features_in_ = step.n_features

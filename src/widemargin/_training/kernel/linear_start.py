@@ -11,7 +11,7 @@ from widemargin._training.certificate import RECORD
 from widemargin._training.data import FEW_ROWS, TrainingRows, dot
 from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.space import FeatureSpace
-from widemargin._training.linear.tasks import in_rounds, solve_tasks
+from widemargin._training.linear.solve import in_batches, solve_problems
 
 # The relative gap to hand over at, as a multiple of SMO's tolerance. With few features Newton's
 # method gains more digits for little, which leaves SMO next to nothing to do.
@@ -46,14 +46,14 @@ def linear_guess(
     )
     records, coef = np.zeros(len(batch), RECORD), dual.coefficients().copy()
     room = np.abs(dual.bounds) if dual.width == 1 else dual.bounds[:, 0]
-    for chosen, share in in_rounds(suited, 4 * control.threads, control):
+    for chosen, share in in_batches(suited, 4 * control.threads, control):
         spans = [batch.entries(task) for task in chosen]
         tasks = [
             _as_task(data, batch.rows[span], dual.targets[span], room[span], coef[span])
             for span in spans
         ]
         to_beat = [_dual_value(data, task, dual.epsilon, share) for task in tasks]
-        records[chosen] = solve_tasks(data, settings, tasks, share)
+        records[chosen] = solve_problems(data, settings, tasks, share)
         for span, task, gain in zip(spans, tasks, records["bound"][chosen] - to_beat, strict=True):
             if gain > 0 and task.duals is not None:
                 coef[span] = _untrimmed(task.duals[batch.rows[span], 0], room[span])

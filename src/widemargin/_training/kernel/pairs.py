@@ -1,40 +1,21 @@
-"""One-vs-one classification."""
+"""The problems of all pairs of classes, as batches, and their solutions as models."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from widemargin._core import Array, Control, Outcome, SmoSettings
+from widemargin._core import Array, Control, SmoSettings
 from widemargin._model import KernelModel
 from widemargin._model.pairs import class_pairs, slot_index
 from widemargin._training.certificate import RECORD
+from widemargin._training.fit import Fit
 from widemargin._training.kernel.batch import Batch, offsets_of
 from widemargin._training.kernel.formulations import Separation
-from widemargin._training.kernel.solve import KernelFit, solve_batch
+from widemargin._training.kernel.solve import solve_batch
 from widemargin._training.kernel.space import FeatureSpace
-from widemargin._training.targets import MANY_CLASSES, Labels
+from widemargin._training.targets import Labels
 
-_BATCH_ENTRIES = 1_000_000
-
-
-def check_class_count(n_classes: int) -> None:
-    if n_classes > MANY_CLASSES:
-        raise ValueError(
-            f"y has {n_classes} classes, and one-vs-one takes at most {MANY_CLASSES}. "
-            "If y is a quantity, use a regressor."
-        )
-
-
-def pair_name(labels: Labels, pair: int) -> str:
-    first, second = sorted(side[pair] for side in class_pairs(len(labels.classes)))
-    return f"classes {labels.name(first)} and {labels.name(second)}"
-
-
-def check_margins(fit: KernelFit, labels: Labels, formulation: Separation) -> None:
-    """Raise ValueError if a pair has no margin to scale its model by."""
-    collapsed = fit.records["outcome"] == Outcome.COLLAPSED
-    if collapsed.any():
-        raise formulation.collapse_error(pair_name(labels, int(collapsed.argmax())))
+_BATCH_ENTRIES = 1_000_000  # rows, summed over a batch's problems: this bounds its memory
 
 
 def fit_pairs(
@@ -46,11 +27,11 @@ def fit_pairs(
     control: Control,
     previous: KernelModel | None = None,
     start_scales: Array | None = None,
-) -> Iterator[KernelFit]:
+) -> Iterator[Fit[KernelModel]]:
     """A model for each weighting, made as it is asked for. They share each pair's kernel values.
 
-    All start near `previous`, a model of as many classes, except that a weighting with a positive
-    start scale starts from that multiple of the solution before it.
+    All start near `previous`, which must have as many classes. But a weighting with a positive
+    start scale starts from the solution of the weighting before it, times that scale.
     """
     layout = _Layout(labels, weightings)
     guesses = None if previous is None else previous.coefficients_by_row(len(labels.codes))
@@ -58,35 +39,35 @@ def fit_pairs(
     records["intercept"] = layout.absent_class_intercepts
     found = []
     chunks = list(layout.chunks())
-    for (pairs, variants), share in zip(
+    for (pairs, models), stage in zip(
         chunks, control.split([len(pairs) for pairs, _ in chunks]), strict=True
     ):
-        batch = layout.batch(pairs, variants)
-        batch.start_scales = None if start_scales is None else start_scales[variants]
+        batch = layout.batch(pairs, models)
+        batch.start_scales = None if start_scales is None else start_scales[models]
         guess = None
         if guesses is not None:
             guess = guesses[layout.slots(batch.rows, batch.expand(pairs)), batch.rows]
-        coef, records[pairs, variants] = solve_batch(
-            space, batch, formulation, settings, guess, share
+        coef, records[pairs, models] = solve_batch(
+            space, batch, formulation, settings, guess, stage
         )
         entries = (coef != 0).nonzero()[0]
         counts = entries.searchsorted(batch.offsets)
-        tasks = np.arange(len(batch)).repeat(counts[1:] - counts[:-1])
+        problems = np.arange(len(batch)).repeat(counts[1:] - counts[:-1])
         rows = batch.rows[entries]
-        found.append((variants[tasks], rows, layout.slots(rows, pairs[tasks]), coef[entries]))
+        found.append((models[problems], rows, layout.slots(rows, pairs[problems]), coef[entries]))
 
-    variants, *columns = (
+    models, *columns = (
         found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
     )
-    ends = [0, len(variants)]
+    ends = [0, len(models)]
     if len(weightings) > 1:
-        order = variants.argsort(kind="stable")
+        order = models.argsort(kind="stable")
         columns = [part[order] for part in columns]
-        ends = offsets_of(np.bincount(variants, minlength=len(weightings))).tolist()
-    for variant in range(len(weightings)):
-        own_records = records[:, variant]
-        own = [part[ends[variant] : ends[variant + 1]] for part in columns]
-        yield KernelFit(space.model(*layout.arrange(*own), own_records), own_records)
+        ends = offsets_of(np.bincount(models, minlength=len(weightings))).tolist()
+    for model in range(len(weightings)):
+        own_records = records[:, model]
+        own = [part[ends[model] : ends[model + 1]] for part in columns]
+        yield Fit(space.model(*layout.arrange(*own), own_records), own_records)
 
 
 class _Layout:
@@ -106,20 +87,20 @@ class _Layout:
         self.absent_class_intercepts = 1.0 * present[self.positive] - present[self.negative]
 
     def chunks(self) -> Iterator[tuple[Array, Array]]:
-        """The pair and the weighting of each task: largest first, in batches of bounded size."""
+        """The pair and the weighting of each problem: largest first, in batches of bounded size."""
         sizes = self.counts[self.positive] + self.counts[self.negative]
         order = (-sizes).argsort(kind="stable")
         ends = (sizes * self.solvable.sum(axis=1))[order].cumsum()
-        room, first = max(4 * len(self.codes), _BATCH_ENTRIES), 0
+        capacity, first = max(4 * len(self.codes), _BATCH_ENTRIES), 0
         while (done := ends[first - 1] if first else 0) < ends[-1]:
             last = max(
-                ends.searchsorted(done + room, "right"), ends.searchsorted(done, "right") + 1
+                ends.searchsorted(done + capacity, "right"), ends.searchsorted(done, "right") + 1
             )
-            places, variants = self.solvable[order[first:last]].nonzero()
-            yield order[first + places], variants
+            places, models = self.solvable[order[first:last]].nonzero()
+            yield order[first + places], models
             first = last
 
-    def batch(self, pairs: Array, variants: Array) -> Batch:
+    def batch(self, pairs: Array, models: Array) -> Batch:
         sides = np.empty(2 * len(pairs), np.int64)
         sides[0::2], sides[1::2] = self.positive[pairs], self.negative[pairs]
         sizes = self.counts[sides]
@@ -128,7 +109,7 @@ class _Layout:
         places += np.arange(len(places))
         rows = places = self.by_class.take(places)
         if len(self.weightings) > 1:
-            places = rows + (len(self.codes) * variants).repeat(2).repeat(sizes)
+            places = rows + (len(self.codes) * models).repeat(2).repeat(sizes)
         signs = np.ones(len(sides))
         signs[1::2] = -1.0
         weights = self.weightings.take(places)

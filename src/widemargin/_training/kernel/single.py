@@ -1,28 +1,40 @@
-"""Models of one sum over all rows: regression and novelty detection."""
+"""Models of one problem over all rows: regression and novelty detection."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from widemargin._core import Array, Control, SmoSettings
 from widemargin._model import KernelModel
+from widemargin._training.certificate import convergence_warnings
+from widemargin._training.fit import Fit
 from widemargin._training.kernel.batch import Batch
 from widemargin._training.kernel.formulations import Formulation
-from widemargin._training.kernel.solve import KernelFit, solve_batch
+from widemargin._training.kernel.path import along_path
+from widemargin._training.kernel.solve import solve_batch
 from widemargin._training.kernel.space import FeatureSpace
+from widemargin._training.targets import center_and_spread
 
 
 def fit_single(
     space: FeatureSpace,
     targets: Array,
-    weightings: Array,
+    by_fold: Array,
     formulation: Formulation,
     settings: SmoSettings,
     control: Control,
     previous: KernelModel | None = None,
-    start_scales: Array | None = None,
-) -> Iterator[KernelFit]:
-    """A model for each weighting, started as in `fit_pairs`."""
+    path: Sequence[float] = (),
+) -> Iterator[Fit[KernelModel]]:
+    """A fit for each fold's weighting and, within that, each C. All start near `previous`."""
+    if len(by_fold) > 1:
+        # A batch's tolerance is relative to all its targets. Held-out ones must not loosen it.
+        trained = [targets[weights > 0] for weights in by_fold]
+        least = min(center_and_spread(values)[1] for values in trained)
+        ratio = least / center_and_spread(np.concatenate(trained))[1]
+        settings = replace(settings, tol=settings.tol * ratio)
+    weightings, start_scales = along_path(by_fold, path, space)
     n_models = len(weightings)
     used = np.flatnonzero(weightings.any(axis=0))
     rows = np.concatenate([used] * n_models)
@@ -40,4 +52,4 @@ def fit_single(
         kept = own != 0
         counts = np.array([np.count_nonzero(kept)])
         model = space.model(used[kept], counts, own[np.newaxis, kept], own_records)
-        yield KernelFit(model, own_records)
+        yield Fit(model, own_records, convergence_warnings(own_records))

@@ -1,21 +1,15 @@
 """Solving a batch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from widemargin._core import Array, Control, Outcome, SmoSettings
-from widemargin._model import KernelModel
+from widemargin._core import Array, Control, SmoSettings
 from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.formulations import Formulation
 from widemargin._training.kernel.linear_start import linear_guess, suited_tasks
 from widemargin._training.kernel.space import FeatureSpace
-
-
-@dataclass(frozen=True, eq=False)
-class KernelFit:
-    model: KernelModel
-    records: Array  # a RECORD for each of its sums
+from widemargin._training.resume import solve_in_time
 
 
 def solve_batch(
@@ -51,18 +45,10 @@ def solve_batch(
 def _run_smo(
     space: FeatureSpace, batch: Batch, dual: Dual, settings: SmoSettings, control: Control
 ) -> Array:
-    """Run every task, then resume those that outran their share of the time, if any is left."""
-    chosen = np.arange(len(batch))
-    reports = space.source.solve(batch, dual, chosen, settings, control)
-    while True:
-        late = np.flatnonzero(reports["outcome"] == Outcome.OUT_OF_TIME)
-        if len(late) in (0, len(chosen)) or control.seconds_left() == 0:
-            return reports
-        chosen, spent, rest = late, reports[late], settings
-        if settings.max_iter >= 0:
-            used = int(spent["iterations"].max())
-            rest = replace(settings, max_iter=max(settings.max_iter - used, 0))
-        batch, dual.cold = replace(batch, start_scales=None), False
-        reports[chosen] = space.source.solve(batch, dual, chosen, rest, control)
-        for count in ("iterations", "work"):
-            reports[count][chosen] += spent[count]
+    def solve(chosen: Array, max_iter: int, resuming: bool) -> Array:
+        if not resuming:
+            return space.source.solve(batch, dual, chosen, settings, control)
+        dual.cold, rest = False, replace(settings, max_iter=max_iter)
+        return space.source.solve(replace(batch, start_scales=None), dual, chosen, rest, control)
+
+    return solve_in_time(solve, len(batch), settings.max_iter, control)

@@ -1,1 +1,1 @@
-"""Linear models, as tasks for the linear solver."""
+"""Linear models, as problems for the linear solver."""

@@ -13,33 +13,33 @@ import numpy as np
 from widemargin._core import Array, Control, LinearProblem, LinearSettings, Outcome
 from widemargin._training.certificate import RECORD, TOUCHING, certify
 from widemargin._training.data import TrainingRows, dot
-from widemargin._training.linear.tasks import solve_tasks
+from widemargin._training.linear.solve import solve_problems
 
-_GROWTH = 30.0
-_ROUNDS = 14
+_GROWTH = 30.0  # of C, at each step
+_MOST_STEPS = 14
 
 
 def solve_hard_margin(
-    data: TrainingRows, settings: LinearSettings, task: LinearProblem, control: Control
+    data: TrainingRows, settings: LinearSettings, problem: LinearProblem, control: Control
 ) -> Array:
-    """Solve the task in place with its C taken as infinite, and return its one RECORD."""
-    used = task.weights > 0
-    signs = np.where(task.labels == task.positive, 1.0, -1.0) * used
+    """Solve the problem in place with its C taken as infinite, and return its one RECORD."""
+    used = problem.weights > 0
+    signs = np.where(problem.labels == problem.positive, 1.0, -1.0) * used
     alphas = np.zeros((len(signs), 1))
     soft = LinearProblem(
-        task.labels, 1.0 * used, task.positive, (0, 0), np.zeros_like(task.coef), alphas
+        problem.labels, 1.0 * used, problem.positive, (0, 0), np.zeros_like(problem.coef), alphas
     )
     inner = replace(settings, loss="squared_hinge", tol=max(settings.tol**2, 1e-13))
     touching = TOUCHING * _radius(data, settings, used)
 
     primal, dual = math.inf, 0.0
-    for record in rising_costs(data, inner, soft, 1.0, control):
+    for record in solve_at_rising_C(data, inner, soft, 1.0, control):
         dual = max(dual, _lower_bound(data, settings, alphas[:, 0], control))
         objective, coef, scale = _separator(data, settings, signs, soft.coef, control)
         if objective <= primal:
-            primal, task.coef[:] = objective, coef
-            if task.duals is not None:
-                task.duals[:] = scale * alphas
+            primal, problem.coef[:] = objective, coef
+            if problem.duals is not None:
+                problem.duals[:] = scale * alphas
         if primal < math.inf and primal - dual <= settings.tol * primal:
             record["outcome"] = Outcome.CONVERGED
             break
@@ -50,20 +50,24 @@ def solve_hard_margin(
     return record
 
 
-def rising_costs(
-    data: TrainingRows, settings: LinearSettings, task: LinearProblem, unit: float, control: Control
+def solve_at_rising_C(
+    data: TrainingRows,
+    settings: LinearSettings,
+    problem: LinearProblem,
+    unit: float,
+    control: Control,
 ) -> Iterator[Array]:
-    """Solve the task at ever larger C, yielding one RECORD with all the work so far.
+    """Solve the problem at ever larger C, yielding one RECORD with all the work so far.
 
-    A caller that reaches the end finds in it why the task is unsolved.
+    The caller stops when it is satisfied. If it never is, the last record's outcome says why.
     """
-    C, spent = unit / _radius(data, settings, task.weights > 0) ** 2, np.zeros(1, RECORD)
-    for _ in range(_ROUNDS):
+    C, spent = unit / _radius(data, settings, problem.weights > 0) ** 2, np.zeros(1, RECORD)
+    for _ in range(_MOST_STEPS):
         C *= _GROWTH
-        task.C = C, C
+        problem.C = C, C
         left = settings.max_iter - int(spent["iterations"][0])
-        record = solve_tasks(data, replace(settings, max_iter=left), [task], control)
-        task.warm = True
+        record = solve_problems(data, replace(settings, max_iter=left), [problem], control)
+        problem.warm = True
         record["method"] |= spent["method"]
         for count in ("iterations", "work"):
             record[count] += spent[count]
@@ -86,13 +90,13 @@ def _lower_bound(
     if settings.free_intercept:
         if min(above, below) == 0:
             return 0.0
-        shares, total, constant = alphas / np.where(alphas > 0, above, below), 2.0, 0.0
+        fractions, total, constant = alphas / np.where(alphas > 0, above, below), 2.0, 0.0
     elif above + below == 0:
         return 0.0
     else:
-        shares, total = alphas / (above + below), 1.0
-        constant = settings.bias * shares.sum()
-    direction = data.matrix.combine_rows(shares, control)
+        fractions, total = alphas / (above + below), 1.0
+        constant = settings.bias * fractions.sum()
+    direction = data.matrix.combine_rows(fractions, control)
     norm2 = dot(direction, direction) + float(constant) ** 2
     return total**2 / (2 * norm2) if norm2 > 1e-300 else math.inf
 

@@ -1,13 +1,14 @@
-"""Linear problems whose rows are elsewhere: the blocks' side, and the solver's.
+"""Linear problems whose rows are on a cluster, in blocks.
 
-The solver asks, every block answers, and the answers add up (csrc/linear/cluster.c).
+The solver sends a request, every block answers, and the replies are summed (csrc/linear/cluster.c).
 """
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,7 @@ from widemargin._core import (
     Array,
     Block,
     Control,
+    LinearProblem,
     LinearSettings,
     Request,
     Rows,
@@ -24,15 +26,14 @@ from widemargin._core import (
 )
 from widemargin._model.rows import subtract_center
 from widemargin._training.data import center_rows
-from widemargin._training.linear.tasks import as_records
 
 
-class BlocksForgot(Exception):
-    """What the blocks remembered of the earlier requests is gone."""
+class StateLost(Exception):
+    """A worker died, with the state that its blocks had built up from earlier requests."""
 
 
 def make_block(X: Rows, labels: Array, weights: Array, center: Array | None) -> tuple[Rows, Block]:
-    """Dense rows are returned as they are. Sparse ones lose the columns that they do not use."""
+    """Dense rows are returned as they are. Sparse ones are stored without their empty columns."""
     n_features, columns = X.shape[1], None
     if sparse.issparse(X):
         X, center = X if center is None else subtract_center(X, center), None
@@ -52,59 +53,51 @@ def _drop_empty_columns(X: Rows) -> tuple[Rows, Array]:
     return sparse.csr_array(parts, shape=(X.shape[0], len(columns))), columns
 
 
-class RemoteTask(NamedTuple):
-    """As LinearProblem, but the blocks hold the labels and weights."""
-
-    positive: int
-    C: tuple[float, float]
-    coef: Array
-    warm: bool
-
-
 def solve_in_step(
     ask: Callable[[list[Request]], list[Array]],
     is_sparse: bool,
     settings: LinearSettings,
-    tasks: Sequence[RemoteTask],
-    width: int,
+    problems: Sequence[LinearProblem],
+    n_at_once: int,
     control: Control,
 ) -> Array:
-    """Solve each task in place, and return a RECORD for each.
+    """Solve each problem in place, and return a LINEAR_REPORT for each.
 
-    `width` solvers run at once, each in a thread. One call of `ask` takes a question from each of
-    them, so they share the round trips and the reading of the rows.
+    `n_at_once` solvers run, each in a thread. A round is one call of `ask` with a request from each
+    of them, so that they share the trip to the workers and the pass over the rows.
     """
     events: SimpleQueue[tuple[Request, Future[Array]] | Future[Any]] = SimpleQueue()
     ended: Future[Any] = Future()
-    progress = np.zeros(len(tasks))
+    progress = np.zeros(len(problems))
 
     def exchange(problem: int, request: Array, reply_length: int) -> Array:
-        task = tasks[problem]
+        own = problems[problem]
         reply: Future[Array] = Future()
-        events.put((Request(problem, task.positive, task.C, request, reply_length), reply))
+        events.put((Request(problem, int(own.positive), own.C, request, reply_length), reply))
         wait([reply, ended], return_when=FIRST_COMPLETED)
         return reply.result(timeout=0)  # raises, and so stops the solver, if the rounds have ended
 
     def solve(problem: int) -> tuple[Any, ...]:
-        coef, warm = tasks[problem].coef, tasks[problem].warm
-        seconds = control.seconds_left() / -((problem - len(tasks)) // width)
+        coef, warm = problems[problem].coef[0], problems[problem].warm
+        turns_left = math.ceil((len(problems) - problem) / n_at_once)
+        seconds = next(control.split([1] * turns_left)).seconds_left()
         own = Control(1, seconds, partial(progress.__setitem__, problem))
         while True:
             try:
                 return solve_linear_on(
                     partial(exchange, problem), is_sparse, settings, coef, warm, own
                 )
-            except BlocksForgot:
+            except StateLost:
                 warm = True  # the model so far is here, and the blocks can start again from it
 
-    pool = ThreadPoolExecutor(width, "widemargin-solver")
+    pool = ThreadPoolExecutor(n_at_once, "widemargin-solver")
     solvers: list[Future[Any]] = []
     waiting: list[tuple[Request, Future[Array]]] = []
     try:
-        for problem in range(len(tasks)):
+        for problem in range(len(problems)):
             solvers.append(pool.submit(solve, problem))
             solvers[-1].add_done_callback(events.put)
-        unsolved = len(tasks)
+        unsolved = len(problems)
         while unsolved:
             event = events.get()
             if isinstance(event, Future):
@@ -113,21 +106,21 @@ def solve_in_step(
                 unsolved -= 1
             else:
                 waiting.append(event)
-            if waiting and len(waiting) == min(width, unsolved):
-                _hold_round(ask, waiting)
+            if waiting and len(waiting) == min(n_at_once, unsolved):
+                _run_round(ask, waiting)
                 control.report(progress.mean())
     finally:
         ended.set_result(None)
         pool.shutdown(cancel_futures=True)
-    return as_records(np.array([solver.result() for solver in solvers], LINEAR_REPORT))
+    return np.array([solver.result() for solver in solvers], LINEAR_REPORT)
 
 
-def _hold_round(
+def _run_round(
     ask: Callable[[list[Request]], list[Array]], waiting: list[tuple[Request, Future[Array]]]
 ) -> None:
     try:
-        replies = ask([question for question, _ in waiting])
-    except BlocksForgot as error:
+        replies = ask([request for request, _ in waiting])
+    except StateLost as error:
         while waiting:
             waiting.pop()[1].set_exception(error)
     else:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import field
 from numbers import Integral
 from time import perf_counter
 from typing import Any, ClassVar, Self
@@ -28,18 +29,18 @@ from widemargin._estimators.parameters import (
     one_of,
     public,
 )
-from widemargin._estimators.search.data import Sample, Split
-from widemargin._estimators.search.dispatch import Workers
-from widemargin._estimators.search.grid import default_grid
-from widemargin._estimators.search.plan import is_ours, last_step, plan_jobs
-from widemargin._estimators.search.results import metric_names, search_concerns, tabulate
-from widemargin._estimators.search.scoring import Scoring
 from widemargin._model.rows import checked_csr, count_rows
+from widemargin._search.data import Sample, Split
+from widemargin._search.dispatch import Workers
+from widemargin._search.grid import default_grid
+from widemargin._search.plan import is_ours, last_step, plan_jobs
+from widemargin._search.results import metric_names, search_warnings, tabulate
+from widemargin._search.scoring import Scoring
 from widemargin._training.progress import show_progress
 
 
 def _any(description: str) -> Values:
-    """What scikit-learn checks when it is used."""
+    """Accepts anything, because scikit-learn checks the value when it is used."""
     return Values(description, lambda _: True)
 
 
@@ -91,33 +92,20 @@ class PathSearchCV(Versioned, GridSearchCV):
         "best_index_, best_params_, best_score_": "The best candidate.",
         "best_estimator_, refit_time_": "With ``refit``: it, fitted to all the data.",
         "param_grid_": "The grid that was searched.",
-        "scorer_, multimetric_, n_splits_": "The scorer or scorers, which it is, and the splits.",
+        "scorer_, multimetric_, n_splits_": "The scorer or scorers, whether there are several, "
+        "and the number of splits.",
     }
 
-    def __init__(
-        self,
-        estimator: Any,
-        param_grid: Any = None,
-        *,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
-        verbose: int = 0,
-        pre_dispatch: int | str = "2*n_jobs",
-        error_score: float | str = np.nan,
-        return_train_score: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.param_grid = param_grid
-        self.scoring = scoring
-        self.n_jobs = n_jobs
-        self.refit = refit
-        self.cv = cv
-        self.verbose = verbose
-        self.pre_dispatch = pre_dispatch
-        self.error_score = error_score
-        self.return_train_score = return_train_score
+    estimator: Any = field(kw_only=False)
+    param_grid: Any = field(default=None, kw_only=False)
+    scoring: Any = None
+    n_jobs: int | None = None
+    refit: Any = True
+    cv: Any = None
+    verbose: int = 0
+    pre_dispatch: int | str = "2*n_jobs"
+    error_score: float | str = np.nan
+    return_train_score: bool = False
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Score every candidate on every split, and fit the best one to all the data.
@@ -144,12 +132,12 @@ class PathSearchCV(Versioned, GridSearchCV):
         workers = Workers(self.n_jobs, self.pre_dispatch)
         jobs = plan_jobs(self.estimator, candidates, splits, sample, workers.count)
         title, quiet = type(self).__name__, nullcontext(lambda _: None)
+        parts = ("test", "train") if self.return_train_score else ("test",)
         of = f"of {len(candidates) * len(splits)} fits"
         with show_progress(title, of) if self.verbose else quiet as progress:
-            trials = workers.run(jobs, sample, scoring, self.return_train_score, progress)
-        for concern in search_concerns(candidates, trials, self.error_score):
-            warnings.warn(concern, stacklevel=2)
-        parts = ["test", "train"] if self.return_train_score else ["test"]
+            trials = workers.run(jobs, sample, scoring, parts, progress)
+        for warning in search_warnings(candidates, trials, self.error_score):
+            warnings.warn(warning, stacklevel=2)
         results = tabulate(candidates, trials, parts, self.error_score)
         metrics = metric_names(trials)
         fitted = self._choose(results, metrics)
@@ -207,7 +195,7 @@ class PathSearchCV(Versioned, GridSearchCV):
             )
 
     def _choose(self, results: dict[str, Any], metrics: list[str] | None) -> dict[str, Any]:
-        """The attributes that tell of the best candidate."""
+        """The `best_` attributes, except for the refitted estimator."""
         if metrics is not None:
             self._check_refit(metrics)
             if not self.refit:
@@ -225,10 +213,8 @@ class PathSearchCV(Versioned, GridSearchCV):
         return best | {"best_index_": index, "best_params_": results["params"][index]}
 
     def _refit(self, params: dict[str, Any], sample: Sample) -> dict[str, Any]:
-        model, started = (
-            clone(self.estimator).set_params(**clone(params, safe=False)),
-            perf_counter(),
-        )
+        model = clone(self.estimator).set_params(**clone(params, safe=False))
+        started = perf_counter()
         model.fit(sample.X, sample.y, **sample.fit_params)
         fitted = {"best_estimator_": model, "refit_time_": perf_counter() - started}
         if hasattr(model, "feature_names_in_"):

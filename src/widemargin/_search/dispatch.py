@@ -10,17 +10,20 @@ from sklearn import get_config
 
 from widemargin._core import thread_count
 from widemargin._estimators.nystroem import NystroemEstimator
-from widemargin._estimators.search.data import Sample
-from widemargin._estimators.search.jobs import Runner
-from widemargin._estimators.search.kernel_path import TABLE_SHARE
-from widemargin._estimators.search.plan import Job, has_dear_kernel, is_sound, last_step
-from widemargin._estimators.search.scoring import Scoring
-from widemargin._estimators.search.trials import Trial
 from widemargin._model.rows import count_rows
+from widemargin._search.data import Sample, Trial
+from widemargin._search.jobs import Runner
+from widemargin._search.plan import (
+    TABLE_FRACTION,
+    Job,
+    has_expensive_kernel,
+    has_valid_parameters,
+    last_step,
+)
+from widemargin._search.scoring import Scoring
 
-# In megabytes: the least cache that a large fit works well with, and the most for all features.
-_LEAST_CACHE = 25
-_FEATURE_BUDGET = 500
+_LEAST_CACHE = 25  # megabytes that a large kernel fit needs to run well
+_FEATURE_BUDGET = 500  # megabytes for the Nystroem features of all jobs that run at once
 
 
 class _Abandoned(BaseException):
@@ -28,11 +31,13 @@ class _Abandoned(BaseException):
 
 
 class Workers:
-    """Those of the active joblib backend."""
+    """The threads, processes or machines of the active joblib backend."""
 
     def __init__(self, n_jobs: int | None, pre_dispatch: int | str) -> None:
         self._backend = get_active_backend(prefer="threads")[0]
-        configured = get_active_backend()[1]  # asked for threads, it would answer 1 if none is set
+        configured = get_active_backend()[
+            1
+        ]  # the call above reports 1 where the user set no n_jobs
         self._pre_dispatch = pre_dispatch
         self.are_threads = getattr(self._backend, "uses_threads", False)
         n_jobs = n_jobs or configured or -1
@@ -43,7 +48,7 @@ class Workers:
         jobs: Sequence[Job],
         sample: Sample,
         scoring: Scoring,
-        scores_train: bool,
+        parts: tuple[str, ...],
         progress: Callable[[float], None],
     ) -> list[Trial]:
         """The trials, in order of candidate and then of split."""
@@ -55,16 +60,16 @@ class Workers:
             with lock:
                 if abandoned.is_set():
                     raise _Abandoned
-                progress(len(trials) / total)  # its clock goes on during a long job
+                progress(len(trials) / total)  # so that the elapsed time moves during a long job
 
-        if self.are_threads:  # those that get no job of their own help inside the others' fits
+        if self.are_threads:  # threads left over from the jobs work inside their fits
             models = (last_step(job.estimator)[1] for job in jobs)
-            n_at_once = min(n_at_once, *(_room(model, sample.X) for model in models))
+            n_at_once = min(n_at_once, *(_fits_in_memory(model, sample.X) for model in models))
             n_workers, limits = n_at_once, (self.count // n_at_once, n_at_once, poll)
-            runner = Runner(scoring, scores_train, get_config(), *limits)
+            runner = Runner(scoring, parts, get_config(), *limits)
         else:  # beyond this machine's cores, workers are elsewhere and have their own memory
             n_workers, n_here = self.count, min(n_at_once, thread_count(None))
-            runner = Runner(scoring, scores_train, get_config(), None, n_here, None)
+            runner = Runner(scoring, parts, get_config(), None, n_here, None)
         parallel = Parallel(
             n_workers,
             prefer="threads",
@@ -82,16 +87,16 @@ class Workers:
         return sorted(trials, key=lambda trial: (trial.candidate, trial.split))
 
 
-def _room(model: Any, X: Any) -> int:
+def _fits_in_memory(model: Any, X: Any) -> int:
     """How many fits of the model the memory budget holds."""
     n_rows, fits = count_rows(X), 1024.0
-    if is_sound(model):
+    if has_valid_parameters(model):
         if isinstance(model, NystroemEstimator):
             fits = _FEATURE_BUDGET * 2**20 / (4 * n_rows * min(n_rows, model.n_components))
         elif hasattr(model, "cache_size"):
-            table = 4 * n_rows**2 / 2**20 / TABLE_SHARE
+            table = 4 * n_rows**2 / 2**20 / TABLE_FRACTION
             wanted = min(_LEAST_CACHE, 2 * table)
-            if table <= model.cache_size and has_dear_kernel(model, X):
+            if table <= model.cache_size and has_expensive_kernel(model, X):
                 wanted = max(wanted, table)
             fits = model.cache_size / wanted
     return max(1, int(fits))

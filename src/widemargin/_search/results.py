@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.exceptions import FitFailedWarning
 
 from widemargin._core import Array
-from widemargin._estimators.search.trials import Trial
+from widemargin._search.data import Trial
 
 Candidates = Sequence[dict[str, Any]]
 
@@ -63,7 +63,7 @@ def _ranks(means: Array) -> Array:
     return (np.sort(losses).searchsorted(losses) + 1).astype(np.int32)
 
 
-def search_concerns(
+def search_warnings(
     candidates: Candidates, trials: Sequence[Trial], error_score: Any
 ) -> list[Warning]:
     """One warning for each kind of trouble. Raises if every fit failed."""
@@ -71,21 +71,15 @@ def search_concerns(
     causes = Counter(f"{type(error).__name__}: {error}" for error in errors)
     details = "".join(f"\n{count} with {cause}" for cause, count in causes.most_common(5))
     if len(errors) == len(trials):
-        kind = (
-            TypeError if not any(isinstance(error, ValueError) for error in errors) else ValueError
-        )
-        raise kind(f"All the {len(trials)} fits failed.{details}") from errors[0]
-    concerns: list[Warning] = []
+        raised = ValueError if any(isinstance(own, ValueError) for own in errors) else TypeError
+        raise raised(f"All the {len(trials)} fits failed.{details}") from errors[0]
+    warnings: list[Warning] = []
     if errors:
         summary = f"{len(errors)} fits failed out of a total of {len(trials)}"
-        concerns.append(FitFailedWarning(f"{summary}, and score {error_score}.{details}"))
-    kinds: dict[Any, list[tuple[Trial, Warning]]] = {}
-    for trial in trials:
-        for concern in trial.concerns:
-            kind_of = isinstance(concern, ConvergenceWarning) or str(concern).split()[1]
-            kinds.setdefault(kind_of, []).append((trial, concern))
-    for cases in kinds.values():
-        trial, concern = cases[0]
-        where = f"In {len({own for own, _ in cases})} of {len(trials)} fits"
-        concerns.append(type(concern)(f"{where}, such as {candidates[trial.candidate]}: {concern}"))
-    return concerns
+        warnings.append(FitFailedWarning(f"{summary}, and score {error_score}.{details}"))
+    for kind in dict.fromkeys(kind for trial in trials for kind in trial.warnings):
+        cases = [trial for trial in trials if kind in trial.warnings]
+        where = f"In {len(cases)} of {len(trials)} fits, such as {candidates[cases[0].candidate]}"
+        first = cases[0].warnings[kind]
+        warnings.append(type(first)(f"{where}: {first}"))
+    return warnings

@@ -1,4 +1,4 @@
-"""The data of a search, and the parts of it that one split trains and scores on."""
+"""The data of a search, its splits, and the result of one candidate on one split."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +12,8 @@ from widemargin._estimators.inputs import as_rows, read_labels, read_targets, re
 from widemargin._model.rows import count_rows, take_rows
 from widemargin._training.data import prepare_rows
 
+Scores = float | dict[str, float]
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -23,7 +25,7 @@ class Sample:
     score_params: dict[str, Any] = field(default_factory=dict)
 
     def check_for(self, model: Any, reads_objects: bool) -> None:
-        """Raise at once, and with the caller's row numbers, what most of the fits would."""
+        """Raise now for bad data, which each fit would report with its own fold's row numbers."""
         if not reads_objects:
             rows = as_rows(self.X, None, model)
             prepare_rows(rows, np.ones(rows.shape[0]), Control(1), centered=False)
@@ -65,3 +67,16 @@ class Split:
     number: int
     train: Array
     test: Array
+
+
+@dataclass(eq=False)
+class Trial:
+    """One candidate on one split."""
+
+    candidate: int
+    split: int
+    fit_time: float = 0.0
+    score_time: float = 0.0
+    scores: dict[str, Scores] = field(default_factory=dict)  # for "test", and perhaps "train"
+    warnings: dict[str, Warning] = field(default_factory=dict)  # by kind
+    error: Exception | None = None

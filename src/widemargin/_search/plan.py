@@ -8,28 +8,29 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from widemargin._estimators.base import Estimator
-from widemargin._estimators.kernel import KernelEstimator
-from widemargin._estimators.one_class import OneClassSVM
-from widemargin._estimators.search.data import Sample, Split
-from widemargin._estimators.search.kernel_path import has_fixed_kernel
-from widemargin._estimators.svc import KernelClassifier
-from widemargin._estimators.svr import KernelRegressor
+from widemargin._estimators.kernel import KernelEstimator, SmoEstimator
 from widemargin._model.rows import count_rows
+from widemargin._search.data import Sample, Split
 
-SMO_ESTIMATORS = (KernelClassifier, KernelRegressor, OneClassSVM)
-# A batch keeps several numbers for each row of each fold and step.
-_BATCH_ROWS = 2_000_000
-_MANY_FEATURES = 64
+TABLE_FRACTION = 0.8  # of cache_size, which a job may fill with the whole Gram matrix
+_BATCH_ROWS = 2_000_000  # summed over a job's fits, each of which keeps several numbers for a row
+_MANY_FEATURES = 64  # make a kernel value cost more to compute than to read
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     estimator: Any  # has the parameters that the candidates share
     candidates: list[int]
-    path: list[dict[str, Any]]  # what each of them sets on the last step
+    path: list[float]  # their values of C, ascending; empty for a lone candidate
     splits: list[Split]
+
+    def part(self, sample: Sample, split: Split, name: str) -> Sample:
+        """The "train" or "test" rows. They are a copy, since a pipeline's steps may write to X."""
+        pairwise = get_tags(self.estimator).input_tags.pairwise
+        return sample.take(getattr(split, name), split.train if pairwise else None)
 
 
 def last_step(estimator: Any) -> tuple[str, Any]:
@@ -41,11 +42,11 @@ def last_step(estimator: Any) -> tuple[str, Any]:
 
 
 def is_ours(model: Any) -> bool:
-    """A subclass is not, for it may fit in its own way."""
+    """A user's subclass is not, because it may override `fit`."""
     return isinstance(model, Estimator) and type(model).__module__ == "widemargin"
 
 
-def is_sound(model: Any) -> bool:
+def has_valid_parameters(model: Any) -> bool:
     """Whether it is ours, with valid parameters. If they are not, each of its fits will say so."""
     if not is_ours(model):
         return False
@@ -57,14 +58,22 @@ def is_sound(model: Any) -> bool:
 
 
 def runs_to_the_end(model: Any) -> bool:
-    """Whether where a fit starts has no say in where it ends."""
+    """Whether no limit cuts its fits short, which would make them depend on their start."""
     cut_short = isinstance(model, KernelEstimator) and model.max_iter != -1
-    return is_sound(model) and model.max_time is None and not cut_short
+    return has_valid_parameters(model) and model.max_time is None and not cut_short
 
 
-def has_dear_kernel(model: Any, X: Any) -> bool:
-    """If not, keeping all workers busy comes before sharing kernel values."""
+def has_expensive_kernel(model: Any, X: Any) -> bool:
     return callable(model.kernel) or getattr(X, "shape", [0])[-1] >= _MANY_FEATURES
+
+
+def _has_fixed_kernel(model: Any) -> bool:
+    """Whether it is a kernel SVM that computes the same kernel values in every fold."""
+    if not (isinstance(model, SmoEstimator) and has_valid_parameters(model)):
+        return False
+    kernel = model._kernel()
+    scaled_by_fold = kernel.traits.uses_gamma and model.gamma == "scale"
+    return kernel.name not in ("linear", "precomputed") and not scaled_by_fold
 
 
 def plan_jobs(
@@ -76,18 +85,18 @@ def plan_jobs(
 ) -> list[Job]:
     key, jobs = last_step(estimator)[0] + "C", []
     whole_classes = not is_classifier(estimator) or _trains_on_every_class(sample.y, splits)
-    # Calibration deals rows into its own folds by their order, which a shared batch loses.
+    # Calibration's folds depend on the order of the rows, which a batch of several splits loses.
     in_order = all((np.diff(split.train) > 0).all() for split in splits)
     paths = _paths(candidates, key)
     for members in paths:
         members.sort(key=lambda index: candidates[index].get(key, 0))
         shared = clone(estimator).set_params(**clone(candidates[members[0]], safe=False))
-        path = [{"C": candidates[index][key]} if len(members) > 1 else {} for index in members]
+        path = [candidates[index][key] for index in members] if len(members) > 1 else []
         n_folds = 1
         alike = whole_classes and (in_order or not getattr(shared, "probability", False))
-        if isinstance(shared, SMO_ESTIMATORS) and alike and has_fixed_kernel(shared):
-            n_folds = max(1, _BATCH_ROWS // (len(path) * count_rows(sample.X)))
-            if not has_dear_kernel(shared, sample.X):
+        if alike and _has_fixed_kernel(shared):
+            n_folds = max(1, _BATCH_ROWS // (len(members) * count_rows(sample.X)))
+            if not has_expensive_kernel(shared, sample.X):  # then busy workers matter more
                 n_folds = min(n_folds, max(1, len(splits) * len(paths) // (2 * n_workers)))
         for first in range(0, len(splits), n_folds):
             jobs.append(Job(shared, members, path, splits[first : first + n_folds]))

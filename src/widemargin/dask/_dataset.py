@@ -1,4 +1,4 @@
-"""The first look at the blocks: they are checked where they are, and summed up for the client."""
+"""The first pass over the blocks: each is checked on its worker, and summarised for the client."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,8 +13,7 @@ from widemargin._core import Array, Rows
 from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
 from widemargin._model.rows import is_plain_array
 from widemargin._training.data import choose_center
-from widemargin._training.linear.classification import check_class_count
-from widemargin._training.targets import Labels, center_and_spread
+from widemargin._training.targets import Labels, check_class_count
 from widemargin.dask._collections import Part
 from widemargin.dask._runner import Call, LocalRunner
 
@@ -34,17 +33,19 @@ class Summary:
     weight: float
     center: Array | None
     values: Array  # the classes, or quantiles of the targets
-    shares: Array  # the weight of each class, or the rows that each quantile stands for
+    totals: Array  # the weight of each class, or the rows that each quantile stands for
 
 
-class Survey:
+class Dataset:
     """The blocks that have rows, and what they add up to."""
 
     def __init__(self, runner: LocalRunner, parts: list[Part], *, classify: bool) -> None:
         version = widemargin.__version__
         calls = [Call((*part, number, classify, version)) for number, part in enumerate(parts)]
-        self.runner = runner
-        self.summaries: list[Summary] = list(filter(None, runner.fetch(runner.run(_sum_up, calls))))
+        self.runner, self._classify = runner, classify
+        self.summaries: list[Summary] = list(
+            filter(None, runner.fetch(runner.run(_summarize, calls)))
+        )
         self.parts: list[Part] = [parts[summary.number] for summary in self.summaries]
         if not self.summaries:
             raise ValueError("X has no rows.")
@@ -66,27 +67,25 @@ class Survey:
             return None
         return np.average(centers, axis=0, weights=[each.weight for each in weighted])
 
-    def labels(self) -> tuple[Labels, Array]:
-        """Labels and weights that stand for all rows: one for each class of each block."""
-        values, shares = self._pooled()
+    def stand_in_targets(self) -> tuple[Labels | Array, Array]:
+        """A few targets and weights, which tell the client what it needs to know of all rows'.
+
+        They are each block's classes with their total weights, or quantiles of all the targets.
+        """
+        values = np.concatenate([each.values for each in self.summaries])
+        totals = np.concatenate([each.totals for each in self.summaries])
+        if not self._classify:
+            order = values.argsort()
+            ranks = totals[order].cumsum()
+            evenly = np.linspace(0, ranks[-1], 4 * _QUANTILES)
+            return values[order[ranks.searchsorted(evenly)]], np.ones(len(evenly))
         if len({each.values.dtype.kind in "OSU" for each in self.summaries}) > 1:
             raise ValueError("y has text in some blocks and numbers in others.")
         labels = Labels(*np.unique(values, return_inverse=True, return_counts=True))
         if len(labels.classes) < 2:
-            read_labels(values, len(values))  # says so
-        check_class_count(len(labels.classes), self.n_rows)
-        return labels, shares
-
-    def center_and_spread_of_targets(self) -> tuple[float, float]:
-        values, shares = self._pooled()
-        order = values.argsort()
-        ranks = shares[order].cumsum()
-        evenly = np.linspace(0, ranks[-1], 4 * _QUANTILES)
-        return center_and_spread(values[order[ranks.searchsorted(evenly)]])
-
-    def _pooled(self) -> tuple[Array, Array]:
-        values, shares = zip(*((each.values, each.shares) for each in self.summaries), strict=True)
-        return np.concatenate(values), np.concatenate(shares)
+            read_labels(values, len(values))  # raises
+        check_class_count(len(labels.classes), self.n_rows, one_vs_one=False)
+        return labels, totals
 
 
 @contextmanager
@@ -111,7 +110,7 @@ def check_aligned(X: Any, y: Any, sample_weight: Any) -> None:
         raise ValueError(f"{fault}: they are misaligned. Select, shuffle and split them together.")
 
 
-def _sum_up(
+def _summarize(
     X: Any, y: Any, sample_weight: Any, number: int, classify: bool, version: str
 ) -> Summary | None:
     if version != widemargin.__version__:
@@ -127,14 +126,14 @@ def _sum_up(
         weights = read_weights(sample_weight, n_rows, partial=True)
         if classify:
             labels = read_labels(y, n_rows, partial=True)
-            values, shares = labels.classes, labels.totals(weights)
+            values, totals = labels.classes, labels.totals(weights)
         else:
-            values, shares = _quantiles(read_targets(y, n_rows)[weights > 0])
+            values, totals = _quantiles(read_targets(y, n_rows)[weights > 0])
     header = X.iloc[:0].copy() if hasattr(X, "iloc") else np.empty((0, rows.shape[1]))
     center = choose_center(rows, weights) if weights.any() else None
     is_sparse, in_place = sparse.issparse(rows), is_plain_array(X)
     facts = _count_bytes(rows), header, is_sparse, in_place, weights.sum(), center
-    return Summary(number, n_rows, *facts, values, shares)
+    return Summary(number, n_rows, *facts, values, totals)
 
 
 def _quantiles(targets: Array) -> tuple[Array, Array]:

@@ -1,5 +1,5 @@
 """Cross-validated search, which shares work among the candidates and the folds."""
 
-from widemargin._estimators.search.path_search import PathSearchCV
+from widemargin._search.path_search import PathSearchCV
 
 __all__ = ["PathSearchCV"]

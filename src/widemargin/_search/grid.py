@@ -5,16 +5,17 @@ from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor
 
-from widemargin._core import Control
+from widemargin._core import KERNEL_NAMES, Control
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
-from widemargin._estimators.search.data import Sample
-from widemargin._estimators.search.plan import last_step
+from widemargin._model import Kernel
 from widemargin._model.rows import count_rows
+from widemargin._search.data import Sample
+from widemargin._search.plan import last_step
 from widemargin._training.data import dot, prepare_rows
 from widemargin._training.targets import center_and_spread
 
-_NU_SHARES = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
+_NU_FRACTIONS = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
 
 
 def default_grid(estimator: Any, sample: Sample) -> dict[str, list[float]]:
@@ -31,18 +32,18 @@ def default_grid(estimator: Any, sample: Sample) -> dict[str, list[float]]:
     )
     weights = read_weights(weights, n_rows)
     kernel, grid = params.get("kernel", "linear"), {}
-    variance = 1.0
-    if kernel in ("linear", "poly", "rbf", "sigmoid"):
+    variance, traits = 1.0, Kernel(kernel if kernel in KERNEL_NAMES else "precomputed").traits
+    if kernel in KERNEL_NAMES:
         X = sample.X
         if prefix and len(estimator.steps) > 1:
             X = clone(estimator[:-1]).fit_transform(X, sample.y)
-        variance = _total_variance(X, weights, about_mean=kernel in ("linear", "rbf"))
+        variance = _total_variance(X, weights, kernel == "linear" or traits.translation_invariant)
     spread = 1.0
     if is_regressor(model):
         spread = center_and_spread(read_targets(sample.y, n_rows)[weights > 0])[1]
 
     if "C" in params:
-        # C is in the unit of the targets, unless their error is squared, over that of the kernel.
+        # C scales with the targets, unless the loss is squared, and inversely with the kernel.
         unit = 1.0 if params.get("loss", "").startswith("squared") else spread
         unit /= (variance if kernel == "linear" else 1.0) * weights[weights > 0].mean()
         grid["C"] = _steps(unit, -2, 5 if is_classifier(model) else 3)
@@ -52,20 +53,20 @@ def default_grid(estimator: Any, sample: Sample) -> dict[str, list[float]]:
             totals = read_labels(sample.y, n_rows).totals(weights)
             light, heavy = totals[totals > 0].min(), totals.max()
             most = 2 * light / (light + heavy)  # the largest feasible nu
-        grid["nu"] = [float(f"{most * share:.2g}") for share in _NU_SHARES]
+        grid["nu"] = [float(f"{most * fraction:.2g}") for fraction in _NU_FRACTIONS]
     if params.get("epsilon") and not spread / 64 < params["epsilon"] < spread / 2:
         grid["epsilon"] = [params["epsilon"], *_steps(spread / 8, 0, 0)]
-    if kernel in ("poly", "rbf", "sigmoid"):
-        grid["gamma"] = _steps(1 / variance, -3, 2 if kernel == "rbf" else 0)
+    if traits.uses_gamma:
+        grid["gamma"] = _steps(1 / variance, -3, 2 if traits.translation_invariant else 0)
     return {prefix + name: values for name, values in grid.items()}
 
 
 def _total_variance(X: Any, weights: Any, about_mean: bool) -> float:
     """The mean squared distance of the rows from their mean, or from the origin."""
-    control, shares = Control(1), weights / weights.sum()
+    control, fractions = Control(1), weights / weights.sum()
     rows = prepare_rows(as_rows(X, None), weights, control, centered=about_mean)
-    mean = rows.matrix.combine_rows(shares, control)
-    variance = dot(shares, rows.norms) - about_mean * dot(mean, mean)
+    mean = rows.matrix.combine_rows(fractions, control)
+    variance = dot(fractions, rows.norms) - about_mean * dot(mean, mean)
     return variance if variance > 1e-300 else 1.0
 
 

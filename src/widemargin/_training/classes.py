@@ -1,0 +1,61 @@
+"""What every classifier's training starts and ends with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from widemargin._core import Array
+from widemargin._model import Classifier
+from widemargin._model.pairs import class_pairs
+from widemargin._training.calibration import Calibration
+from widemargin._training.certificate import FitWarning
+from widemargin._training.fit import Fit, Function
+from widemargin._training.targets import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    labels: Labels
+    weights: Array  # of the rows, before the factors
+    factors: Array  # class_weight, for each class
+    present: Array  # whether each class has any weight
+    calibration: Calibration | None  # the folds, if probabilities are wanted
+
+    def problem_name(self, problem: int, one_vs_one: bool) -> str:
+        name, n_classes = self.labels.name, len(self.present)
+        if n_classes > 2 and not one_vs_one:
+            return f"class {name(problem)} against the rest"
+        first, second = sorted(side[problem] for side in class_pairs(n_classes))
+        return f"classes {name(first)} and {name(second)}"
+
+    def classifier(
+        self, fit: Fit[Function], one_vs_one: bool, sigmoids: Array | None
+    ) -> Fit[Function]:
+        """The fit of a decision function, as that of a classifier."""
+        warnings = fit.warnings + (() if self.calibration is None else self.calibration.warnings())
+        if len(flat := np.flatnonzero(fit.records["flat"])):
+            others = f" (and {len(flat) - 1} more)" if len(flat) > 1 else ""
+            text = (
+                f"The optimum for {self.problem_name(int(flat[0]), one_vs_one)}{others} is w = 0: "
+                "no boundary does better than a constant, so margin_ is infinite. Try another "
+                "kernel, other features or class weights."
+            )
+            warnings += (FitWarning("constant", text),)
+        model = Classifier(fit.function, self.labels.classes, one_vs_one, self.present, sigmoids)
+        return replace(fit, model=model, warnings=warnings, class_weights=self.factors)
+
+
+def weigh_classes(
+    labels: Labels,
+    weights: Array,
+    class_weight: Mapping[Any, float] | str | None = None,
+    seed: int | None = None,
+) -> Classes:
+    """A seed asks for probabilities, and draws their folds."""
+    totals = labels.totals(weights)
+    factors = labels.class_weights(class_weight, totals)
+    present = totals * factors > 0
+    folds = None if seed is None else Calibration(labels, weights * present[labels.codes], seed)
+    return Classes(labels, weights, factors, present, folds)

@@ -1,0 +1,37 @@
+"""Each class against the rest: for linear models, here or on a cluster, and logistic regression."""
+
+from typing import Any
+
+import numpy as np
+
+from widemargin._core import Array
+from widemargin._training.classes import Classes
+
+
+class OneVsRest:
+    """The model has an output for each class, or just one for two classes.
+
+    With more than two, a class's factor applies only where it is the positive class, as in
+    LIBLINEAR.
+    """
+
+    def __init__(self, classes: Classes) -> None:
+        self._factors, self._binary = classes.factors, len(classes.factors) == 2
+        self.present = np.ones(1, bool) if self._binary else classes.present  # for each output
+        self.outputs = np.flatnonzero(self.present)  # those that have a problem to solve
+
+    def sides(self, output: Any, C: float) -> tuple[Any, tuple[Any, Any]]:
+        """For one output or an array: the positive class; and C for other rows, and for its own."""
+        positive, rest = output + self._binary, self._factors[0] if self._binary else 1.0
+        return positive, (C * rest, C * self._factors[positive])
+
+    def logistic_sigmoids(self) -> Array:
+        """Slope 1 and offset 0, for the logistic loss, whose decision values are log-odds."""
+        return np.outer([1.0, 0.0], np.ones(len(self.present)))
+
+
+def score_absent_classes(coef: Array, intercept: Array, present: Array) -> None:
+    """In place, score each class without weight 1 below the others' mean, so that it never wins."""
+    if not present.all():
+        coef[~present] = coef[present].mean(axis=0)
+        intercept[~present] = intercept[present].mean() - 1

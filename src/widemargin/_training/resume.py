@@ -1,0 +1,28 @@
+"""Using all of max_time.
+
+`Control.split` divides the time among the stages of a fit, and a solver divides its stage's time
+among its problems. Those that finish early leave time over, which goes here to the others.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from widemargin._core import Array, Control, Outcome
+
+
+def solve_in_time(
+    solve: Callable[[Array, int, bool], Array], n_problems: int, max_iter: int, control: Control
+) -> Array:
+    """Each problem's report, from calls of `solve(problems, max_iter, resuming)`."""
+    chosen = np.arange(n_problems)
+    reports = solve(chosen, max_iter, False)
+    while True:
+        late = np.flatnonzero(reports["outcome"] == Outcome.OUT_OF_TIME)
+        if len(late) in (0, len(chosen)) or control.seconds_left() == 0:
+            return reports
+        chosen, spent = late, reports[late]
+        left = max_iter if max_iter < 0 else max(max_iter - int(spent["iterations"].max()), 0)
+        reports[chosen] = solve(chosen, left, True)
+        for count in ("iterations", "work"):
+            reports[count][chosen] += spent[count]
