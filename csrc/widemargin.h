@@ -47,6 +47,7 @@ typedef struct {
     /* The kernel solver. */
     double rounds;          /* working sets solved */
     double kernel_values;   /* computed, or read from a Gram matrix */
+    double cycles;          /* estimated; this steers the solver in place of a clock */
     double cache_hits;      /* kernel rows found in the cache */
     double merged_rows;     /* rows that joined a duplicate */
     double shrinks;         /* levels of rows set aside */
@@ -101,7 +102,7 @@ wm_status wm_combine_rows(const wm_matrix *X, const double *weights, const wm_co
 /* ---- Kernels -------------------------------------------------------------------------------- */
 
 #define WM_KIND(kind, ...) kind,
-typedef enum { WM_KERNELS(WM_KIND) WM_PRECOMPUTED, WM_CALLBACK } wm_kernel_kind;
+typedef enum { WM_KERNELS(WM_KIND) WM_N_KERNELS } wm_kernel_kind;
 typedef enum { WM_DOT_PRODUCT, WM_DISTANCE } wm_reduction;
 typedef enum { WM_AUTO_PRECISION, WM_FLOAT32, WM_FLOAT64 } wm_precision;
 
@@ -109,10 +110,6 @@ typedef struct {
     wm_kernel_kind kind;
     double gamma, coef0;
     int64_t degree;
-    /* WM_CALLBACK: fills out[n_left][n_right] for two lists of rows, on the calling thread. */
-    int (*callback)(void *context, const int64_t *left, int64_t n_left, const int64_t *right,
-                    int64_t n_right, double *out);
-    void *context;
 } wm_kernel;
 
 /* A kernel's line of the table in kernels.h. */
@@ -126,18 +123,32 @@ typedef struct {
 /* `diagonal` is that of a row with this squared norm. */
 wm_kernel_traits wm_traits_of(const wm_kernel *kernel, double norm2);
 
-/* Kernel values between the rows of X. For WM_PRECOMPUTED, X is the dense Gram matrix; for
- * WM_CALLBACK only its n_rows counts. A source is immutable, so threads may share it. */
+/* Fills out[n_left][n_right] for two lists of rows, on the calling thread. Non-zero ends the call.
+ */
+typedef struct {
+    int (*fill)(void *context, const int64_t *left, int64_t n_left, const int64_t *right,
+                int64_t n_right, double *out);
+    void *context;
+} wm_callback;
+
+/* Kernel values between numbered rows. Threads may share a source once it is set up. */
 typedef struct wm_source wm_source;
 
-wm_status wm_source_create(const wm_matrix *X, const wm_kernel *kernel, wm_precision precision,
-                           const wm_control *control, wm_source **source);
+/* These borrow X, the dense symmetric Gram matrix or the callback's context. Free *source, which
+ * may be NULL, even if they fail. */
+wm_status wm_computed_source(const wm_matrix *X, const wm_kernel *kernel, const wm_control *control,
+                             wm_source **source);
+wm_status wm_gram_source(const wm_matrix *gram, wm_source **source);
+wm_status wm_callback_source(int64_t n_rows, const wm_callback *callback, wm_source **source);
 void wm_source_free(wm_source *source);
-/* Computes all kernel values now, for many problems to look up, if they are dear and take at most
- * *bytes. It sets *bytes to what they took. Call it before the source is shared. */
-wm_status wm_source_tabulate(wm_source *source, double *bytes, const wm_control *control);
+/* Sets a source up for much work in float32, by copying dense rows to that precision. */
+wm_status wm_source_copy_float32(wm_source *source, const wm_control *control);
+/* Sets a source up for many problems, by computing all its values of one precision now, if they are
+ * expensive and take at most *bytes. It sets *bytes to what they took. */
+wm_status wm_source_tabulate(wm_source *source, bool float64, double *bytes,
+                             const wm_control *control);
 /* Whether a solver should begin in float64: it was asked for, costs little, or is needed. */
-bool wm_source_starts_float64(const wm_source *source);
+bool wm_starts_float64(const wm_source *source, wm_precision precision);
 /* out[n_left][n_right] = the kernel between two lists of rows, computed in float64 or float32. */
 wm_status wm_source_block(const wm_source *source, const int64_t *left, int64_t n_left,
                           const int64_t *right, int64_t n_right, bool float64,
@@ -149,12 +160,13 @@ wm_status wm_source_block(const wm_source *source, const int64_t *left, int64_t 
  * more, the vectors are grouped by class and coef holds LIBSVM's n_classes - 1 rows, transposed. */
 typedef struct {
     wm_matrix vectors;
-    wm_kernel kernel; /* WM_POLY, WM_RBF or WM_SIGMOID; others come as ready kernel values */
+    wm_kernel kernel;
     bool float64;
     int64_t n_classes, n_outputs;
     const int64_t *class_ends; /* n_classes */
     const double *coef;        /* [vectors.n_rows][n_outputs] */
     const double *intercepts;  /* one for each output, or for each pair of classes */
+    bool given; /* rows come as their kernel values with the vectors, of which only n_rows counts */
 } wm_expansion;
 
 typedef struct wm_predictor wm_predictor;
@@ -162,8 +174,8 @@ typedef struct wm_predictor wm_predictor;
 wm_status wm_predictor_create(const wm_expansion *expansion, const wm_control *control,
                               wm_predictor **predictor);
 void wm_predictor_free(wm_predictor *predictor);
-/* out[X.n_rows][sums]. For WM_PRECOMPUTED, X holds each row's kernel values with the vectors.
- * A row that holds NaN or infinity, or whose sums overflow float64, gets NaN. */
+/* out[X.n_rows][sums]. A row that holds NaN or infinity, or whose sums overflow float64, gets NaN.
+ */
 wm_status wm_predict(const wm_predictor *predictor, const wm_matrix *X, const wm_control *control,
                      double *out);
 /* winners[X.n_rows] = the class to which wm_predict gives all of its pairs, where that can be shown
@@ -180,11 +192,7 @@ void wm_score_classes(const double *decisions, int64_t n_rows, int64_t n_classes
 /* ---- Kernel solver -------------------------------------------------------------------------- */
 
 typedef struct {
-    double tol;     /* largest KKT violation; a fraction of the margin if collapse_norm2 > 0 */
-    double epsilon; /* half-width of the regression tube */
-    int width;      /* variables to a row: 1, or 2 (a positive, then a negative one) */
-    bool two_sums;  /* positive and negative variables each keep their own sum */
-    bool rescale;   /* targets are +-1: report the primal at the best multiple of (w, b) */
+    wm_precision precision;
     bool shrinking;
     bool cold;        /* the starts only fix the sums, and say nothing of the optimum */
     int64_t max_iter; /* pair updates for each problem, or -1 */
@@ -204,14 +212,19 @@ typedef struct {
     wm_work work;
 } wm_smo_report;
 
-/* The problem stated in smo/solve.c. */
+/* The problem stated in smo/solve.c. Those of one batch have the same width and n_groups. */
 typedef struct {
     int64_t n_rows;
-    const int64_t *rows;   /* n_rows rows of the source */
+    int width;           /* variables to a row: 1, or 2 (a positive, then a negative one) */
+    int n_groups;        /* 2 if positive and negative variables each keep their own sum, else 1 */
+    const int64_t *rows; /* n_rows rows of the source */
     const double *targets; /* n_rows */
     const double *bounds;  /* n_rows * width; a variable lies between 0 and its signed bound */
     double *solution;      /* n_rows * width; holds a feasible start, which fixes the sums */
-    double collapse_norm2;
+    double epsilon;        /* half-width of the regression tube */
+    double tol; /* largest KKT violation; a fraction of the margin if collapse_norm2 > 0 */
+    double collapse_norm2; /* two hulls touch once c'Kc is this small; 0 in other problems */
+    bool rescale;          /* targets are +-1: report the primal at the best multiple of (w, b) */
     /* The problem has the same rows as the one before it, and inherits its cached kernel values. */
     bool follows;
     /* If it follows and this is positive, it starts from this multiple of that one's solution. */

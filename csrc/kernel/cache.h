@@ -32,11 +32,12 @@ WM_INLINE void *wm_cache_peek(const wm_cache *cache, int64_t key) {
 }
 /* The key's row or NULL. */
 void *wm_cache_find(wm_cache *cache, int64_t key);
-/* Room for a missing key's row, which the caller fills; NULL if this round has used every slot. */
+/* Memory for a missing key's row, which the caller fills; NULL if this round has used every slot.
+ */
 void *wm_cache_claim(wm_cache *cache, int64_t key);
 /* Makes the key's row, if cached, the next to be evicted. */
 void wm_cache_demote(wm_cache *cache, int64_t key);
-/* Keeps only the listed entries of every row, which makes room for more rows. `kept` ascends. */
+/* Keeps only the listed entries of every row, so that more rows fit. `kept` ascends. */
 void wm_cache_narrow(wm_cache *cache, const int64_t *kept, int64_t length);
 
 #endif

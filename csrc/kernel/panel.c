@@ -1,57 +1,58 @@
 #include "kernel/panel.h"
 
 #include "base/spans.h"
+#include "kernel/sparse_panel.h"
 
 #define LINES_AT_ONCE 64
 
 typedef struct {
     wm_panel *panel;
-    const wm_recipe *recipe;
+    const wm_kernel_plan *plan;
     const wm_row_store *store;
     const int64_t *list;
 } packing;
 
 static void pack_strips(void *context, int64_t begin, int64_t end, wm_worker *worker) {
     const packing *p = context;
-    const bool float64 = p->recipe->float64;
+    const bool float64 = p->plan->float64;
     const wm_block_ops *ops = wm_simd->blocks[float64];
-    const int64_t d = p->recipe->n_cols;
-    wm_batch batch;
+    const int64_t d = p->plan->n_cols;
+    wm_staged staged;
     for (; begin < end; begin += ops->strip) {
         const int64_t n = wm_min(ops->strip, end - begin);
         void *strip = wm_real_at(p->panel->lines, begin * d, float64);
-        if (!wm_stage(&batch, p->recipe, p->store, p->list + begin, n, worker)) return;
+        if (!wm_stage(&staged, p->plan, p->store, p->list + begin, n, worker)) return;
         if (n % ops->lanes) memset(strip, 0, (size_t)(d * ops->strip * wm_real_size(float64)));
         for (int64_t k = 0; k < d; k += LINES_AT_ONCE) {
             const int64_t n_lines = wm_min(LINES_AT_ONCE, d - k);
             void *lines[LINES_AT_ONCE];
             for (int64_t i = 0; i < n_lines; i++)
                 lines[i] = wm_real_at(strip, (k + i) * ops->strip, float64);
-            ops->transpose(batch.dense, n, lines, n_lines);
+            ops->transpose(staged.dense, n, lines, n_lines);
             for (int64_t r = 0; r < n; r++)
-                batch.dense[r] = wm_real_at(batch.dense[r], n_lines, float64);
+                staged.dense[r] = wm_real_at(staged.dense[r], n_lines, float64);
         }
-        wm_convert(wm_real_at(p->panel->halves, begin, float64), float64, batch.halves, true, n);
+        wm_convert(wm_real_at(p->panel->halves, begin, float64), float64, staged.halves, true, n);
     }
 }
 
-bool wm_pack(wm_panel *panel, const wm_recipe *recipe, const wm_row_store *store,
+bool wm_pack(wm_panel *panel, const wm_kernel_plan *plan, const wm_row_store *store,
              const int64_t *list, int64_t n, wm_worker *worker) {
-    const wm_block_ops *ops = wm_simd->blocks[recipe->float64];
-    const int64_t size = wm_real_size(recipe->float64);
+    const wm_block_ops *ops = wm_simd->blocks[plan->float64];
+    const int64_t size = wm_real_size(plan->float64);
     panel->n_rows = n;
     panel->width = wm_round_up(n, ops->lanes);
     panel->halves = wm_reserve(worker, &panel->halves_memory, panel->width * size);
     if (!panel->halves) return false;
     memset(panel->halves, 0, (size_t)(panel->width * size));
-    if (recipe->sparse) return wm_pack_sparse(panel, recipe, store, list, worker);
+    if (plan->sparse) return wm_pack_sparse(panel, plan, store, list, worker);
 
-    panel->n_lines = recipe->n_cols;
+    panel->n_lines = plan->n_cols;
     const int64_t bytes = wm_round_up(n, ops->strip) * panel->n_lines * size;
     panel->lines = wm_reserve(worker, &panel->lines_memory, bytes);
     if (!panel->lines) return false;
-    packing job = {panel, recipe, store, list};
-    wm_for_spans(worker, n, ops->strip, 2 * (double)recipe->n_cols, pack_strips, &job);
+    packing job = {panel, plan, store, list};
+    wm_for_spans(worker, n, ops->strip, 2 * (double)plan->n_cols, pack_strips, &job);
     return !wm_stopped(worker);
 }
 
@@ -61,20 +62,20 @@ void wm_panel_free(wm_panel *panel) {
     wm_buffer_free(&panel->index_memory);
 }
 
-void *wm_kernel_values(const wm_batch *batch, const wm_panel *panel, const wm_recipe *recipe,
+void *wm_kernel_values(const wm_staged *staged, const wm_panel *panel, const wm_kernel_plan *plan,
                        wm_worker *worker) {
-    const wm_block_ops *ops = wm_simd->blocks[recipe->float64];
-    const int64_t bytes = batch->n_rows * panel->width * wm_real_size(recipe->float64);
+    const wm_block_ops *ops = wm_simd->blocks[plan->float64];
+    const int64_t bytes = staged->n_rows * panel->width * wm_real_size(plan->float64);
     void *out = wm_scratch(worker, WM_SCRATCH_BLOCK, bytes);
     if (!out) return NULL;
-    if (recipe->sparse) {
-        if (!wm_sparse_products(batch, panel, recipe, out, worker)) return NULL;
+    if (plan->sparse) {
+        if (!wm_sparse_products(staged, panel, plan, out, worker)) return NULL;
     } else {
-        ops->product(&(wm_product){.mode = recipe->distances ? WM_SET_DISTANCES : WM_SET_PRODUCTS,
-                                   .n_rows = batch->n_rows,
+        ops->product(&(wm_product){.mode = plan->distances ? WM_SET_DISTANCES : WM_SET_PRODUCTS,
+                                   .n_rows = staged->n_rows,
                                    .width = panel->width,
                                    .depth = panel->n_lines,
-                                   .left = batch->dense,
+                                   .left = staged->dense,
                                    .right = panel->lines,
                                    .left_step = 1,
                                    .right_step = ops->strip,
@@ -82,7 +83,7 @@ void *wm_kernel_values(const wm_batch *batch, const wm_panel *panel, const wm_re
                                    .out = out,
                                    .out_stride = panel->width});
     }
-    ops->apply_kernel(&recipe->kernel, out, batch->n_rows, panel->width, batch->halves,
-                      recipe->distances ? NULL : panel->halves);
+    ops->apply_kernel(&plan->kernel, out, staged->n_rows, panel->width, staged->halves,
+                      plan->distances ? NULL : panel->halves);
     return out;
 }

@@ -2,69 +2,17 @@
 
 #include "base/spans.h"
 
-/* Up to here, float64 costs too little time to be worth saving. */
-#define FEW_ROWS 1000
-
-wm_status wm_half_norms(const wm_matrix *X, const wm_control *control, wm_arena *arena,
-                        const double **halves) {
-    double *norms = WM_NEW(arena, double, X->n_rows);
-    const wm_status status = norms ? wm_row_norms(X, control, norms) : WM_NO_MEMORY;
-    for (int64_t i = 0; status == WM_OK && i < X->n_rows; i++) norms[i] /= 2;
-    *halves = norms;
-    return status;
-}
-
-static void copy_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
-    (void)worker;
-    const wm_row_store *store = context;
-    const wm_matrix *X = &store->X;
-    for (int64_t i = begin; i < end; i++) {
-        const wm_row row = wm_row_of(X, i);
-        wm_ops_of(X)->densify(&row, X->n_cols, X->center, false,
-                              (float *)store->copy + i * X->n_cols);
-    }
-}
-
-static wm_status prepare(wm_source *source, const wm_kernel *kernel, wm_precision precision,
-                         const wm_control *control) {
-    wm_row_store *store = &source->store;
-    const wm_matrix *X = &store->X;
-    wm_extent extent = {0, 0};
-    if (!wm_is_given(kernel)) {
-        const wm_status status = wm_half_norms(X, control, &source->arena, &store->halves);
-        if (status != WM_OK) return status;
-        extent = wm_extent_of(store->halves, X->n_rows);
-    }
-    source->recipes[false] = wm_recipe_for(X, kernel, extent, false);
-    source->recipes[true] = wm_recipe_for(X, kernel, extent, true);
-    source->few_rows = X->n_rows <= FEW_ROWS;
-    source->may_refine = precision == WM_AUTO_PRECISION;
-    /* Cancellation spoils a few rows' residuals badly, which a sample of them would miss. */
-    const bool prefers_float64 = source->few_rows || source->recipes[false].lossy;
-    source->starts_float64 = precision == WM_FLOAT64 || (source->may_refine && prefers_float64) ||
-                             wm_is_given(kernel) || kernel->kind == WM_LINEAR ||
-                             !wm_fits_float32(kernel, extent.largest);
-    if (source->starts_float64 || source->recipes[false].sparse) return WM_OK;
-    store->copy = WM_NEW(&source->arena, float, X->n_rows * X->n_cols);
-    if (!store->copy) return WM_NO_MEMORY;
-    /* Long spans, so that threads do not wait for each other on the same fresh pages. */
-    const int64_t unit = 1 + (1 << 19) / wm_max(X->n_cols, 1);
-    return wm_run_spans(control, X->n_rows, unit, wm_row_cycles(X), copy_span, store);
-}
-
-wm_status wm_source_create(const wm_matrix *X, const wm_kernel *kernel, wm_precision precision,
-                           const wm_control *control, wm_source **out) {
+wm_source *wm_new_source(int64_t n_rows, const void *state, int64_t state_bytes) {
     wm_arena arena = {0};
-    wm_source *source = *out = WM_ZEROS(&arena, wm_source, 1);
-    if (!source) return WM_NO_MEMORY;
-    source->arena = arena;
-    source->store.X = *X;
-    const wm_status status = prepare(source, kernel, precision, control);
-    if (status != WM_OK) {
-        wm_source_free(source);
-        *out = NULL;
+    wm_source *source = WM_NEW(&arena, wm_source, 1);
+    void *copy = WM_NEW(&arena, char, state_bytes);
+    if (arena.failed) {
+        wm_arena_free(&arena);
+        return NULL;
     }
-    return status;
+    memcpy(copy, state, (size_t)state_bytes);
+    *source = (wm_source){.n_rows = n_rows, .state = copy, .arena = arena};
+    return source;
 }
 
 void wm_source_free(wm_source *source) {
@@ -73,18 +21,74 @@ void wm_source_free(wm_source *source) {
     wm_arena_free(&arena);
 }
 
-double wm_diagonal_size(const wm_source *source, int64_t row) {
-    const wm_kernel *kernel = &source->recipes[true].kernel;
-    const wm_matrix *X = &source->store.X;
-    const double *halves = source->store.halves;
-    switch (kernel->kind) {
-    case WM_CALLBACK: return 0;
-    case WM_PRECOMPUTED: return fabs(wm_real_get(X->values, row * X->n_cols + row, X->float64));
-    case WM_LINEAR: return 2 * halves[row];
-    case WM_POLY:
-        return pow(2 * kernel->gamma * halves[row] + fabs(kernel->coef0), (double)kernel->degree);
-    default: return 1;
+static void sweep_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
+    const wm_sweep *s = context;
+    for (int64_t row = begin; row < end; row += s->block_rows) {
+        const int64_t n = wm_min(s->block_rows, end - row);
+        const void *values = s->ops->block(s, row, n, worker);
+        if (!values) return;
+        const wm_kernel_block block = {row,       n,      s->column,          s->n_columns,
+                                       s->stride, values, s->request->float64};
+        s->request->sink(s->request->context, &block);
     }
 }
 
-bool wm_source_starts_float64(const wm_source *source) { return source->starts_float64; }
+void wm_evaluate(wm_evaluator *evaluator, const wm_kernel_request *request) {
+    if (request->n_rows == 0 || request->n_columns == 0) return;
+    wm_worker *worker = evaluator->worker;
+    const wm_source_ops *ops = &evaluator->source->ops[request->float64];
+    const int64_t n_panels = wm_ceil_div(request->n_columns, ops->panel_rows);
+    const int64_t per_panel = wm_round_up(wm_ceil_div(request->n_columns, n_panels), 64);
+    wm_sweep s = {evaluator, ops, request};
+    for (; s.column < request->n_columns && !wm_stopped(worker); s.column += per_panel) {
+        s.n_columns = wm_min(per_panel, request->n_columns - s.column);
+        s.stride = wm_round_up(s.n_columns, wm_simd->blocks[request->float64]->lanes);
+        /* A block of the same size holds more rows if the panel is narrow. */
+        s.block_rows = wm_min(ops->block_rows * wm_max(256 / s.stride, 1), WM_MOST_STAGED);
+        if (ops->begin_sweep && !ops->begin_sweep(&s, worker)) return;
+        const double cycles = ops->cycles * (double)s.stride;
+        if (ops->serial) sweep_span(&s, 0, request->n_rows, worker);
+        else wm_for_spans(worker, request->n_rows, s.block_rows, cycles, sweep_span, &s);
+    }
+    const double n_values = (double)request->n_rows * (double)request->n_columns;
+    evaluator->work->kernel_values += n_values;
+    evaluator->work->cycles += ops->cycles * n_values;
+}
+
+void wm_evaluator_free(wm_evaluator *evaluator) {
+    wm_panel_free(&evaluator->panel);
+    wm_buffer_free(&evaluator->memory);
+}
+
+void wm_copy_block(void *context, const wm_kernel_block *block) {
+    const wm_copy_target *target = context;
+    for (int64_t r = 0; r < block->n_rows; r++) {
+        const int64_t row = block->row + r;
+        memcpy(wm_real_at(target->matrix, row * target->stride + block->column, block->float64),
+               wm_real_at(block->values, r * block->stride, block->float64),
+               (size_t)(block->n_columns * wm_real_size(block->float64)));
+    }
+}
+
+typedef struct {
+    const wm_source *source;
+    wm_kernel_request request;
+} block_call;
+
+static void run_block_call(void *context, int64_t task, wm_worker *worker) {
+    (void)task;
+    const block_call *call = context;
+    wm_evaluator evaluator = {call->source, worker, &(wm_work){0}};
+    wm_evaluate(&evaluator, &call->request);
+    wm_evaluator_free(&evaluator);
+}
+
+wm_status wm_source_block(const wm_source *source, const int64_t *left, int64_t n_left,
+                          const int64_t *right, int64_t n_right, bool float64,
+                          const wm_control *control, void *out) {
+    wm_copy_target target = {out, n_right};
+    block_call call = {source, {left, right, n_left, n_right, float64, wm_copy_block, &target}};
+    const double cycles = source->ops[float64].cycles * (double)n_left * (double)n_right;
+    const wm_control limited = wm_control_for(control, cycles);
+    return wm_run_tasks(&limited, 1, 1, run_block_call, &call);
+}

@@ -1,24 +1,93 @@
-/* The inside of a wm_source. */
+/* A source of kernel values: the interface that the solvers use, and that computed.c, gram.c and
+ * callback.c implement.
+ *
+ * A caller asks for the values between two lists of the source's rows, here called rows and
+ * columns. They are never stored whole. wm_evaluate cuts the columns into panels, sweeps all the
+ * rows past each panel, and hands each small block to the caller's sink while it is in the CPU's
+ * cache. */
 #ifndef WM_SOURCE_H
 #define WM_SOURCE_H
 
-#include "kernel/batch.h"
+#include "kernel/panel.h"
 
-struct wm_source {
-    wm_row_store store;
-    wm_recipe recipes[2]; /* [float64] */
-    wm_matrix table;      /* all kernel values in one precision, if values is not NULL */
-    bool starts_float64;
-    bool few_rows;   /* so few that exactness costs little */
-    bool may_refine; /* a fit in float32 may move to float64 */
-    wm_arena arena;
+/* ---- Using a source ---- */
+
+/* values[r * stride + c] is the kernel between rows[row + r] and columns[column + c]. The entries
+ * from n_columns to stride are finite. `column` is a multiple of WM_PAD. */
+typedef struct {
+    int64_t row, n_rows, column, n_columns, stride;
+    const void *values;
+    bool float64;
+} wm_kernel_block;
+
+typedef struct {
+    const int64_t *rows, *columns;
+    int64_t n_rows, n_columns;
+    bool float64;
+    /* Blocks of the same columns may arrive at once on several threads. Each row meets its columns
+     * in order, on one thread at a time. */
+    void (*sink)(void *context, const wm_kernel_block *block);
+    void *context;
+} wm_kernel_request;
+
+/* One task's use of a source. Set the first three fields, which it borrows, and zero the rest. */
+typedef struct {
+    const wm_source *source;
+    wm_worker *worker;
+    wm_work *work;
+    wm_panel panel; /* this and the next are for the source's own use */
+    wm_buffer memory;
+} wm_evaluator;
+
+void wm_evaluate(wm_evaluator *evaluator, const wm_kernel_request *request);
+void wm_evaluator_free(wm_evaluator *evaluator);
+
+/* A sink that copies blocks to their place in a matrix, and its context. */
+typedef struct {
+    void *matrix;
+    int64_t stride;
+} wm_copy_target;
+void wm_copy_block(void *target, const wm_kernel_block *block);
+
+/* ---- Implementing a source ---- */
+
+typedef struct wm_source_ops wm_source_ops;
+
+/* One pass of the request's rows over its columns from `column` on. */
+typedef struct {
+    wm_evaluator *evaluator;
+    const wm_source_ops *ops;
+    const wm_kernel_request *request;
+    int64_t column, n_columns, stride, block_rows;
+} wm_sweep;
+
+/* How a source gives values in one precision. Both functions fail only when the call is stopped. */
+struct wm_source_ops {
+    /* Prepares the sweep's columns. May be NULL. */
+    bool (*begin_sweep)(const wm_sweep *sweep, wm_worker *worker);
+    /* The values [n][stride] of the request's rows from `row` on, in the worker's memory. */
+    const void *(*block)(const wm_sweep *sweep, int64_t row, int64_t n, wm_worker *worker);
+    const void *state;
+    double cycles; /* for one value */
+    int64_t block_rows, panel_rows;
+    bool serial; /* blocks must be asked for in order, on the calling thread */
 };
 
-/* Half of each row's squared norm, allocated from the arena. */
-wm_status wm_half_norms(const wm_matrix *X, const wm_control *control, wm_arena *arena,
-                        const double **halves);
+struct wm_source {
+    int64_t n_rows;
+    wm_source_ops ops[2]; /* [float64] */
+    /* A bound on abs(K(x, x)) that costs no kernel value, or 0 if there is none. */
+    double (*diagonal)(const wm_source *source, int64_t row);
+    const wm_matrix *features; /* the rows, if equal rows have equal kernel values; else NULL */
+    const double *halves;      /* half of each of their squared norms */
+    bool linear;               /* K is the dot product of the features */
+    bool has_float32;          /* float32 can hold the values, and saves time */
+    bool float32_cancels;      /* but it loses most of their digits */
+    void *state;
+    wm_arena arena; /* owns the source and its state */
+};
 
-/* About the size of K(x, x) for a row, without evaluating the kernel. 0 for a callback. */
-double wm_diagonal_size(const wm_source *source, int64_t row);
+/* An empty source with a copy of the state, or NULL. */
+wm_source *wm_new_source(int64_t n_rows, const void *state, int64_t state_bytes);
 
 #endif

@@ -44,63 +44,77 @@ WM_INLINE vec NAME(power_of_two)(vec t) {
     return t;
 }
 
-WM_INLINE vec NAME(tanh)(vec x) {
-    const vec t = v_min(v_set(EXPONENT_LIMIT), v_mul(x, v_set((real)(2 * LOG2_E))));
-    const vec e = NAME(power_of_two)(t);
-    return v_div(v_sub(e, v_set(1)), v_add(e, v_set(1)));
+/* The transforms that kernels.h names. Each turns n vectors of its reduction into kernel values. */
+
+WM_INLINE void NAME(identity)(vec *x, const int n, const wm_kernel *kernel) {
+    (void)x, (void)n, (void)kernel;
 }
 
-WM_INLINE vec NAME(power)(vec x, int64_t degree) {
-    vec result = degree & 1 ? x : v_set(1);
-    while (degree >>= 1) {
-        x = v_mul(x, x);
-        if (degree & 1) result = v_mul(result, x);
+WM_INLINE void NAME(power)(vec *x, const int n, const wm_kernel *kernel) {
+    for (int v = 0; v < n; v++) {
+        vec square = v_fma(x[v], v_set((real)kernel->gamma), v_set((real)kernel->coef0));
+        x[v] = kernel->degree & 1 ? square : v_set(1);
+        for (int64_t degree = kernel->degree >> 1; degree; degree >>= 1) {
+            square = v_mul(square, square);
+            if (degree & 1) x[v] = v_mul(x[v], square);
+        }
     }
-    return result;
 }
 
-/* n vectors of squared distances or, given both sides' halves, of dot products. */
-WM_INLINE void NAME(rbf)(real *x, const int n, vec scale, vec half, const real *column_halves) {
+WM_INLINE void NAME(gaussian)(vec *x, const int n, const wm_kernel *kernel) {
+    WM_UNROLL
+    for (int v = 0; v < n; v++) x[v] = v_mul(x[v], v_set((real)(-kernel->gamma * LOG2_E)));
+    NAME(powers_of_two)(x, n);
+}
+
+WM_INLINE void NAME(sigmoid)(vec *x, const int n, const wm_kernel *kernel) {
+    for (int v = 0; v < n; v++) {
+        const vec u = v_fma(x[v], v_set((real)kernel->gamma), v_set((real)kernel->coef0));
+        const vec e =
+            NAME(power_of_two)(v_min(v_set(EXPONENT_LIMIT), v_mul(u, v_set((real)(2 * LOG2_E)))));
+        x[v] = v_div(v_sub(e, v_set(1)), v_add(e, v_set(1)));
+    }
+}
+
+/* Transforms n vectors in memory. Given column_halves, they hold dot products, and the transform
+ * gets half the squared distance. Calls with a constant kind and n compile to straight code. */
+WM_INLINE void NAME(transform)(const wm_kernel_kind kind, const wm_kernel *kernel, real *x,
+                               const int n, vec half, const real *column_halves) {
     vec t[ABREAST];
     WM_UNROLL
     for (int v = 0; v < n; v++) {
         t[v] = v_load(x + v * LANES);
-        if (column_halves) {
-            const vec halves = v_add(half, v_load(column_halves + v * LANES));
-            t[v] = v_max(v_set(0), v_sub(halves, t[v]));
-        }
-        t[v] = v_mul(t[v], scale);
+        if (!column_halves) continue;
+        t[v] = v_max(v_set(0), v_sub(v_add(half, v_load(column_halves + v * LANES)), t[v]));
     }
-    NAME(powers_of_two)(t, n);
+#define TRANSFORM(listed, name, reduction, transform, ...)                                         \
+    if (kind == listed) NAME(transform)(t, n, kernel);
+    WM_KERNELS(TRANSFORM)
     WM_UNROLL
     for (int v = 0; v < n; v++) v_store(x + v * LANES, t[v]);
 }
 
-WM_INLINE void NAME(rbf_row)(real *x, int64_t width, double gamma, double row_half,
-                             const real *halves) {
-    const vec scale = v_set((real)((halves ? -2 : -1) * gamma * LOG2_E));
+WM_INLINE void NAME(transform_row)(const wm_kernel_kind kind, const wm_kernel *kernel, real *x,
+                                   int64_t width, double row_half, const real *halves) {
     const vec half = v_set((real)row_half);
     int64_t j = 0;
-    for (; j + ABREAST * LANES <= width; j += ABREAST * LANES) {
-        NAME(rbf)(x + j, ABREAST, scale, half, halves ? halves + j : NULL);
-    }
-    for (; j < width; j += LANES) NAME(rbf)(x + j, 1, scale, half, halves ? halves + j : NULL);
+    for (; j + ABREAST * LANES <= width; j += ABREAST * LANES)
+        NAME(transform)(kind, kernel, x + j, ABREAST, half, halves ? halves + j : NULL);
+    for (; j < width; j += LANES)
+        NAME(transform)(kind, kernel, x + j, 1, half, halves ? halves + j : NULL);
 }
 
-static void NAME(apply_kernel)(const wm_kernel *kernel, void *block, int64_t n_rows, int64_t width,
+static void NAME(apply_kernel)(const wm_kernel *given, void *block, int64_t n_rows, int64_t width,
                                const double *row_halves, const void *column_halves) {
-    const vec gamma = v_set((real)kernel->gamma), coef0 = v_set((real)kernel->coef0);
-    const int64_t degree = kernel->degree;
-    real *x = block, *end = x + n_rows * width;
-    if (kernel->kind == WM_RBF && column_halves) {
-        for (int64_t r = 0; r < n_rows; r++) {
-            NAME(rbf_row)(x + r * width, width, kernel->gamma, row_halves[r], column_halves);
-        }
-    } else if (kernel->kind == WM_RBF) {
-        NAME(rbf_row)(x, end - x, kernel->gamma, 0, NULL);
-    } else if (kernel->kind == WM_POLY) {
-        for (; x < end; x += LANES) v_store(x, NAME(power)(v_fma(v_load(x), gamma, coef0), degree));
-    } else if (kernel->kind == WM_SIGMOID) {
-        for (; x < end; x += LANES) v_store(x, NAME(tanh)(v_fma(v_load(x), gamma, coef0)));
-    }
+    /* Twice gamma makes up for half the distance. Local copies stay in registers. */
+    const wm_kernel kernel = *given, doubled = {kernel.kind, 2 * kernel.gamma};
+    real *x = block;
+#define APPLY(listed, name, reduction, ...)                                                        \
+    if (kernel.kind == listed && reduction == WM_DISTANCE && column_halves) {                      \
+        for (int64_t r = 0; r < n_rows; r++)                                                       \
+            NAME(transform_row)(listed, &doubled, x + r * width, width, row_halves[r],             \
+                                column_halves);                                                    \
+    } else if (kernel.kind == listed)                                                              \
+        NAME(transform_row)(listed, &kernel, x, n_rows * width, 0, NULL);
+    WM_KERNELS(APPLY)
 }

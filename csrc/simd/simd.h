@@ -48,8 +48,7 @@ typedef struct {
     void (*prefetch_entries)(const wm_row *row, const double *vector);
 } wm_row_ops;
 
-/* ---- Blocks, in float32 or float64. Strides count elements; widths are multiples of `lanes` ----
- */
+/* ---- Blocks in float32 or float64. Strides count elements; widths are multiples of lanes ---- */
 
 typedef enum { WM_SET_PRODUCTS, WM_ADD_PRODUCTS, WM_SET_DISTANCES } wm_product_mode;
 
@@ -78,8 +77,8 @@ typedef struct {
 
 /* The variables of an SMO subproblem. Every array is padded to WM_PAD. */
 typedef struct {
-    void *residual;
-    const void *rise, *fall; /* 0 where the variable can move that way, else -+WM_BARRED */
+    void *scores;
+    const void *up, *low; /* 0 for a variable in I_up, or in I_low; else -+WM_BARRED */
     const void *diagonal;
     const void *tags; /* element i has the bits of the integer i */
 } wm_smo_vectors;
@@ -93,15 +92,15 @@ typedef struct {
     int64_t lanes, strip;
     void (*product)(const wm_product *product);
     void (*sparse_product)(const wm_sparse_product *product);
-    /* Turns block[n_rows][width] of dot products, or distances, into kernel values. The halves are
-     * half the squared norms, which RBF needs with dot products; no column_halves says distances.
-     */
+    /* Turns block[n_rows][width] of dot products, or distances, into kernel values. The halves
+     * are half the squared norms, which give distances from dot products. If column_halves is NULL,
+     * the block holds the kernel's own reduction. */
     void (*apply_kernel)(const wm_kernel *kernel, void *block, int64_t n_rows, int64_t width,
                          const double *row_halves, const void *column_halves);
     /* to[k][r] = from[r][k] for r < n_from and k < n_to. */
     void (*transpose)(const void *const *from, int64_t n_from, void *const *to, int64_t n_to);
-    /* Over variables begin .. end - 1: residual -= step * (row_i - row_j), then finds the largest
-     * residual among those that can rise. */
+    /* Over variables begin .. end - 1: scores -= step * (row_i - row_j), then finds the largest
+     * score among those that can rise. */
     wm_pick (*step_and_pick)(const wm_smo_vectors *v, int64_t begin, int64_t end, const void *row_i,
                              const void *row_j, double step);
     /* The variable whose fall, as i rises, gains most. The score is that gain, doubled. */

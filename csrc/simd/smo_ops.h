@@ -23,30 +23,30 @@ WM_INLINE wm_pick NAME(winner)(vec tagged) {
 
 static wm_pick NAME(step_and_pick)(const wm_smo_vectors *v, int64_t begin, int64_t end,
                                    const void *row_i, const void *row_j, double step) {
-    real *residual = v->residual;
-    const real *rise = v->rise, *tags = v->tags, *k_i = row_i, *k_j = row_j;
+    real *scores = v->scores;
+    const real *up = v->up, *tags = v->tags, *k_i = row_i, *k_j = row_j;
     const vec mask = NAME(score_mask)(), by = v_set((real)step);
     vec best = v_set((real)-WM_BARRED);
     for (int64_t t = begin; t < end; t += LANES) {
-        const vec r = v_fma(v_sub(v_load(k_j + t), v_load(k_i + t)), by, v_load(residual + t));
-        v_store(residual + t, r);
-        best = v_max(v_tag(v_add(r, v_load(rise + t)), mask, v_load(tags + t)), best);
+        const vec r = v_fma(v_sub(v_load(k_j + t), v_load(k_i + t)), by, v_load(scores + t));
+        v_store(scores + t, r);
+        best = v_max(v_tag(v_add(r, v_load(up + t)), mask, v_load(tags + t)), best);
     }
     return NAME(winner)(best);
 }
 
 static wm_pick NAME(pick_partner)(const wm_smo_vectors *v, int64_t begin, int64_t end, int64_t i,
                                   const void *row_i, double least_curvature, double *violation) {
-    const real *residual = v->residual, *fall = v->fall, *diagonal = v->diagonal;
+    const real *scores = v->scores, *low = v->low, *diagonal = v->diagonal;
     const real *tags = v->tags, *k_i = row_i;
     const vec mask = NAME(score_mask)(), zero = v_set(0), least = v_set((real)least_curvature);
-    const vec r_i = v_set(residual[i]), k_ii = v_set(diagonal[i]);
+    const vec r_i = v_set(scores[i]), k_ii = v_set(diagonal[i]);
     vec best = zero, widest = zero;
     for (int64_t t = begin; t < end; t += LANES) {
-        const vec gap = v_max(v_sub(v_sub(r_i, v_load(residual + t)), v_load(fall + t)), zero);
+        const vec slope = v_max(v_sub(v_sub(r_i, v_load(scores + t)), v_load(low + t)), zero);
         const vec curvature = v_fma(v_load(k_i + t), v_set(-2), v_add(k_ii, v_load(diagonal + t)));
-        const vec gain = v_mul(v_mul(gap, gap), v_recip(v_max(curvature, least)));
-        widest = v_max(gap, widest);
+        const vec gain = v_mul(v_mul(slope, slope), v_recip(v_max(curvature, least)));
+        widest = v_max(slope, widest);
         best = v_max(v_tag(gain, mask, v_load(tags + t)), best);
     }
     *violation = v_largest(widest);

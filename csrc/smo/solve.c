@@ -2,201 +2,314 @@
  *
  *     minimise    c'Kc / 2 - sum over v of (target[row of v] - sign(bound[v]) epsilon) beta[v]
  *     subject to  beta[v] between 0 and bound[v],
- *                 the sum of beta, or that of each sign's variables, as it was at the start,
+ *                 a given sum of beta in each group of variables,
  *
  * where c[i] is the sum of row i's variables. Its dual has the model f = Kc + b, b being a sum's
  * multiplier. Platt, "Sequential Minimal Optimization", 1998; Chang and Lin, "LIBSVM", 2011; and
  * for the two levels, Joachims, "Making Large-Scale SVM Learning Practical", 1999.
  *
  * Each round picks a working set, solves it roughly on its own small tile of the kernel, and only
- * then updates the other rows, for the variables that moved. */
-#include "smo/smo.h"
+ * then updates the gradient, for the variables that moved. docs/kernel-solver.md has the whole. */
+#include "smo/solve.h"
 
 #include "base/system.h"
+#include "smo/certificate.h"
+#include "smo/samples.h"
+#include "smo/subproblem.h"
+#include "smo/tile.h"
+#include "smo/working_set.h"
 
-/* float32 is not asked for a violation below this fraction of the first one. */
-#define COARSE_REACH 5e-5
 /* Rounds to go on for after the violation has sunk into float64's rounding error. */
 #define NOISY_ROUNDS 20
-#define MOST_FRESH_STARTS 2
-/* Errors of float32 can hide a violator only within this many times their estimated size. */
-#define DOUBTFUL_ROOM 8
 /* The fraction of the tolerance that a small problem is polished to. */
 #define POLISH 1e-6
 
+struct wm_solver {
+    const wm_smo_settings *settings;
+    wm_worker *worker;
+    wm_gradient gradient;
+    wm_working_set set;
+    wm_shrinking shrinking;
+    wm_accuracy accuracy;
+    wm_subproblem_memory subproblem;
+    wm_term *moves; /* this and the next are working memory, for each variable */
+    wm_keyed *keyed;
+};
+
+/* The driver's own state while it solves one problem. */
 typedef struct {
-    wm_smo *smo;
+    wm_solver *solver;
+    wm_gradient *gradient;
+    wm_smo_problem *problem;
+    wm_work *work;
     double deadline;
-    int64_t max_updates;
-    double total_size; /* the sum of abs(beta) */
-    int64_t rounds, noisy_rounds;
+    int64_t max_updates, noisy_rounds;
+    wm_kkt kkt;
+    double first_violation;
+    double total_size;  /* the sum of abs(beta), where the sums fix it */
+    double lacking[2];  /* of each group's sum, while some rows are outside the sample */
+    int sample_levels;  /* the outermost levels, which hold those rows */
+    double next_review; /* the work, in cycles, at which to consider shrinking again */
     bool stuck, polishing;
 } run;
 
-static bool is_relative(const wm_smo *smo) { return smo->problem->collapse_norm2 > 0; }
-
-static double tolerance(const run *r) {
-    const wm_smo *smo = r->smo;
-    if (!is_relative(smo)) return smo->settings->tol;
-    /* Both are lower bounds on the margin near the optimum; the second stays positive. */
-    const double margin = (smo->groups[1].bottom - smo->groups[0].top) / 2;
-    const double mean_margin = smo->norm2 / r->total_size;
-    return smo->settings->tol * (isfinite(margin) ? wm_fmax(margin, mean_margin) : mean_margin);
+wm_solver *wm_new_solver(wm_arena *arena, const wm_source *source, const wm_smo_settings *settings,
+                         const wm_smo_problem *largest, int64_t most_slots, int64_t cache_bytes,
+                         wm_worker *worker) {
+    wm_solver *s = WM_ZEROS(arena, wm_solver, 1);
+    if (!s) return NULL;
+    const int64_t n = largest->n_rows, n_variables = wm_n_variables(largest);
+    s->settings = settings;
+    s->worker = worker;
+    wm_gradient_init(&s->gradient, arena, (wm_evaluator){source, worker}, largest, cache_bytes);
+    wm_working_set_init(&s->set, arena, n_variables, most_slots);
+    wm_shrinking_init(&s->shrinking, arena, n);
+    wm_accuracy_init(&s->accuracy, arena, n, settings->precision == WM_AUTO_PRECISION);
+    s->moves = WM_NEW(arena, wm_term, n_variables);
+    s->keyed = WM_NEW(arena, wm_keyed, n_variables);
+    return arena->failed ? NULL : s;
 }
 
-static bool may_refine(const wm_smo *smo) { return !smo->float64 && smo->source->may_refine; }
+void wm_release_solver(wm_solver *s) {
+    if (!s) return;
+    wm_products_release(&s->gradient.products);
+    wm_buffer_free(&s->set.slots.tile.memory);
+    wm_buffer_free(&s->subproblem.newton_memory);
+}
+
+/* Nearest-point problems are scaled to a margin of 1 afterwards, so their tol is relative. */
+static bool is_relative(const run *r) { return r->problem->collapse_norm2 > 0; }
+
+static double tolerance(const run *r) {
+    if (!is_relative(r)) return r->problem->tol;
+    /* Both are lower bounds on the margin near the optimum; the second stays positive. */
+    const double margin = (r->kkt.M[1] - r->kkt.m[0]) / 2;
+    const double mean_margin = r->gradient->norm2 / r->total_size;
+    return r->problem->tol * (isfinite(margin) ? wm_fmax(margin, mean_margin) : mean_margin);
+}
 
 static double goal(const run *r) {
-    if (r->polishing) return wm_fmax(POLISH * tolerance(r), wm_fine_error(r->smo));
-    /* A goal far inside the rounding error would be chased for ever. */
-    if (r->smo->float64) return wm_fmax(tolerance(r), wm_fine_error(r->smo) / 4);
-    const bool early = may_refine(r->smo) && r->smo->settings->tol < COARSE_REACH;
-    return tolerance(r) * (early ? COARSE_REACH / r->smo->settings->tol : 1);
+    const wm_accuracy *accuracy = &r->solver->accuracy;
+    if (r->polishing) return wm_fmax(POLISH * tolerance(r), wm_float64_error(accuracy));
+    return wm_reachable_tolerance(accuracy, r->problem, tolerance(r));
 }
 
 /* Whether the active rows need, or can get, no more work, and why. */
 static bool at_an_end(const run *r, wm_outcome *outcome) {
-    const wm_smo *smo = r->smo;
-    const wm_smo_report *report = &smo->problem->report;
-    const double error = smo->float64 ? 0 : smo->coarse_error;
-    if (is_relative(smo) && smo->norm2 <= smo->problem->collapse_norm2) *outcome = WM_COLLAPSED;
-    else if (smo->violation <= goal(r)) *outcome = WM_CONVERGED;
-    else if (smo->violation <= error || r->noisy_rounds > NOISY_ROUNDS)
-        *outcome = WM_ROUNDING_LIMIT;
-    else if (r->stuck || !isfinite(smo->violation + smo->norm2)) *outcome = WM_STALLED;
-    else if (report->iterations >= r->max_updates) {
-        *outcome = smo->settings->max_iter < 0 ? WM_STALLED : WM_OUT_OF_ITERATIONS;
-    } else if (r->rounds > 0 && wm_now() > r->deadline) *outcome = WM_OUT_OF_TIME;
+    const wm_gradient *g = r->gradient;
+    const double violation = r->kkt.violation;
+    const double error = g->float64 ? 0 : r->solver->accuracy.float32_error;
+    if (is_relative(r) && g->norm2 <= r->problem->collapse_norm2) *outcome = WM_COLLAPSED;
+    else if (violation <= goal(r)) *outcome = WM_CONVERGED;
+    else if (violation <= error || r->noisy_rounds > NOISY_ROUNDS) *outcome = WM_ROUNDING_LIMIT;
+    else if (r->stuck || !isfinite(violation + g->norm2)) *outcome = WM_STALLED;
+    else if (r->problem->report.iterations >= r->max_updates) {
+        *outcome = r->solver->settings->max_iter < 0 ? WM_STALLED : WM_OUT_OF_ITERATIONS;
+    } else if (r->work->rounds > 0 && wm_now() > r->deadline) *outcome = WM_OUT_OF_TIME;
     else return false;
     return true;
 }
 
 /* The violation at which a round's subproblem is left. */
-static double aim(const run *r) {
-    const wm_smo *smo = r->smo;
-    double reduction = 0.1;
-    /* Precision is wasted on a set that holds few of the free variables, unless rounds are dear. */
-    if (smo->n_free > smo->sub.n && !smo->cached) reduction = 0.4;
-    if (smo->whole && smo->n_layers == 0) reduction = 0.01;
-    if (smo->whole && r->polishing) reduction = 0;
-    return wm_fmax(reduction * smo->violation, wm_fmin(goal(r), smo->violation) / 2);
+static double subproblem_goal(const run *r) {
+    const wm_gradient *g = r->gradient;
+    const wm_working_set *set = &r->solver->set;
+    double reduction = WM_REDUCTION;
+    /* A cache says that kernel values are expensive, so that fewer rounds are worth more updates.
+     */
+    if (g->n_free > set->slots.n && !g->products.cached) reduction = WM_REDUCTION_SOME_FREE;
+    if (wm_holds_all(set, g) && wm_all_active(g)) reduction = WM_REDUCTION_ALL_ROWS;
+    if (wm_holds_all(set, g) && r->polishing) reduction = 0;
+    return wm_fmax(reduction * r->kkt.violation, wm_fmin(goal(r), r->kkt.violation) / 2);
 }
 
-static void play_round(run *r) {
-    wm_smo *smo = r->smo;
-    wm_smo_report *report = &smo->problem->report;
-    wm_choose_working_set(smo);
-    if (wm_stopped(smo->worker)) return;
-    const int64_t updates = wm_solve_subproblem(&smo->sub, smo->violation, aim(r),
-                                                r->max_updates - report->iterations, smo->worker);
-    report->iterations += updates;
-    smo->work += (double)updates * wm_update_cycles(&smo->sub) + 10 * (double)smo->n_active;
-    r->stuck = !wm_accept_subproblem(smo);
-    r->rounds++;
-    r->noisy_rounds += smo->violation <= wm_fine_error(smo);
+static void accept_round(run *r) {
+    wm_solver *s = r->solver;
+    const wm_tile *tile = &s->set.slots.tile;
+    int64_t moved[WM_MOST_SLOTS];
+    const wm_terms moves = wm_accept_working_set(&s->set, r->gradient, s->moves, moved);
+    for (int64_t m = 0; m < moves.n; m++) {
+        const double diagonal = wm_real_get(wm_tile_row(tile, moved[m]), moved[m], tile->float64);
+        wm_count_move(&s->accuracy, r->problem, moves.items[m], fabs(diagonal));
+    }
+    r->stuck = moves.n == 0;
+}
+
+static void solve_round(run *r) {
+    wm_solver *s = r->solver;
+    wm_gradient *g = r->gradient;
+    wm_slots *slots = &s->set.slots;
+    wm_work *work = r->work;
+    int64_t *updates = &r->problem->report.iterations;
+    bool changed;
+    WM_TIMED(work->selection_seconds, changed = wm_choose_working_set(&s->set, g));
+    if (changed)
+        WM_TIMED(work->tile_seconds, wm_fill_tile(&slots->tile, g, slots->position, slots->n));
+    if (wm_stopped(s->worker)) return;
+    WM_TIMED(work->subproblem_seconds,
+             *updates +=
+             wm_solve_subproblem(slots, r->kkt.violation, subproblem_goal(r),
+                                 r->max_updates - *updates, &s->subproblem, s->worker, work));
+    work->cycles += WM_SCAN_CYCLES * (double)g->n_active;
+    WM_TIMED(work->update_seconds, accept_round(r));
+    const int64_t rounds = (int64_t)++work->rounds;
+    r->noisy_rounds += r->kkt.violation <= wm_float64_error(&s->accuracy);
     /* Long runs check now and then that they are not chasing float32's noise. */
-    if (!smo->float64 && r->rounds >= 256 && (r->rounds & (r->rounds - 1)) == 0) {
-        wm_measure_coarse_error(smo);
+    if (!g->float64 && rounds >= 256 && (rounds & (rounds - 1)) == 0) {
+        WM_TIMED(work->certificate_seconds, wm_measure_float32_error(&s->accuracy, g));
     }
-    if (smo->n_layers == 0 || r->rounds % 16 == 0) {
-        wm_report_progress(smo->worker, smo->first_violation, smo->violation, tolerance(r));
+    if (wm_all_active(g) || rounds % 16 == 0) {
+        wm_report_progress(s->worker, r->first_violation, r->kkt.violation, tolerance(r));
     }
 }
 
-/* Works in the current precision until an end is reached with no row shrunk. */
+/* For moves that no round made. */
+static void count_moves(const run *r, wm_terms moves) {
+    const wm_source *source = wm_source_of(r->gradient);
+    for (const wm_term *move = moves.items; move < moves.items + moves.n; move++) {
+        const double diagonal = source->diagonal(source, r->problem->rows[move->index]);
+        wm_count_move(&r->solver->accuracy, r->problem, *move, diagonal);
+    }
+}
+
+static void fill_sums(run *r) {
+    const wm_terms moves =
+        wm_fill_sums(r->gradient, r->lacking, r->solver->keyed, r->solver->moves);
+    count_moves(r, moves);
+    wm_apply_moves(r->gradient, moves, NULL);
+}
+
+static void restore_level(run *r) {
+    wm_restore_level(&r->solver->shrinking, r->gradient);
+    r->next_review = 0;
+    if (r->solver->shrinking.n_levels >= r->sample_levels) return;
+    r->sample_levels--;
+    fill_sums(r);
+}
+
+/* Shrinks or restores rows if that should pay. True if it did, which outdates r->kkt. */
+static bool review_active_rows(run *r) {
+    wm_solver *s = r->solver;
+    wm_gradient *g = r->gradient;
+    if (!s->settings->shrinking || r->work->cycles < r->next_review) return false;
+    const bool sample_is_solved =
+        r->sample_levels > 0 && r->kkt.violation <= WM_SAMPLE_REDUCTION * r->first_violation;
+    if (sample_is_solved ||
+        (!wm_all_active(g) && wm_restore_is_due(&s->shrinking, g, r->kkt.violation))) {
+        restore_level(r);
+        return true;
+    }
+    const bool shrunk = !wm_all_fit(&s->set, g) && wm_shrink(&s->shrinking, g, &r->kkt);
+    r->next_review = r->work->cycles + WM_REVIEW_CYCLES * (double)g->n_active;
+    return shrunk;
+}
+
+/* Works in the present precision until an end is reached with all rows active. */
 static wm_outcome descend(run *r) {
-    wm_smo *smo = r->smo;
+    wm_gradient *g = r->gradient;
     wm_outcome outcome = WM_STALLED;
-    while (!wm_stopped(smo->worker)) {
-        wm_survey(smo);
-        if (is_relative(smo) && smo->n_layers == 0) smo->norm2 = wm_norm2(smo);
-        if (at_an_end(r, &outcome)) {
-            if (smo->n_layers == 0) break;
-            wm_restore_layer(smo);
-            /* Shrinking again before another round could lead back to the same dead end. */
-            if (outcome != WM_CONVERGED) smo->next_shrink = nextafter(smo->work, INFINITY);
-            r->stuck = false;
-            r->noisy_rounds = wm_min(r->noisy_rounds, NOISY_ROUNDS);
-        } else if (!wm_review_active_rows(smo)) {
-            play_round(r);
+    while (!wm_stopped(r->solver->worker)) {
+        WM_TIMED(r->work->selection_seconds, r->kkt = wm_find_violators(&r->solver->set, g));
+        if (is_relative(r) && wm_all_active(g)) wm_refresh_norm2(g);
+        if (!at_an_end(r, &outcome)) {
+            bool changed;
+            WM_TIMED(r->work->shrinking_seconds, changed = review_active_rows(r));
+            if (!changed) solve_round(r);
+            continue;
         }
+        if (wm_all_active(g)) break;
+        WM_TIMED(r->work->shrinking_seconds, restore_level(r));
+        /* Shrinking again before another round could lead back to the same dead end. */
+        if (outcome != WM_CONVERGED) r->next_review = nextafter(r->work->cycles, INFINITY);
+        r->stuck = false;
+        r->noisy_rounds = wm_min(r->noisy_rounds, NOISY_ROUNDS);
     }
     return outcome;
-}
-
-static bool ran_out(const run *r, wm_outcome outcome) {
-    return outcome == WM_OUT_OF_TIME ||
-           (outcome != WM_CONVERGED && r->smo->problem->report.iterations >= r->max_updates);
-}
-
-/* Rows with more room than this keep their float32 residuals, as they are plainly settled. */
-static double doubtful_room(const run *r, wm_outcome outcome) {
-    const wm_smo *smo = r->smo;
-    const bool slight = outcome == WM_CONVERGED && smo->settings->tol >= COARSE_REACH &&
-                        smo->coarse_error < 20 * tolerance(r);
-    return slight ? DOUBTFUL_ROOM * smo->coarse_error + smo->violation : INFINITY;
 }
 
 /* Rounding steers the path, so stopping at the tolerance would make the answer depend on how the
  * kernel was given. A small problem can afford to go on, for a while, to the optimum itself. */
 static wm_outcome polish(run *r) {
-    const int64_t done = r->smo->problem->report.iterations;
-    run further = *r;
-    further.polishing = true;
-    further.max_updates = done + wm_min(4 * done + 20 * r->smo->n, (r->max_updates - done) / 2);
-    descend(&further);
-    return descend(r); /* the violation does not fall steadily */
+    const int64_t done = r->problem->report.iterations;
+    const run before = *r;
+    r->polishing = true;
+    r->max_updates = done + wm_min(4 * done + 20 * r->gradient->n, (r->max_updates - done) / 2);
+    descend(r);
+    *r = before;
+    return descend(r); /* the violation does not fall steadily, so it may be above tol again */
 }
 
 static wm_outcome optimise(run *r) {
-    wm_smo *smo = r->smo;
+    wm_solver *s = r->solver;
+    wm_gradient *g = r->gradient;
     wm_outcome outcome = descend(r);
-    if (outcome == WM_CONVERGED && smo->float64 && smo->source->few_rows) outcome = polish(r);
-    if (!smo->float64) {
-        wm_measure_coarse_error(smo);
-        const bool trusted = outcome == WM_CONVERGED && smo->violation <= tolerance(r) &&
-                             smo->coarse_error <= tolerance(r) / 2;
-        if (trusted || ran_out(r, outcome)) return outcome;
-        if (!may_refine(smo)) return WM_ROUNDING_LIMIT;
-        smo->float64 = true;
-        wm_forget_rows(smo);
-        wm_sharpen(smo, doubtful_room(r, outcome));
-        r->stuck = false;
-        outcome = descend(r);
-    }
-    while (smo->coarse_error > 0 && !ran_out(r, outcome) && !wm_stopped(smo->worker) &&
-           wm_sharpen(smo, doubtful_room(r, outcome))) {
-        outcome = descend(r);
-    }
-    for (int i = 0; i < MOST_FRESH_STARTS && wm_fine_error(smo) > tolerance(r) / 2; i++) {
-        if (ran_out(r, outcome) || wm_stopped(smo->worker) || !wm_shed_drift(smo)) break;
+    if (outcome == WM_CONVERGED && g->float64 && wm_source_of(g)->n_rows <= WM_FEW_ROWS)
+        outcome = polish(r);
+    if (!g->float64)
+        WM_TIMED(r->work->certificate_seconds, wm_measure_float32_error(&s->accuracy, g));
+    while (outcome != WM_OUT_OF_TIME && !wm_stopped(s->worker) &&
+           (outcome == WM_CONVERGED || r->problem->report.iterations < r->max_updates)) {
+        bool refined;
+        WM_TIMED(r->work->certificate_seconds,
+                 refined = wm_refine_gradient(&s->accuracy, g, &r->kkt, tolerance(r), &outcome));
+        if (!refined) break;
         r->stuck = false;
         r->noisy_rounds = 0;
         outcome = descend(r);
     }
-    return outcome == WM_CONVERGED && wm_fine_error(smo) > tolerance(r) ? WM_ROUNDING_LIMIT
-                                                                        : outcome;
+    return outcome;
 }
 
-void wm_smo_run(wm_smo *smo, double deadline) {
-    wm_smo_problem *problem = smo->problem;
-    const wm_smo_settings *settings = smo->settings;
-    run r = {smo, deadline, settings->max_iter};
-    if (settings->max_iter < 0) r.max_updates = wm_max(10000000, 1000 * smo->n);
-    for (int64_t v = 0; v < problem->n_rows * settings->width; v++) {
-        r.total_size += fabs(problem->solution[v]);
+/* Computes the gradient at the problem's start, and activates the first sample if there is one. */
+static void start(run *r, const wm_smo_problem *previous, bool in_chain) {
+    wm_solver *s = r->solver;
+    wm_gradient *g = r->gradient;
+    wm_smo_problem *problem = r->problem;
+    /* What the solver did before must not sway the result, unless this problem follows it. */
+    wm_clear_working_set(&s->set, problem, previous);
+    const bool scaled = previous && problem->start_scale > 0;
+    const bool inherits = scaled && wm_positions_suit(g, problem);
+    /* Cached rows suit every problem of a chain only if all rows keep their positions. */
+    const bool keep_idle = in_chain && g->products.cached;
+    const bool float64 = wm_starts_float64(wm_source_of(g), s->settings->precision);
+    if (inherits || (previous && keep_idle && g->float64 == float64)) wm_keep_positions(g, problem);
+    else wm_assign_positions(g, problem, keep_idle, float64);
+
+    const bool samples = s->settings->shrinking && !g->products.cached && g->n > WM_SMALLEST_SAMPLE;
+    for (int64_t v = 0; v < wm_n_variables(problem); v++) {
+        if (samples && s->settings->cold && !scaled) {
+            r->lacking[wm_group_of(problem, v)] += problem->solution[v];
+            problem->solution[v] = 0;
+        }
+        r->total_size += fabs(problem->solution[v]);
     }
-    problem->report = (wm_smo_report){0};
-    if (r.total_size == 0 && wm_worth_sampling(smo)) {
-        for (int g = 0; g < smo->n_groups; g++) r.total_size += fabs(smo->groups[g].owed);
-        wm_start_from_samples(smo);
+    if (inherits) {
+        wm_scale_errors(&s->accuracy, g);
+        wm_scale_gradient(g, previous);
+    } else {
+        const wm_terms support = wm_list_support(problem, s->moves);
+        wm_reset_errors(&s->accuracy, g);
+        count_moves(r, support);
+        wm_compute_gradient(g, support);
     }
-    wm_survey(smo);
-    smo->first_violation = smo->violation;
-    problem->report.outcome = optimise(&r);
-    if (wm_stopped(smo->worker)) return;
-    problem->report.float64 =
-        smo->float64 || (may_refine(smo) && smo->coarse_error > tolerance(&r) / 2);
-    problem->report.rounding = smo->float64 ? wm_fine_error(smo) : smo->coarse_error;
-    wm_smo_certify(smo);
+    if (samples && r->total_size == 0) wm_draw_samples(&s->shrinking, g);
+    r->sample_levels = s->shrinking.n_levels;
+    r->total_size += fabs(r->lacking[0]) + fabs(r->lacking[1]);
+    fill_sums(r);
+}
+
+void wm_solve_problem(wm_solver *s, wm_smo_problem *problem, const wm_smo_problem *previous,
+                      bool in_chain, double deadline) {
+    wm_smo_report *report = &problem->report;
+    wm_gradient *g = &s->gradient;
+    run r = {s, g, problem, &report->work, deadline, s->settings->max_iter};
+    WM_TIMED(report->work.update_seconds, start(&r, previous, in_chain));
+    if (r.max_updates < 0) r.max_updates = wm_max(10000000, 1000 * g->n);
+    r.first_violation = wm_find_violators(&s->set, g).violation;
+    report->outcome = optimise(&r);
+    if (wm_stopped(s->worker)) return;
+    report->float64 =
+        g->float64 || (s->accuracy.may_refine && s->accuracy.float32_error > tolerance(&r) / 2);
+    wm_refresh_norm2(g);
+    WM_TIMED(report->work.certificate_seconds, wm_smo_certify(g, &r.kkt, &s->accuracy, s->keyed));
 }

@@ -1,27 +1,42 @@
-/* The working set: the worst violators on both sides, and the last set's free variables. */
-#include "smo/smo.h"
+#include "smo/working_set.h"
 
-static int64_t set_size(const wm_smo *smo) {
-    const int64_t wanted =
-        wm_max(wm_clip(smo->n_active / 20, 256, 512), wm_min(smo->n_free / 2, 1024));
-    return wm_min(wm_round_up(wanted, 64), smo->most_slots);
+void wm_working_set_init(wm_working_set *set, wm_arena *arena, int64_t most_variables,
+                         int64_t most_slots) {
+    set->slots.tile.most_slots = most_slots;
+    set->chosen_in = WM_ZEROS(arena, int64_t, most_variables);
+    set->slot_of = WM_NEW(arena, int64_t, most_variables);
 }
 
-bool wm_all_fit(const wm_smo *smo) {
-    /* With no row shrunk, that also spares every later update of other rows. */
-    const int64_t beside_free = smo->n_layers == 0 ? 4 * smo->n_free : smo->n_free / 2;
-    const int64_t most = wm_min(384 + smo->n_free + beside_free, smo->most_slots - 2 * WM_PAD);
-    return smo->n_active * smo->settings->width <= most;
+void wm_clear_working_set(wm_working_set *set, const wm_smo_problem *problem, bool keep_tile) {
+    set->slots.n = 0;
+    if (keep_tile) return;
+    set->slots.tile.n_held = 0;
+    WM_ZERO(set->slot_of, wm_n_variables(problem));
 }
 
-/* Finds up to k positions of largest sign * (residual + offset), among those not barred. `items`
- * has room for 4k. Returns their number, and the largest key through `best`. */
-WM_INLINE int64_t find_leaders(const wm_smo *smo, const double *offsets, const double sign,
-                               int64_t k, wm_keyed *items, double *best) {
-    const double *residual = smo->residual;
-    double threshold = -DBL_MAX;
+static int64_t set_size(const wm_working_set *set, const wm_gradient *g) {
+    const int64_t usual =
+        wm_clip(g->n_active / WM_ROWS_PER_SLOT, WM_USUAL_SET_LEAST, WM_USUAL_SET_MOST);
+    const int64_t wanted = wm_max(usual, wm_min(g->n_free / 2, WM_SET_FOR_FREE_MOST));
+    return wm_min(wm_round_up(wanted, WM_SMALLEST_SET), set->slots.tile.most_slots);
+}
+
+bool wm_all_fit(const wm_working_set *set, const wm_gradient *g) {
+    /* With no row shrunk a larger tile pays, for no kernel value is needed ever again. */
+    const int64_t bounded = wm_all_active(g) ? 4 * g->n_free : g->n_free / 2;
+    const int64_t most =
+        wm_min(WM_WHOLE_SET_EXTRA + g->n_free + bounded, set->slots.tile.most_slots - 2 * WM_PAD);
+    return wm_holds_all(set, g) || g->n_active * g->problem->width <= most;
+}
+
+/* Finds up to k positions of largest finite sign * (residual + offset), and returns the largest. */
+WM_INLINE double find_largest(const wm_gradient *g, const double *offsets, const double sign,
+                              int64_t k, wm_violators *found) {
+    const double *residual = g->residual;
+    wm_keyed *items = found->items;
+    double threshold = -DBL_MAX, largest = -INFINITY;
     int64_t n = 0;
-    for (int64_t p = 0, end = smo->n_active; p < end; p++) {
+    for (int64_t p = 0, end = g->n_active; p < end; p++) {
         const double key = sign * (residual[p] + offsets[p]);
         items[n] = (wm_keyed){key, .index = p};
         n += key > threshold;
@@ -32,152 +47,177 @@ WM_INLINE int64_t find_leaders(const wm_smo *smo, const double *offsets, const d
         }
     }
     wm_select_largest(items, n, k);
-    n = wm_min(n, k);
-    *best = -INFINITY;
-    for (int64_t i = 0; i < n; i++) *best = wm_fmax(items[i].key, *best);
-    return n;
+    found->n = wm_min(n, k);
+    for (int64_t i = 0; i < found->n; i++) largest = wm_fmax(items[i].key, largest);
+    return largest;
 }
 
-/* The mean score of the last working set's free variables, which outliers do not sway. */
-static double level_of(const wm_smo *smo, int g) {
-    const wm_subproblem *sub = &smo->sub;
-    const wm_group *group = &smo->groups[g];
+/* The mean score of the last set's free variables, which outliers sway less than m and M. */
+static double estimate_bias(const wm_slots *slots, const wm_gradient *g, int group, double m,
+                            double M) {
     double sum = 0, count = 0;
-    for (int64_t s = wm_group_start(sub, g); sub->n > 0 && s < sub->ends[g]; s++) {
-        if (!wm_slot_is_free(sub, s)) continue;
-        const int64_t v = sub->variable[s], p = smo->position[v >> (smo->settings->width - 1)];
-        sum += smo->residual[p] + wm_tube_offset(smo, smo->problem->bounds[v]);
+    for (int64_t s = wm_group_start(slots, group); slots->n > 0 && s < slots->ends[group]; s++) {
+        if (!wm_slot_is_free(slots, s)) continue;
+        const int64_t v = slots->variable[s];
+        sum += g->residual[wm_position_of(g, v)] + wm_tube_offset(g->problem, v);
         count++;
     }
     if (count > 0) return sum / count;
-    if (isfinite(group->top) && isfinite(group->bottom)) return (group->top + group->bottom) / 2;
-    return isfinite(group->top) ? group->top : isfinite(group->bottom) ? group->bottom : 0;
+    if (isfinite(m) && isfinite(M)) return (m + M) / 2;
+    return isfinite(m) ? m : isfinite(M) ? M : 0;
 }
 
-void wm_survey(wm_smo *smo) {
-    const int64_t k = set_size(smo) / (2 * smo->n_groups);
-    smo->violation = 0;
-    for (wm_group *g = smo->groups; g < smo->groups + smo->n_groups; g++) {
-        g->n_risers = find_leaders(smo, g->rise, 1, k, g->risers, &g->top);
-        g->n_fallers = find_leaders(smo, g->fall, -1, k, g->fallers, &g->bottom);
-        g->bottom = -g->bottom;
-        g->level = level_of(smo, (int)(g - smo->groups));
-        smo->violation = wm_fmax(g->top - g->bottom, smo->violation);
+wm_kkt wm_find_violators(wm_working_set *set, const wm_gradient *g) {
+    const int64_t k = set_size(set, g) / (2 * g->problem->n_groups);
+    wm_kkt kkt = {0};
+    for (int group = 0; group < g->problem->n_groups; group++) {
+        const double m = kkt.m[group] = find_largest(g, g->up[group], 1, k, &set->up[group]);
+        const double M = kkt.M[group] = -find_largest(g, g->low[group], -1, k, &set->low[group]);
+        kkt.bias_estimate[group] = estimate_bias(&set->slots, g, group, m, M);
+        kkt.violation = wm_fmax(m - M, kkt.violation);
     }
+    return kkt;
 }
 
-/* The variable behind a row's rising or falling score. */
-static int64_t mover_of(const wm_smo *smo, int group, int64_t position, bool rising) {
-    const int64_t index = smo->index[position];
-    if (smo->settings->width == 1) return index;
-    if (smo->n_groups == 2) return 2 * index + group;
-    const double *beta = smo->problem->solution + 2 * index;
-    return 2 * index + (rising ? beta[1] < 0 : beta[0] == 0);
+/* The variable behind a row's score in I_up, or in I_low. */
+static int64_t variable_behind(const wm_gradient *g, int group, int64_t position, bool up) {
+    const int64_t index = g->index[position];
+    if (g->problem->width == 1) return index;
+    if (g->problem->n_groups == 2) return 2 * index + group;
+    const double *beta = g->problem->solution + 2 * index;
+    return 2 * index + (up ? beta[1] < 0 : beta[0] == 0);
 }
 
-static void add_slot(wm_smo *smo, int64_t variable) {
-    if (smo->chosen_in[variable] == smo->round) return;
-    smo->chosen_in[variable] = smo->round;
-    smo->newest_first[smo->sub.n++] = variable;
+static void add_variable(wm_working_set *set, int64_t variable) {
+    if (set->chosen_in[variable] == set->round) return;
+    set->chosen_in[variable] = set->round;
+    set->newest_first[set->slots.n++] = variable;
 }
 
-static void add_leaders(wm_smo *smo, int g, int64_t from, int64_t to) {
-    const wm_group *group = &smo->groups[g];
-    for (int64_t i = from; i < wm_min(to, group->n_risers); i++) {
-        add_slot(smo, mover_of(smo, g, group->risers[i].index, true));
-    }
-    for (int64_t i = from; i < wm_min(to, group->n_fallers); i++) {
-        add_slot(smo, mover_of(smo, g, group->fallers[i].index, false));
+static void add_violators(wm_working_set *set, const wm_gradient *g, int group, int64_t from,
+                          int64_t to) {
+    for (int up = 1; up >= 0; up--) {
+        const wm_violators *side = up ? &set->up[group] : &set->low[group];
+        for (int64_t i = from; i < wm_min(to, side->n); i++) {
+            add_variable(set, variable_behind(g, group, side->items[i].index, up));
+        }
     }
 }
 
 /* New violators go first, so the free variables that have stayed longest are the ones dropped. */
-static void choose_some(wm_smo *smo, int g, const int64_t *free, int64_t n_free) {
-    wm_group *group = &smo->groups[g];
-    const int64_t size = set_size(smo) / smo->n_groups, end = smo->sub.n + size;
+static void choose_some(wm_working_set *set, const wm_gradient *g, int group, const int64_t *free,
+                        int64_t n_free) {
+    const int64_t size = set_size(set, g) / g->problem->n_groups, end = set->slots.n + size;
     int64_t n_kept = 0;
-    for (int64_t i = 0; i < n_free; i++) n_kept += wm_group_of(smo, free[i]) == g;
+    for (int64_t i = 0; i < n_free; i++) n_kept += wm_group_of(g->problem, free[i]) == group;
     const int64_t each_side = (size - wm_min(n_kept, size / 2)) / 2;
-    wm_select_largest(group->risers, group->n_risers, each_side);
-    wm_select_largest(group->fallers, group->n_fallers, each_side);
-    add_leaders(smo, g, 0, each_side);
-    for (int64_t i = 0; i < n_free && smo->sub.n < end; i++) {
-        if (wm_group_of(smo, free[i]) == g) add_slot(smo, free[i]);
+    wm_select_largest(set->up[group].items, set->up[group].n, each_side);
+    wm_select_largest(set->low[group].items, set->low[group].n, each_side);
+    add_violators(set, g, group, 0, each_side);
+    for (int64_t i = 0; i < n_free && set->slots.n < end; i++) {
+        if (wm_group_of(g->problem, free[i]) == group) add_variable(set, free[i]);
     }
-    add_leaders(smo, g, each_side, each_side + (end - smo->sub.n) / 2);
+    add_violators(set, g, group, each_side, each_side + (end - set->slots.n) / 2);
 }
 
-static void choose_all(wm_smo *smo, int g) {
-    const int width = smo->settings->width;
-    for (int64_t p = 0; p < smo->n_active; p++) {
-        for (int64_t v = smo->index[p] * width; v < (smo->index[p] + 1) * width; v++) {
-            if (wm_group_of(smo, v) == g) add_slot(smo, v);
+static void choose_all(wm_working_set *set, const wm_gradient *g, int group) {
+    const int width = g->problem->width;
+    for (int64_t p = 0; p < g->n_active; p++) {
+        for (int64_t v = g->index[p] * width; v < (g->index[p] + 1) * width; v++) {
+            if (wm_group_of(g->problem, v) == group) add_variable(set, v);
         }
     }
 }
 
-/* A variable gets the slot whose part of the tile is its own already, if there is one. */
-static void assign_slots(wm_smo *smo, int64_t begin, int64_t end) {
-    wm_subproblem *sub = &smo->sub;
-    int64_t homeless[WM_MOST_SLOTS], n_homeless = 0;
-    for (int64_t s = begin; s < end; s++) sub->variable[s] = -1;
-    for (int64_t i = begin; i < end && smo->newest_first[i] >= 0; i++) {
-        const int64_t v = smo->newest_first[i], s = smo->slot_of[v];
-        const bool at_home = begin <= s && s < wm_min(end, sub->n_held) && sub->variable[s] < 0 &&
-                             sub->held[s] == smo->problem->rows[v >> (smo->settings->width - 1)];
-        if (at_home) sub->variable[s] = v;
-        else homeless[n_homeless++] = v;
+/* A variable gets its last slot back if the tile still holds its row there. */
+static void assign_slots(wm_working_set *set, const wm_smo_problem *problem, int64_t begin,
+                         int64_t end) {
+    const wm_tile *tile = &set->slots.tile;
+    int64_t *variable = set->slots.variable, unplaced[WM_MOST_SLOTS], n_unplaced = 0;
+    for (int64_t s = begin; s < end; s++) variable[s] = -1;
+    for (int64_t i = begin; i < end && set->newest_first[i] >= 0; i++) {
+        const int64_t v = set->newest_first[i], s = set->slot_of[v];
+        const bool held = begin <= s && s < wm_min(end, tile->n_held) && variable[s] < 0 &&
+                          tile->held[s] == problem->rows[wm_index_of(problem, v)];
+        if (held) variable[s] = v;
+        else unplaced[n_unplaced++] = v;
     }
-    for (int64_t i = 0, s = begin; i < n_homeless; s++) {
-        if (sub->variable[s] >= 0) continue;
-        sub->variable[s] = homeless[i];
-        smo->slot_of[homeless[i++]] = s;
+    for (int64_t i = 0, s = begin; i < n_unplaced; s++) {
+        if (variable[s] >= 0) continue;
+        variable[s] = unplaced[i];
+        set->slot_of[unplaced[i++]] = s;
     }
 }
 
-static void choose(wm_smo *smo) {
-    wm_subproblem *sub = &smo->sub;
-    const int width = smo->settings->width;
+static void choose(wm_working_set *set, const wm_gradient *g) {
+    wm_slots *slots = &set->slots;
     int64_t free[WM_MOST_SLOTS], n_free = 0;
-    for (int64_t i = 0; i < sub->n; i++) {
-        const int64_t v = smo->newest_first[i];
-        if (v >= 0 && wm_slot_is_free(sub, smo->slot_of[v]) &&
-            smo->position[v / width] < smo->n_active) {
+    for (int64_t i = 0; i < slots->n; i++) {
+        const int64_t v = set->newest_first[i];
+        if (v >= 0 && wm_slot_is_free(slots, set->slot_of[v]) &&
+            wm_position_of(g, v) < g->n_active) {
             free[n_free++] = v;
         }
     }
-    smo->whole = wm_all_fit(smo);
-    sub->n = 0;
-    sub->n_groups = smo->n_groups;
-    for (int g = 0; g < smo->n_groups; g++) {
-        if (smo->whole) choose_all(smo, g);
-        else choose_some(smo, g, free, n_free);
-        while (sub->n % WM_PAD) smo->newest_first[sub->n++] = -1;
-        sub->ends[g] = sub->n;
-        assign_slots(smo, wm_group_start(sub, g), sub->n);
+    if (wm_all_fit(set, g)) set->whole_version = g->version;
+    set->round++;
+    slots->n = 0;
+    slots->n_groups = g->problem->n_groups;
+    for (int group = 0; group < slots->n_groups; group++) {
+        if (wm_holds_all(set, g)) choose_all(set, g, group);
+        else choose_some(set, g, group, free, n_free);
+        while (slots->n % WM_PAD) set->newest_first[slots->n++] = -1;
+        slots->ends[group] = slots->n;
+        assign_slots(set, g->problem, wm_group_start(slots, group), slots->n);
     }
 }
 
-static void describe_slots(wm_smo *smo) {
-    wm_subproblem *sub = &smo->sub;
-    for (int64_t s = 0; s < sub->n; s++) {
-        const int64_t v = sub->variable[s];
+bool wm_choose_working_set(wm_working_set *set, const wm_gradient *g) {
+    const bool changes = !wm_holds_all(set, g);
+    if (changes) choose(set, g);
+    wm_slots *slots = &set->slots;
+    for (int64_t s = 0; s < slots->n; s++) {
+        const int64_t v = slots->variable[s];
         /* Padding repeats the first row. */
-        const int64_t p = v < 0 ? 0 : smo->position[v / smo->settings->width];
-        const double bound = v < 0 ? 0 : smo->problem->bounds[v];
-        sub->position[s] = p;
-        sub->row[s] = smo->row[p];
-        sub->low[s] = wm_fmin(bound, 0);
-        sub->high[s] = wm_fmax(bound, 0);
-        sub->value[s] = v < 0 ? 0 : smo->problem->solution[v];
-        sub->score[s] = smo->residual[p] + wm_tube_offset(smo, bound);
+        const int64_t p = slots->position[s] = v < 0 ? 0 : wm_position_of(g, v);
+        const double bound = v < 0 ? 0 : g->problem->bounds[v];
+        slots->lower[s] = wm_fmin(bound, 0);
+        slots->upper[s] = wm_fmax(bound, 0);
+        slots->value[s] = v < 0 ? 0 : g->problem->solution[v];
+        slots->score[s] = g->residual[p] + (v < 0 ? 0 : wm_tube_offset(g->problem, v));
     }
+    return changes;
 }
 
-void wm_choose_working_set(wm_smo *smo) {
-    const bool unchanged = smo->whole;
-    smo->round++;
-    if (!unchanged) choose(smo);
-    describe_slots(smo);
-    if (!unchanged) wm_fill_tile(smo);
+static void apply_through_tile(const wm_slots *slots, wm_gradient *g, wm_terms moves,
+                               const int64_t *moved) {
+    const wm_tile *tile = &slots->tile;
+    double residuals[WM_MOST_SLOTS];
+    wm_term known[WM_MOST_SLOTS];
+    for (int64_t s = 0; s < slots->n; s++) residuals[s] = g->residual[slots->position[s]];
+    for (int64_t m = 0; m < moves.n; m++) {
+        wm_add_reals(residuals, -moves.items[m].value, wm_tile_row(tile, moved[m]), tile->float64,
+                     slots->n);
+    }
+    for (int64_t s = 0; s < slots->n; s++) known[s] = (wm_term){slots->position[s], residuals[s]};
+    wm_apply_moves(g, moves, &(wm_terms){known, slots->n});
+}
+
+wm_terms wm_accept_working_set(const wm_working_set *set, wm_gradient *g, wm_term *items,
+                               int64_t *moved) {
+    const wm_slots *slots = &set->slots;
+    wm_terms moves = {items, 0};
+    for (int64_t s = 0; s < slots->n; s++) {
+        const int64_t v = slots->variable[s];
+        if (v < 0 || slots->value[s] == g->problem->solution[v]) continue;
+        moved[moves.n] = s;
+        items[moves.n++] = wm_set_variable(g, v, slots->value[s]);
+    }
+    if (wm_holds_all(set, g)) apply_through_tile(slots, g, moves, moved);
+    else wm_apply_moves(g, moves, NULL);
+    /* A variable that has reached a bound is unlikely to move again. */
+    for (int64_t m = 0; m < moves.n; m++) {
+        if (!wm_slot_is_free(slots, moved[m])) wm_demote_row(&g->products, items[m].index);
+    }
+    return moves;
 }

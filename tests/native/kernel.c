@@ -11,9 +11,10 @@ wm_status check_blocks(const dataset *data, int variant, const wm_control *contr
     const int64_t n = data->n, n_left = 13, *left = data->all + n - n_left;
     void *out = keep(n_left * n, float64 ? 8 : 4);
     wm_source *source;
-    wm_status status = wm_source_create(&data->X, &kernel, WM_AUTO_PRECISION, control, &source);
-    if (status) return status;
-    status = wm_source_block(source, left, n_left, data->all, n, float64, control, out);
+    wm_status status = wm_computed_source(&data->X, &kernel, control, &source);
+    if (!status && !float64) status = wm_source_copy_float32(source, control);
+    if (!status)
+        status = wm_source_block(source, left, n_left, data->all, n, float64, control, out);
     wm_source_free(source);
     if (status) return status;
     for (int64_t k = 0; k < n_left * n; k++) {

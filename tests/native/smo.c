@@ -13,19 +13,29 @@ static int fill_block(void *data, const int64_t *left, int64_t n_left, const int
     return 0;
 }
 
-static wm_smo_problem make_problem(const dataset *data, const wm_smo_settings *settings, double C) {
-    const int64_t count = data->n * settings->width;
+static wm_smo_problem make_problem(const dataset *data, int variant, double C) {
+    const int width = variant == REGRESSION || variant == TWO_SUMS ? 2 : 1;
+    const int64_t count = data->n * width;
     double *bounds = KEEP(double, count), *solution = KEEP(double, count);
     for (int64_t v = 0; v < count; v++) {
-        bounds[v] = C * (settings->width == 1 ? data->signs[v] : v % 2 ? -1 : 1);
-        if (settings->two_sums) solution[v] = 0.1 * bounds[v];
+        bounds[v] = C * (width == 1 ? data->signs[v] : v % 2 ? -1 : 1);
+        if (variant == TWO_SUMS) solution[v] = 0.1 * bounds[v];
     }
-    return (wm_smo_problem){data->n, data->all, data->signs, bounds, solution, .follows = false};
+    return (wm_smo_problem){
+        .n_rows = data->n,
+        .width = width,
+        .n_groups = variant == TWO_SUMS ? 2 : 1,
+        .rows = data->all,
+        .targets = data->signs,
+        .bounds = bounds,
+        .solution = solution,
+        .epsilon = variant == REGRESSION ? 0.3 : 0,
+        .tol = variant == FLOAT64 ? 1e-8 : 1e-3,
+    };
 }
 
-static void check_solution(const dataset *data, const wm_smo_settings *settings,
-                           const wm_smo_problem *problem) {
-    const int64_t n = data->n, width = settings->width;
+static void check_solution(const dataset *data, const wm_smo_problem *problem) {
+    const int64_t n = data->n, width = problem->width;
     const double *solution = problem->solution;
     double *residuals = KEEP(double, n);
     for (int64_t v = 0; v < n * width; v++) {
@@ -37,8 +47,8 @@ static void check_solution(const dataset *data, const wm_smo_settings *settings,
     for (int64_t v = 0; v < n * width; v++) {
         const double bound = problem->bounds[v], low = fmin(bound, 0), high = fmax(bound, 0);
         const double gain =
-            data->signs[v / width] + residuals[v / width] - copysign(settings->epsilon, bound);
-        const int side = settings->two_sums && bound < 0;
+            data->signs[v / width] + residuals[v / width] - copysign(problem->epsilon, bound);
+        const int side = problem->n_groups == 2 && bound < 0;
         CHECK(low <= solution[v] && solution[v] <= high);
         if (solution[v] < high) rising[side] = fmax(rising[side], gain);
         if (solution[v] > low) falling[side] = fmin(falling[side], gain);
@@ -46,35 +56,33 @@ static void check_solution(const dataset *data, const wm_smo_settings *settings,
         norm2 -= solution[v] * residuals[v / width];
     }
     CHECK(problem->report.outcome == WM_CONVERGED);
-    CHECK(fmax(rising[0] - falling[0], rising[1] - falling[1]) <= 2 * settings->tol);
+    CHECK(fmax(rising[0] - falling[0], rising[1] - falling[1]) <= 2 * problem->tol);
     CHECK_NEAR(sum, 0.0, 1e-8);
     CHECK_NEAR(problem->report.norm2, norm2, 1e-3);
 }
 
 wm_status check_smo(const dataset *data, int variant, const wm_control *control) {
     const wm_smo_settings settings = {
-        .tol = variant == FLOAT64 ? 1e-8 : 1e-3,
-        .epsilon = variant == REGRESSION ? 0.3 : 0,
-        .width = variant == REGRESSION || variant == TWO_SUMS ? 2 : 1,
-        .two_sums = variant == TWO_SUMS,
         .shrinking = true,
         .max_iter = -1,
         .cache_bytes = variant == TINY_CACHE ? 1e4 : 2e6,
     };
     const int n_problems = variant == PATH ? 3 : 1;
     wm_smo_problem problems[3];
-    for (int p = 0; p < n_problems; p++) problems[p] = make_problem(data, &settings, 1 + p);
+    for (int p = 0; p < n_problems; p++) problems[p] = make_problem(data, variant, 1 + p);
     problems[1].follows = true;
     problems[1].start_scale = 2;
 
-    const wm_kernel callback = {WM_CALLBACK, .callback = fill_block, .context = (void *)data};
-    const wm_kernel *kernel = variant == CALLBACK ? &callback : &RBF;
+    const wm_callback callback = {fill_block, (void *)data};
     wm_source *source;
-    wm_status status = wm_source_create(&data->X, kernel, WM_AUTO_PRECISION, control, &source);
-    if (status) return status;
-    if (variant == TABLE) status = wm_source_tabulate(source, &(double){1e7}, control);
+    wm_status status = variant == CALLBACK ? wm_callback_source(data->n, &callback, &source)
+                                           : wm_computed_source(&data->X, &RBF, control, &source);
+    if (!status) status = wm_source_copy_float32(source, control);
+    if (!status && variant == TABLE) {
+        status = wm_source_tabulate(source, false, &(double){1e7}, control);
+    }
     if (!status) status = wm_smo_solve(source, &settings, problems, n_problems, control);
     wm_source_free(source);
-    for (int p = 0; !status && p < n_problems; p++) check_solution(data, &settings, problems + p);
+    for (int p = 0; !status && p < n_problems; p++) check_solution(data, problems + p);
     return status;
 }

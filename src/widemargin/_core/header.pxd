@@ -22,7 +22,7 @@ cdef extern from "widemargin.h" nogil:
     ctypedef struct wm_work:
         double rounds, kernel_values, cache_hits, merged_rows, shrinks, restores, recomputed_rows
         double selection_seconds, tile_seconds, subproblem_seconds, update_seconds
-        double shrinking_seconds, epochs, newton_steps, passes, cg_steps, descent_seconds
+        double cycles, shrinking_seconds, epochs, newton_steps, passes, cg_steps, descent_seconds
         double direction_seconds, line_search_seconds, factorizations, certificate_seconds
         double total_seconds
 
@@ -46,7 +46,7 @@ cdef extern from "widemargin.h" nogil:
     wm_status wm_combine_rows(const wm_matrix *, const double *, const wm_control *, double *)
 
     ctypedef enum wm_kernel_kind:
-        WM_LINEAR, WM_POLY, WM_RBF, WM_SIGMOID, WM_PRECOMPUTED, WM_CALLBACK
+        WM_N_KERNELS
 
     ctypedef enum wm_precision:
         WM_AUTO_PRECISION, WM_FLOAT32, WM_FLOAT64
@@ -55,8 +55,10 @@ cdef extern from "widemargin.h" nogil:
         wm_kernel_kind kind
         double gamma, coef0
         int64_t degree
-        int (*callback)(void *, const int64_t *, int64_t, const int64_t *, int64_t,
-                        double *) noexcept nogil
+
+    ctypedef struct wm_callback:
+        int (*fill)(void *, const int64_t *, int64_t, const int64_t *, int64_t,
+                    double *) noexcept nogil
         void *context
 
     ctypedef struct wm_kernel_traits:
@@ -69,10 +71,13 @@ cdef extern from "widemargin.h" nogil:
     ctypedef struct wm_source:
         pass
 
-    wm_status wm_source_create(const wm_matrix *, const wm_kernel *, wm_precision,
-                               const wm_control *, wm_source **)
-    wm_status wm_source_tabulate(wm_source *source, double *bytes, const wm_control *control)
-    c_bool wm_source_starts_float64(const wm_source *source)
+    wm_status wm_computed_source(const wm_matrix *, const wm_kernel *, const wm_control *,
+                                 wm_source **)
+    wm_status wm_gram_source(const wm_matrix *, wm_source **)
+    wm_status wm_callback_source(int64_t, const wm_callback *, wm_source **)
+    wm_status wm_source_copy_float32(wm_source *, const wm_control *)
+    wm_status wm_source_tabulate(wm_source *, c_bool, double *, const wm_control *)
+    c_bool wm_starts_float64(const wm_source *, wm_precision)
     void wm_source_free(wm_source *)
     wm_status wm_source_block(const wm_source *, const int64_t *, int64_t, const int64_t *,
                               int64_t, c_bool, const wm_control *, void *)
@@ -80,7 +85,7 @@ cdef extern from "widemargin.h" nogil:
     ctypedef struct wm_expansion:
         wm_matrix vectors
         wm_kernel kernel
-        c_bool float64
+        c_bool float64, given
         int64_t n_classes, n_outputs
         const int64_t *class_ends
         const double *coef
@@ -98,9 +103,8 @@ cdef extern from "widemargin.h" nogil:
     void wm_score_classes(const double *, int64_t, int64_t, double *)
 
     ctypedef struct wm_smo_settings:
-        double tol, epsilon
-        int width
-        c_bool two_sums, rescale, shrinking, cold
+        wm_precision precision
+        c_bool shrinking, cold
         int64_t max_iter
         double cache_bytes
 
@@ -118,9 +122,9 @@ cdef extern from "widemargin.h" nogil:
         const double *targets
         const double *bounds
         double *solution
-        double collapse_norm2
-        c_bool follows
-        double start_scale
+        int width, n_groups
+        double epsilon, tol, collapse_norm2, start_scale
+        c_bool rescale, follows
         wm_smo_report report
 
     wm_status wm_smo_solve(const wm_source *, const wm_smo_settings *, wm_smo_problem *, int64_t,

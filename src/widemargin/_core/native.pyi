@@ -83,7 +83,7 @@ class Source:
         callback: Callable[[Array, Array], Array] | None = None,
     ) -> None: ...
     def tabulate(self, budget: float, control: Control | None) -> float:
-        """Keep all kernel values, if they are dear and fit these bytes. Returns those it took."""
+        """Keep all kernel values, if they are expensive and fit. Returns the bytes taken."""
 
     def starts_float64(self) -> bool: ...
     def block(

@@ -44,12 +44,12 @@ LINEAR_REPORT = np.dtype([
     ("work", "f8", len(WORK_NAMES)),
 ])
 
-cdef dict KERNELS = {"precomputed": c.WM_PRECOMPUTED, "callable": c.WM_CALLBACK}
+cdef dict KERNELS = {}
 cdef c.wm_kernel listed
-for kind in range(c.WM_PRECOMPUTED):
+for kind in range(c.WM_N_KERNELS):
     listed.kind = kind
     KERNELS[c.wm_traits_of(&listed, 0).name.decode()] = kind
-KERNEL_NAMES = tuple(KERNELS)[2:]
+KERNEL_NAMES = tuple(KERNELS)
 cdef dict PRECISIONS = {
     "auto": c.WM_AUTO_PRECISION, "float32": c.WM_FLOAT32, "float64": c.WM_FLOAT64,
 }
@@ -234,7 +234,8 @@ def first_nonfinite_row(values):
 # ---- Kernels ------------------------------------------------------------------------------------
 
 cdef c.wm_kernel as_kernel(kernel) except *:
-    return c.wm_kernel(KERNELS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree, NULL, NULL)
+    kind = KERNELS.get(kernel.name, c.WM_N_KERNELS)
+    return c.wm_kernel(kind, kernel.gamma, kernel.coef0, kernel.degree)
 
 
 def kernel_traits(kernel, double norm2=0):
@@ -262,24 +263,29 @@ cdef int call_kernel(void *context, const int64_t *left, int64_t n_left, const i
 
 cdef class Source:
     cdef c.wm_source *source
+    cdef c.wm_precision precision
     cdef Matrix matrix
     cdef object callback, error
 
     def __cinit__(self, Matrix matrix not None, kernel, precision, control, callback=None):
         cdef Call call = Call(control)
         cdef c.wm_kernel spec = as_kernel(kernel)
-        cdef c.wm_precision wanted = PRECISIONS[precision]
-        cdef c.wm_source *created = NULL
-        spec.callback, spec.context = call_kernel, <void *>self
-        self.matrix, self.callback = matrix, callback
+        cdef c.wm_callback asker = c.wm_callback(call_kernel, <void *>self)
+        cdef bint asks = callback is not None
+        self.matrix, self.callback, self.precision = matrix, callback, PRECISIONS[precision]
         with nogil:
-            status = c.wm_source_create(&matrix.view, &spec, wanted, &call.control, &created)
+            if asks:
+                status = c.wm_callback_source(matrix.view.n_rows, &asker, &self.source)
+            elif spec.kind == c.WM_N_KERNELS:
+                status = c.wm_gram_source(&matrix.view, &self.source)
+            else:
+                status = c.wm_computed_source(&matrix.view, &spec, &call.control, &self.source)
+            if status == c.WM_OK and not c.wm_starts_float64(self.source, self.precision):
+                status = c.wm_source_copy_float32(self.source, &call.control)
         self.check(call, status)
-        self.source = created
 
     def __dealloc__(self):
-        if self.source != NULL:
-            c.wm_source_free(self.source)
+        c.wm_source_free(self.source)
 
     cdef int check(self, Call call, c.wm_status status) except -1:
         if self.error is not None:
@@ -288,13 +294,14 @@ cdef class Source:
 
     def tabulate(self, double budget, control):
         cdef Call call = Call(control)
+        cdef bint float64 = self.starts_float64()
         with nogil:
-            status = c.wm_source_tabulate(self.source, &budget, &call.control)
+            status = c.wm_source_tabulate(self.source, float64, &budget, &call.control)
         self.check(call, status)
         return budget
 
     def starts_float64(self):
-        return c.wm_source_starts_float64(self.source)
+        return c.wm_starts_float64(self.source, self.precision)
 
     def block(self, left, right, control, dtype=np.float64):
         cdef Call call = Call(control)
@@ -313,10 +320,10 @@ cdef class Source:
     def solve(self, batch, dual, chosen, limits, control):
         cdef Call call = Call(control)
         cdef c.wm_smo_settings settings = c.wm_smo_settings(
-            tol=dual.tol, epsilon=dual.epsilon, width=dual.width, two_sums=dual.two_sums,
-            rescale=dual.rescale, shrinking=limits.shrinking, max_iter=limits.max_iter,
+            precision=self.precision, shrinking=limits.shrinking, max_iter=limits.max_iter,
             cold=dual.cold, cache_bytes=limits.cache_bytes)
-        cdef int64_t n_tasks = len(batch), n_chosen = len(chosen), i, task, first
+        cdef int64_t n_tasks = len(batch), n_chosen = len(chosen), width = dual.width
+        cdef int64_t i, task, first
         cdef const int64_t *order = integers(chosen, n_chosen)
         cdef const int64_t *offsets = integers(batch.offsets, n_tasks + 1)
         cdef const int64_t *groups = integers(batch.groups, n_tasks)
@@ -324,8 +331,8 @@ cdef class Source:
         cdef const double *collapse_norm2 = doubles(dual.collapse_norm2, n_tasks)
         cdef const int64_t *rows = integers(batch.rows, offsets[n_tasks])
         cdef const double *targets = doubles(dual.targets, offsets[n_tasks])
-        cdef const double *bounds = doubles(dual.bounds, offsets[n_tasks] * settings.width)
-        cdef double *solution = doubles(dual.solution, offsets[n_tasks] * settings.width)
+        cdef const double *bounds = doubles(dual.bounds, offsets[n_tasks] * width)
+        cdef double *solution = doubles(dual.solution, offsets[n_tasks] * width)
 
         storage = np.zeros(n_chosen * sizeof(c.wm_smo_problem), np.uint8)
         cdef c.wm_smo_problem *problems = <c.wm_smo_problem *>address(storage, 0, 1)
@@ -333,10 +340,13 @@ cdef class Source:
             task = order[i]
             first = offsets[task]
             problems[i].n_rows = offsets[task + 1] - first
+            problems[i].width, problems[i].n_groups = width, 1 + dual.two_sums
+            problems[i].tol, problems[i].epsilon = dual.tol, dual.epsilon
+            problems[i].rescale = dual.rescale
             problems[i].rows = rows + first
             problems[i].targets = targets + first
-            problems[i].bounds = bounds + first * settings.width
-            problems[i].solution = solution + first * settings.width
+            problems[i].bounds = bounds + first * width
+            problems[i].solution = solution + first * width
             problems[i].collapse_norm2 = collapse_norm2[task] if collapse_norm2 else 0
             problems[i].follows = i > 0 and groups[task] == groups[order[i - 1]]
             problems[i].start_scale = start_scales[task] if start_scales else 0
@@ -358,24 +368,22 @@ cdef class Predictor:
 
     def __cinit__(self, Matrix vectors not None, kernel, coef, intercepts, class_ends, float64):
         cdef Call call = Call(None)
-        cdef c.wm_predictor *created = NULL
         cdef int64_t n_classes = len(class_ends), n_outputs = coef.shape[1]
         self.n_sums = n_outputs if n_classes == 1 else n_classes * (n_classes - 1) // 2
-        self.n_cols = vectors.view.n_rows if kernel.name == "precomputed" else vectors.view.n_cols
+        given = kernel.name not in KERNELS
+        self.n_cols = vectors.view.n_rows if given else vectors.view.n_cols
         self.borrowed = (vectors, coef, intercepts, class_ends)
         cdef c.wm_expansion expansion = c.wm_expansion(
             vectors=vectors.view, kernel=as_kernel(kernel), float64=float64, n_classes=n_classes,
             n_outputs=n_outputs, class_ends=integers(class_ends, n_classes),
             coef=doubles(coef, vectors.view.n_rows * n_outputs),
-            intercepts=doubles(intercepts, self.n_sums))
+            intercepts=doubles(intercepts, self.n_sums), given=given)
         with nogil:
-            status = c.wm_predictor_create(&expansion, &call.control, &created)
+            status = c.wm_predictor_create(&expansion, &call.control, &self.predictor)
         call.check(status)
-        self.predictor = created
 
     def __dealloc__(self):
-        if self.predictor != NULL:
-            c.wm_predictor_free(self.predictor)
+        c.wm_predictor_free(self.predictor)
 
     cdef Matrix read(self, X):
         cdef Matrix matrix = Matrix(X)

@@ -76,7 +76,7 @@ class KernelModel(DecisionFunction):
     def predict_classes(
         self, X: Any, n_jobs: int | None, choose: Callable[[Array], Array]
     ) -> Array:
-        if self.kernel.name != "rbf" or self._shift is not None or X.shape[0] < _FEW_ROWS:
+        if count_rows(X) < _FEW_ROWS or not self.kernel.traits.bounded or self._shift is not None:
             return self.decide(X, n_jobs, choose)
         control = Control(thread_count(n_jobs))
         winners = self._predictor.find_winners(X, control)
@@ -133,19 +133,16 @@ class KernelModel(DecisionFunction):
 
     @cached_property
     def _predictor(self) -> Predictor:
-        kernel = self.kernel
-        if not kernel.reads_features:
-            kernel, vectors = Kernel("precomputed"), Matrix(_no_columns(self.support))
+        if not self.kernel.reads_features:
+            vectors = Matrix(_no_columns(self.support))
         elif self._shift is not None:
             vectors = Matrix(subtract_center(self.vectors, self._shift))
         else:
             vectors = Matrix(self.vectors, self.center)
-        if kernel.name == "linear":
-            kernel = Kernel("poly", gamma=1.0, degree=1)
         counts = self.n_support if len(self.n_support) > 2 else [len(self.support)]
         class_ends = np.cumsum(counts, dtype=np.int64)
         coef = np.ascontiguousarray(self.dual_coef.T)
-        return Predictor(vectors, kernel, coef, self.intercept, class_ends, self.float64)
+        return Predictor(vectors, self.kernel, coef, self.intercept, class_ends, self.float64)
 
 
 def _no_columns(X: Any) -> Array:

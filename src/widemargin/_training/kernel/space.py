@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._core import Array, Control, Matrix, Source, first_nonfinite_row
+from widemargin._core import Array, Control, Matrix, Source, first_nonfinite_row, kernel_traits
 from widemargin._model import Kernel, KernelModel, LinearModel
 from widemargin._model.rows import take_rows
 from widemargin._training.data import TrainingRows, prepare_rows, sample_rows
 
-_LARGEST_KERNEL_DIGITS = 150
+_LARGEST_VALUE = 1e150  # whose square still fits float64
 
 
 class FeatureSpace:
@@ -37,7 +37,9 @@ class FeatureSpace:
         if kernel.name == "callable":
             matrix, callback = Matrix(np.empty((len(weights), 0))), partial(_call_kernel, kernel, X)
         else:
-            centered = kernel.name == "rbf" or (kernel.name == "linear" and not origin_matters)
+            centered = kernel.traits.translation_invariant or (
+                kernel.name == "linear" and not origin_matters
+            )
             self.rows = rows = prepare_rows(X, weights, control, centered=centered)
             self.X, matrix, callback = rows.X, rows.matrix, None
             if kernel.reads_features:
@@ -86,10 +88,8 @@ class FeatureSpace:
     @cached_property
     def convex(self) -> bool:
         """Whether the dual is convex, as far as the formula or a sample of the values tells."""
-        kernel = self.kernel
-        if kernel.reads_features:
-            shifted = kernel.name == "poly" and kernel.degree > 1 and kernel.coef0 < 0
-            return not (shifted or kernel.name == "sigmoid")
+        if self.kernel.reads_features:
+            return self.kernel.traits.definite
         size = len(self._sample)
         allowance = 1e-7 * size * np.abs(self._sample).max() + 1e-300  # for values from float32
         try:
@@ -136,11 +136,8 @@ def gamma_for_variance(variance: float, n_features: int) -> float:
 
 
 def _check_magnitude(kernel: Kernel, largest_norm2: float) -> None:
-    base = kernel.gamma * largest_norm2 + abs(kernel.coef0)
-    if kernel.name == "poly" and base > 1:
-        digits = kernel.degree * math.log10(base)
-        if digits > _LARGEST_KERNEL_DIGITS:
-            raise ValueError(
-                f"The polynomial kernel has too large a value, of magnitude 1e+{digits:.0f}. "
-                "Scale the features, or lower gamma or degree."
-            )
+    if kernel.traits.uses_gamma and kernel_traits(kernel, largest_norm2).diagonal > _LARGEST_VALUE:
+        raise ValueError(
+            f"The {kernel.name} kernel has too large a value, above {_LARGEST_VALUE:.0e}. "
+            "Scale the features, or lower gamma or degree."
+        )

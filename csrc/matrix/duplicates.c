@@ -1,4 +1,4 @@
-#include "matrix/twins.h"
+#include "matrix/duplicates.h"
 
 #include "base/spans.h"
 #include "matrix/matrix.h"
@@ -56,7 +56,7 @@ static int64_t find_or_enter(const hashing *job, int64_t *table, int bits, int64
     return i;
 }
 
-wm_status wm_find_twins(const wm_matrix *X, const wm_control *control, int64_t *first) {
+wm_status wm_find_duplicates(const wm_matrix *X, const wm_control *control, int64_t *first) {
     int bits = 1;
     while (((int64_t)1 << bits) < 2 * X->n_rows) bits++;
     wm_arena arena = {0};

@@ -6,7 +6,7 @@
 
 struct wm_predictor {
     wm_expansion expansion;
-    wm_recipe recipe;
+    wm_kernel_plan plan;
     wm_row_store store;
     wm_extent extent;
     int64_t n_panels;
@@ -18,7 +18,7 @@ struct wm_predictor {
     wm_arena arena;
 };
 
-/* Whether the recipe's precision serves a row with half this squared norm. */
+/* Whether the plan's precision serves a row with half this squared norm. */
 bool wm_predictor_trusts(const wm_predictor *predictor, double half);
 /* Roughly the cycles that all the sums of one row take. */
 double wm_prediction_cycles(const wm_predictor *predictor);

@@ -1,28 +1,27 @@
 /* Prediction. The support vectors are packed once, and each meets a row once for all its sums. */
-#include "base/spans.h"
-#include "kernel/predictor.h"
-#include "kernel/source.h"
+#include "predict/predictor.h"
 
-#define SUMS_BYTES 2e6
-/* A polynomial's rounding error grows with the row, and the fit checked it only up to its own. */
+#include "base/spans.h"
+#include "predict/tuning.h"
+
+/* A polynomial's rounding error grows with the row, and the fit checked it only for its own rows.
+ */
 #define FAR_OUTSIDE 4
-/* From here on, plain sums cost more than their kernel values, and take on their precision. */
-#define MANY_SUMS 64
 
 static void pack_panel(void *context, int64_t index, wm_worker *worker) {
     wm_predictor *p = context;
-    const int64_t first = index * p->recipe.panel_rows;
-    const int64_t n = wm_min(p->recipe.panel_rows, p->store.X.n_rows - first);
+    const int64_t first = index * p->plan.panel_rows;
+    const int64_t n = wm_min(p->plan.panel_rows, p->store.X.n_rows - first);
     int64_t *list = wm_scratch(worker, WM_SCRATCH_SUMS, n * 8);
     if (!list) return;
     for (int64_t r = 0; r < n; r++) list[r] = first + r;
-    wm_pack(&p->panels[index], &p->recipe, &p->store, list, n, worker);
+    wm_pack(&p->panels[index], &p->plan, &p->store, list, n, worker);
 }
 
 static void pack_coef(wm_predictor *p) {
     const wm_expansion *e = &p->expansion;
     const int64_t n = e->vectors.n_rows;
-    p->float64 = p->recipe.float64 || e->n_classes > 1 || e->n_outputs < MANY_SUMS;
+    p->float64 = p->plan.float64 || e->n_classes > 1 || e->n_outputs < WM_MANY_SUMS;
     const wm_block_ops *ops = wm_simd->blocks[p->float64];
     p->coef_stride = e->n_outputs == 1 ? 1 : wm_round_up(e->n_outputs, ops->lanes);
     p->strip = wm_min(ops->strip, p->coef_stride);
@@ -39,17 +38,17 @@ static void pack_coef(wm_predictor *p) {
 static wm_status prepare(wm_predictor *p, const wm_control *control) {
     const wm_expansion *e = &p->expansion;
     const wm_matrix *vectors = &e->vectors;
-    const bool given = wm_is_given(&e->kernel);
+    const bool given = e->given;
     p->store.X = *vectors;
     if (!given) {
-        const wm_status status = wm_half_norms(vectors, control, &p->arena, &p->store.halves);
+        const wm_status status = wm_measure_rows(&p->store, control, &p->arena);
         if (status != WM_OK) return status;
         p->extent = wm_extent_of(p->store.halves, vectors->n_rows);
     }
     const bool float64 = e->float64 || given || !wm_fits_float32(&e->kernel, p->extent.largest);
-    p->recipe = wm_recipe_for(vectors, &e->kernel, p->extent, float64);
+    p->plan = wm_plan_kernel(vectors, &e->kernel, p->extent, float64);
     pack_coef(p);
-    const int64_t n_panels = given ? 0 : wm_ceil_div(vectors->n_rows, p->recipe.panel_rows);
+    const int64_t n_panels = given ? 0 : wm_ceil_div(vectors->n_rows, p->plan.panel_rows);
     p->panels = WM_ZEROS(&p->arena, wm_panel, n_panels);
     if (p->arena.failed) return WM_NO_MEMORY;
     p->n_panels = n_panels;
@@ -84,7 +83,7 @@ typedef struct {
     const wm_predictor *predictor;
     wm_row_store rows;
     const int64_t *list; /* the rows to predict, or NULL for all */
-    int64_t batch_rows;
+    int64_t staged_rows;
     double *out;
 } prediction;
 
@@ -110,7 +109,7 @@ static void add_vectors(const wm_predictor *p, const void *const *values, int64_
         } else {
             double *widened = wm_scratch(worker, WM_SCRATCH_LOOKUP, n_rows * n * 8);
             if (!widened) return;
-            const void *left[WM_BATCH_ROWS];
+            const void *left[WM_MOST_STAGED];
             for (int64_t r = 0; r < n_rows; r++) {
                 left[r] = wm_real_at(values[r], begin - first, float64);
                 if (float64 == p->float64) continue;
@@ -129,41 +128,42 @@ static void add_vectors(const wm_predictor *p, const void *const *values, int64_
 static void add_given(const prediction *job, const int64_t *list, int64_t n, double *sums,
                       wm_worker *worker) {
     const wm_matrix *X = &job->rows.X;
-    const void *values[WM_BATCH_ROWS];
-    for (int64_t first = 0; first < X->n_cols; first += job->predictor->recipe.panel_rows) {
+    const void *values[WM_MOST_STAGED];
+    for (int64_t first = 0; first < X->n_cols; first += job->predictor->plan.panel_rows) {
         for (int64_t r = 0; r < n; r++) {
             values[r] = wm_real_at(X->values, list[r] * X->n_cols + first, X->float64);
         }
-        const int64_t end = wm_min(first + job->predictor->recipe.panel_rows, X->n_cols);
+        const int64_t end = wm_min(first + job->predictor->plan.panel_rows, X->n_cols);
         add_vectors(job->predictor, values, n, X->float64, first, end, sums, worker);
     }
 }
 
 bool wm_predictor_trusts(const wm_predictor *p, double half) {
-    if (p->recipe.float64) return isfinite(half);
-    if (p->recipe.kernel.kind != WM_RBF) return half <= FAR_OUTSIDE * p->extent.largest;
-    return wm_fits_float32(&p->recipe.kernel, half);
+    if (p->plan.float64) return isfinite(half);
+    if (wm_traits_of(&p->plan.kernel, 0).reduction != WM_DISTANCE)
+        return half <= FAR_OUTSIDE * p->extent.largest;
+    return wm_fits_float32(&p->plan.kernel, half);
 }
 
 /* Rows that this precision cannot be trusted with get a NaN. */
 static void add_computed(const prediction *job, const int64_t *list, int64_t n, double *sums,
                          wm_worker *worker) {
     const wm_predictor *p = job->predictor;
-    const bool float64 = p->recipe.float64;
-    const void *values[WM_BATCH_ROWS];
-    wm_batch batch;
-    if (!wm_stage(&batch, &p->recipe, &job->rows, list, n, worker)) return;
+    const bool float64 = p->plan.float64;
+    const void *values[WM_MOST_STAGED];
+    wm_staged staged;
+    if (!wm_stage(&staged, &p->plan, &job->rows, list, n, worker)) return;
     for (int64_t i = 0; i < p->n_panels; i++) {
         if (i % 8 == 7 && wm_stopped(worker)) return;
         const wm_panel *panel = &p->panels[i];
-        const void *block = wm_kernel_values(&batch, panel, &p->recipe, worker);
+        const void *block = wm_kernel_values(&staged, panel, &p->plan, worker);
         if (!block) return;
         for (int64_t r = 0; r < n; r++) values[r] = wm_real_at(block, r * panel->width, float64);
-        const int64_t first = i * p->recipe.panel_rows;
+        const int64_t first = i * p->plan.panel_rows;
         add_vectors(p, values, n, float64, first, first + panel->n_rows, sums, worker);
     }
     for (int64_t r = 0; r < n; r++) {
-        if (wm_predictor_trusts(p, batch.halves[r])) continue;
+        if (wm_predictor_trusts(p, staged.halves[r])) continue;
         wm_real_set(sums + r * p->expansion.n_classes * p->coef_stride, 0, p->float64, NAN);
     }
 }
@@ -189,14 +189,14 @@ static void predict_span(void *context, int64_t begin, int64_t end, wm_worker *w
     const prediction *job = context;
     const wm_predictor *p = job->predictor;
     const int64_t row_stride = p->expansion.n_classes * p->coef_stride;
-    for (; begin < end; begin += job->batch_rows) {
-        const int64_t n = wm_min(job->batch_rows, end - begin);
-        int64_t list[WM_BATCH_ROWS];
+    for (; begin < end; begin += job->staged_rows) {
+        const int64_t n = wm_min(job->staged_rows, end - begin);
+        int64_t list[WM_MOST_STAGED];
         for (int64_t r = 0; r < n; r++) list[r] = job->list ? job->list[begin + r] : begin + r;
         double *sums = wm_scratch(worker, WM_SCRATCH_SUMS, n * row_stride * 8);
         if (!sums) return;
         WM_ZERO(sums, n * row_stride);
-        (wm_is_given(&p->recipe.kernel) ? add_given : add_computed)(job, list, n, sums, worker);
+        (p->expansion.given ? add_given : add_computed)(job, list, n, sums, worker);
         for (int64_t r = 0; r < n; r++) {
             write_row(p, sums + r * row_stride,
                       job->out + list[r] * results_per_row(&p->expansion));
@@ -205,7 +205,7 @@ static void predict_span(void *context, int64_t begin, int64_t end, wm_worker *w
 }
 
 double wm_prediction_cycles(const wm_predictor *p) {
-    const double per_vector = p->recipe.cycles + (double)p->coef_stride / 8;
+    const double per_vector = p->plan.cycles + (double)p->coef_stride / 8;
     return per_vector * (double)p->store.X.n_rows +
            (double)(p->expansion.n_classes * p->coef_stride);
 }
@@ -213,20 +213,20 @@ double wm_prediction_cycles(const wm_predictor *p) {
 static wm_status predict_rows(const wm_predictor *p, const wm_matrix *X, const int64_t *list,
                               int64_t n, const wm_control *control, double *out) {
     const double row_sums = (double)(p->expansion.n_classes * p->coef_stride);
-    /* Batches are long enough to repay fetching every panel, and short enough to share out. */
-    int64_t batch = wm_min(2 * p->recipe.batch_rows, WM_BATCH_ROWS);
-    if (p->coef_stride >= MANY_SUMS) batch = WM_BATCH_ROWS;
-    batch = wm_min(batch, wm_round_up(wm_ceil_div(n, control->threads), WM_TILE_ROWS));
-    batch = wm_clip((int64_t)(SUMS_BYTES / 8 / row_sums), 1, wm_max(batch, 1));
-    prediction job = {p, {.X = *X}, list, batch, out};
+    /* Enough rows are staged to repay fetching every panel, and few enough to divide evenly. */
+    int64_t staged = wm_min(2 * p->plan.staged_rows, WM_MOST_STAGED);
+    if (p->coef_stride >= WM_MANY_SUMS) staged = WM_MOST_STAGED;
+    staged = wm_min(staged, wm_round_up(wm_ceil_div(n, control->threads), WM_TILE_ROWS));
+    staged = wm_clip((int64_t)(WM_SUMS_BYTES / 8 / row_sums), 1, wm_max(staged, 1));
+    prediction job = {p, {.X = *X}, list, staged, out};
     const double cycles = wm_prediction_cycles(p) + wm_row_cycles(X);
-    return wm_run_spans(control, n, batch, cycles, predict_span, &job);
+    return wm_run_spans(control, n, staged, cycles, predict_span, &job);
 }
 
 wm_status wm_predict(const wm_predictor *predictor, const wm_matrix *X, const wm_control *control,
                      double *out) {
     wm_status status = predict_rows(predictor, X, NULL, X->n_rows, control, out);
-    if (status != WM_OK || predictor->recipe.float64) return status;
+    if (status != WM_OK || predictor->plan.float64) return status;
 
     const int64_t per_row = results_per_row(&predictor->expansion);
     int64_t n_doubtful = 0;

@@ -1,0 +1,34 @@
+/* How a built-in kernel is evaluated on given data: the formula, the layout and the block sizes. */
+#ifndef WM_PLAN_H
+#define WM_PLAN_H
+
+#include "kernel/tuning.h"
+#include "matrix/matrix.h"
+
+#define WM_MOST_STAGED 192
+
+typedef struct {
+    wm_kernel kernel;
+    bool float64;
+    bool sparse;    /* rows stay sparse; otherwise CSR rows are made dense as they are read */
+    bool distances; /* sums squared differences, because dot products would cancel */
+    bool cancels;   /* dot products cancel, but sparse rows have no other formula */
+    int64_t n_cols;
+    const double *center;
+    double cycles;       /* for one kernel value */
+    int64_t staged_rows; /* to stream against a panel at a time, at most WM_MOST_STAGED */
+    int64_t panel_rows;  /* the most to pack in a panel, a multiple of WM_PAD */
+} wm_kernel_plan;
+
+/* Half the rows' squared norms: their mean and their largest. */
+typedef struct {
+    double mean, largest;
+} wm_extent;
+
+wm_extent wm_extent_of(const double *halves, int64_t n);
+wm_kernel_plan wm_plan_kernel(const wm_matrix *X, const wm_kernel *kernel, wm_extent extent,
+                              bool float64);
+/* Whether every intermediate value stays well inside float32's range. */
+bool wm_fits_float32(const wm_kernel *kernel, double largest_half);
+
+#endif

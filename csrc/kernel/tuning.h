@@ -1,0 +1,38 @@
+/* The constants that decide how fast kernel values are computed. Any positive values give a right
+ * answer. These were chosen on the kernel cases of benchmarks/cases.py, on x86-64 with AVX-512.
+ * Costs are rough CPU cycles. They steer the solver in place of a clock, so that fits repeat. */
+#ifndef WM_KERNEL_TUNING_H
+#define WM_KERNEL_TUNING_H
+
+/* A stored value of a sparse row costs this many dense ones. CSR rows that are fuller than
+ * WM_DENSE_ENOUGH are therefore made dense as they are read. */
+#define WM_SPARSE_COST 3
+#define WM_DENSE_ENOUGH 0.3
+/* Up to this many columns, a sparse panel has a line for each. Beyond, a hash table finds them,
+ * which costs a look-up for each stored value and saves the lines that would be empty. */
+#define WM_FEW_COLUMNS 512
+/* A hashed column gets a dense line if one row in this many uses it. Otherwise a list is faster. */
+#define WM_LANES_PER_ENTRY 48
+
+/* Staged rows should share the second-level cache with one strip of the panel. A wider panel
+ * repays staging better, until it leaves the last-level cache. */
+#define WM_STAGED_BYTES 3e5
+#define WM_PANEL_BYTES 4e6
+
+/* What one value costs when it is not computed from features. */
+#define WM_CACHED_CYCLES 0.5
+#define WM_TABLE_CYCLES 2
+#define WM_GRAM_CYCLES 3
+#define WM_CALLBACK_CYCLES 100
+/* A cheaper value is computed again, which is faster than writing it to memory and reading it
+ * back. In float32 that is up to about a hundred stored features. */
+#define WM_WORTH_CACHING_CYCLES 7
+#define WM_WORTH_TABULATING_CYCLES 8
+
+/* The expansion |x|^2 + |z|^2 - 2 x.z costs half as much as summing squared differences, but loses
+ * about gamma |x|^2 units in the last place. It is used while that stays below these. */
+#define WM_MEAN_LOSS_FLOAT32 16
+#define WM_WORST_LOSS_FLOAT32 1e3
+#define WM_WORST_LOSS_FLOAT64 2e4
+
+#endif

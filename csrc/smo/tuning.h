@@ -1,0 +1,73 @@
+/* The constants that decide how fast the kernel solver is. None of them can make an answer wrong:
+ * those that correctness rests on are in precision.c. These were chosen on the kernel cases of
+ * benchmarks/cases.py, on x86-64 with AVX-512. Costs are rough CPU cycles, as in kernel/tuning.h.
+ */
+#ifndef WM_SMO_TUNING_H
+#define WM_SMO_TUNING_H
+
+/* ---- The working set ---- */
+
+/* A larger set updates the gradient more efficiently, but its pair updates cost more, and they run
+ * on one thread. The set has one slot for so many active rows, within these limits... */
+#define WM_ROWS_PER_SLOT 20
+#define WM_USUAL_SET_LEAST 256
+#define WM_USUAL_SET_MOST 512
+/* ...or, up to this size, half of the free variables, which converge slowly if taken few at a time.
+ */
+#define WM_SET_FOR_FREE_MOST 1024
+/* One set takes all active variables if there are at most so many beyond the free ones. Its tile is
+ * then computed once, and rounds need no kernel values. */
+#define WM_WHOLE_SET_EXTRA 384
+/* Sizes are multiples of the smallest. Beside a cache the tile stays small, to leave it memory. */
+#define WM_SMALLEST_SET 64
+#define WM_LARGEST_SET_BESIDE_CACHE 1280
+#define WM_BYTES_PER_TILE_ENTRY 16 /* with its part of Newton's factor */
+#define WM_COPY_CYCLES 3           /* to copy a tile entry that is not next to the last */
+#define WM_SCAN_CYCLES 10          /* to find the violators, for each active row */
+
+/* A round ends when its subproblem's violation has fallen to this fraction. Accuracy is wasted on a
+ * set that holds only some of the free variables, and is cheap on one that holds every row. */
+#define WM_REDUCTION 0.1
+#define WM_REDUCTION_SOME_FREE 0.4
+#define WM_REDUCTION_ALL_ROWS 0.01
+/* A round alternates bursts of pair updates with Newton steps, at most so many times. */
+#define WM_MOST_BURSTS 4
+/* A Newton step may stop at so many bounds. Each costs a triangular solve. */
+#define WM_MOST_CONSTRAINTS 128
+
+/* ---- Shrinking ---- */
+
+/* Deciding what to shrink scans the active rows, so it waits for this much other work for each. */
+#define WM_REVIEW_CYCLES 600
+/* Reordering the rows pays only if at most this fraction of them stays active. */
+#define WM_MOST_KEPT 0.7
+/* Each level with the rows inside it has about this many times the rows of the next. */
+#define WM_LEVEL_GROWTH 3
+/* The levels' limits are quantiles of so many clearances. */
+#define WM_CLEARANCES_SAMPLED 512
+/* A level is restored when the work done since shrinking is this many times the cost of restoring
+ * it: the first figure at first, and the second once the violation has fallen to WM_DUE_FRACTION of
+ * what it was. Restoring sooner costs kernel values, and later solves the wrong problem for longer.
+ */
+#define WM_EARLY_PATIENCE 8
+#define WM_DUE_PATIENCE 0.4
+#define WM_DUE_FRACTION 0.3
+/* A level whose clearance is this many violations seldom matters, and keeps its early patience. */
+#define WM_SAFE_CLEARANCE 0.5
+
+/* ---- Starts ---- */
+
+/* A solve starts on a sample of at most so many rows, and multiplies the sample by this factor each
+ * time that its violation has fallen to this fraction of the first. */
+#define WM_SMALLEST_SAMPLE 500
+#define WM_SAMPLE_GROWTH 4
+#define WM_SAMPLE_REDUCTION 0.1
+/* Duplicates are merged if there is more than one in so many rows. A row tries to join only a few
+ * of its duplicates, since each of them may have another target. */
+#define WM_ROWS_PER_DUPLICATE 50
+#define WM_MOST_LEADERS_TRIED 8
+/* Up to so many rows a fit is so quick that it runs in float64, and does not look for duplicates.
+ */
+#define WM_FEW_ROWS 1000
+
+#endif
