@@ -1,19 +1,27 @@
-"""Proves a fitted model optimal in float64, from its public attributes alone.
+"""Proves a fitted model optimal, and its report true, from its public attributes alone.
 
 Any model's primal value lies above the optimum and any feasible multipliers' dual value lies below
 it, so a small gap between the two is a proof that trusts no solver. Nothing here imports
-widemargin, and scikit-learn's models can be examined too.
+widemargin, and scikit-learn's models can be examined too. The arithmetic is float64 or better, and
+a fault counts only where it exceeds the oracle's own rounding error.
 """
 
 import copy
 
 import numpy as np
-from numpy.testing import assert_allclose
 
-from . import kernel, linear
-from .common import dense
+from . import expansion, kernel, linear
+from .common import dense, sum_error
 
-__all__ = ["assert_optimal", "assert_report_is_true", "certify", "dense", "is_linear", "outputs"]
+__all__ = [
+    "assert_optimal",
+    "assert_report_is_true",
+    "certify",
+    "dense",
+    "find_faults",
+    "is_linear",
+    "outputs",
+]
 
 # Float64 sums of a few thousand terms agree to about this.
 NOISE = 1e-10
@@ -36,9 +44,8 @@ def certify(model, X, y, sample_weight=None):
 def assert_optimal(model, X, y, sample_weight=None, *, gap=None):
     """The model is as good as its `tol` promises, and says so truthfully.
 
-    A linear `tol` bounds the gap itself. A kernel `tol` bounds the KKT violation, with as much
-    again for rounding; the gap follows to within a factor that grows with C. A linear kernel may
-    instead have gone to the linear solver, and must then show a gap well below `tol`.
+    A linear `tol` bounds the gap itself. A kernel `tol` bounds the KKT violation, and the gap
+    follows to within a factor that grows with C.
     """
     certificates = assert_report_is_true(model, X, y, sample_weight)
     assert model.converged_.all()
@@ -46,46 +53,92 @@ def assert_optimal(model, X, y, sample_weight=None, *, gap=None):
         gap = model.tol if is_linear(model) else 10 * model.tol
     for certificate in certificates:
         assert -NOISE <= certificate.gap <= gap + NOISE
-        by_gap = getattr(model, "kernel", "") == "linear" and certificate.gap <= model.tol / 10
-        assert by_gap or certificate.violation <= 2 * model.tol + NOISE
-    if is_linear(model):
-        assert (model.duality_gap_ <= model.tol).all()
     return certificates
 
 
 def assert_report_is_true(model, X, y, sample_weight=None):
-    """`objective_`, `duality_gap_` and the predictions are those of the fitted arrays."""
+    """The model has no fault, and a kernel model's reported gap is not far too wide."""
     certificates = certify(model, X, y, sample_weight)
-    shape = (len(certificates),)
-    assert model.objective_.shape == model.duality_gap_.shape == model.converged_.shape == shape
-    rounding = NOISE + (0 if is_linear(model) else model.tol)
-    for certificate, objective, gap in zip(
-        certificates, model.objective_, model.duality_gap_, strict=True
-    ):
-        size = abs(certificate.primal)
-        unknown = 0 if certificate.exact else 10 * rounding + 10 * abs(certificate.gap)
-        error = certificate.primal_error
-        assert abs(objective - certificate.primal) <= (rounding + unknown) * size + NOISE + error
-        assert gap >= 0
-        if not is_linear(model):
-            claimed_dual = objective - gap * abs(objective) - error
-            assert claimed_dual <= certificate.dual + (NOISE + kernel_bias(model)) * (size + 1)
-            excess = gap - certificate.gap - 10 * rounding - unknown
-            assert excess <= 0 or excess * abs(objective) <= error
-    assert_predictions_match(model, X, certificates, rounding)
+    faults = find_faults(model, X, certificates)
+    assert not faults, faults
+    if not is_linear(model):
+        for found, gap in zip(certificates, model.duality_gap_, strict=True):
+            excess = gap - found.gap - 10 * (model.tol + NOISE)
+            assert excess <= 0 or excess * abs(found.primal) <= found.objective_error
     return certificates
 
 
-def kernel_bias(model):
-    """Float32 kernel values may all lean the same way, by less than their last place."""
-    return 0 if getattr(model, "precision", "") == "float64" else min(model.tol, 2.0**-23)
+def find_faults(model, X, certificates):
+    """What is untrue of the model, given `certify`'s findings: the figures for each kind of fault.
+
+    objective     `objective_` is not the model's
+    gap           `duality_gap_` is below the true gap, or implies a bound that is not proved
+    converged     `converged_`, but the KKT violation, or a linear model's gap, exceeds `tol`
+    start         not converged, and worse than the constant model that the solver started from
+    decisions     the model's outputs are not those of its coefficients
+    coefficients  `converged_`, but a linear kernel's `dual_coef_` describes another function
+    """
+    shape = (len(certificates),)
+    assert model.objective_.shape == model.duality_gap_.shape == model.converged_.shape == shape
+    faults = {}
+    for number, found in enumerate(certificates):
+        reported = (model.objective_[number], model.duality_gap_[number], model.converged_[number])
+        faults.update(report_faults(model, found, *reported))
+    if is_linear(model) or model.converged_.all():
+        faults.update(prediction_faults(model, X, certificates, model.tol))
+    return faults
 
 
-def assert_predictions_match(model, X, certificates, rounding):
+def report_faults(model, found, objective, gap, converged):
+    if converged and is_linear(model) and not gap <= model.tol:
+        yield "converged", f"at a gap of {gap:.3g}"
+    if converged and found.violation > model.tol + NOISE + 2 * found.decision_error / found.unit:
+        yield "converged", f"at a KKT violation of {found.violation / model.tol:.4g} tol"
+    if np.isnan(gap):  # an indefinite kernel's dual bounds nothing
+        return
+    if np.isinf(found.primal):
+        if gap < 1 and not converged:
+            yield "gap", f"{gap:.3g} for an infeasible model"
+        return
+    size = max(abs(found.primal), abs(objective))
+    error = found.objective_error + NOISE * max(size, abs(found.dual))
+    # Rounding may move the objective by less than the gap, which then allows for it.
+    rounding = min(gap, model.tol) if converged else gap
+    if not abs(objective - found.primal) <= rounding * size + error:
+        yield "objective", f"{objective:.9g} for a true {found.primal:.9g}"
+    # Without a linear model's multipliers, the oracle's dual may be weaker than the solver's.
+    proved = max(found.primal, objective) - found.dual <= gap * size + error
+    if hasattr(model, "dual_coef_") and not proved:
+        yield "gap", f"{gap:.6g} for a true {found.gap:.6g}"
+    if not converged and found.primal > found.constant_primal * (1 + model.tol) + error:
+        yield "start", f"{found.primal:.6g} against a constant's {found.constant_primal:.6g}"
+
+
+def prediction_faults(model, X, certificates, tol):
+    """Compares the outputs on the training rows, and for kernel models on new rows too."""
     if hasattr(model, "decision_function_shape"):
         model = copy.copy(model).set_params(decision_function_shape="ovo")
-    expected = np.column_stack([certificate.decisions for certificate in certificates])
-    actual = outputs(model, X).reshape(expected.shape)
-    error = max(certificate.decision_error for certificate in certificates)
-    allowed = rounding * max(1, np.abs(expected).max()) + error
-    assert_allclose(actual, expected, rtol=0, atol=allowed)
+    expected = np.column_stack([found.decisions for found in certificates])
+    errors = np.array([found.decision_error for found in certificates])
+    allowed = tol * np.array([found.unit for found in certificates]) * (not is_linear(model))
+    trials = [(X, expected, errors)]
+    if not is_linear(model) and model.kernel != "precomputed":
+        rows = rows_nearby(dense(X))
+        decisions, sizes, _ = expansion.evaluate(model, rows, X, np.longdouble)
+        trials.append((rows, decisions, sum_error(sizes, np.longdouble)))
+    for rows, expected, errors in trials:
+        misses = np.abs(outputs(model, rows).reshape(expected.shape) - expected)
+        if not (misses <= allowed + errors + NOISE * np.abs(expected)).all():
+            yield "decisions", f"off by {misses.max():.3g}, where tol is {allowed.min():.3g}"
+    if (
+        not is_linear(model)
+        and ((effects := expansion.imbalance_effects(model, X)) > allowed).any()
+    ):
+        yield "coefficients", f"off by {effects.max():.3g}, where tol is {allowed.min():.3g}"
+
+
+def rows_nearby(X):
+    """A few rows on the way from training rows to others, the outermost among them."""
+    outermost = np.argsort(np.abs(X - np.median(X, axis=0)).max(axis=1))[-6:]
+    rows = X[np.r_[outermost, : len(X) : -(-len(X) // 6)]]
+    return rows + np.geomspace(1e-4, 0.5, len(rows))[:, None] * (rows[::-1] - rows)

@@ -1,27 +1,30 @@
 """What the kernel and linear oracles share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-
-# The error of a float64 sum, as a fraction of the sum of its terms' sizes.
-CANCELLATION = 4 * np.finfo(float).eps
+from scipy.optimize import minimize_scalar
 
 
 @dataclass(frozen=True)
 class Certificate:
+    """What the oracle finds for one binary problem."""
+
     primal: float
     dual: float
     decisions: np.ndarray  # of every training row
-    violation: float = 0.0  # of the KKT conditions, in the units of a kernel model's tol
-    exact: bool = True  # False if the primal has a variable that the model does not publish
-    decision_error: float = 0.0  # what float64 itself leaves unknown of a decision value
-    primal_error: float = 0.0  # and of the primal
+    violation: float = 0.0  # of the KKT conditions, as a multiple of `unit`
+    unit: float = 1.0  # the change of a decision value that a kernel model's tol is relative to
+    constant_primal: float = np.inf  # that of the best model with w = 0, if the solver starts there
+    decision_error: float = 0.0  # what the oracle's own rounding leaves unknown of a decision value
+    objective_error: float = 0.0  # and of the primal and the dual
 
     @property
     def gap(self):
-        return 0.0 if self.primal == self.dual else (self.primal - self.dual) / abs(self.primal)
+        if self.primal == self.dual or np.isinf(self.primal):
+            return float(self.primal != self.dual)
+        return (self.primal - self.dual) / abs(self.primal)
 
 
 def dense(array):
@@ -45,11 +48,20 @@ def box(C, weights):
     return np.where(weights > 0, C, 0.0) * weights
 
 
-def with_errors(certificate, term_sizes, slopes):
-    """Adds float64's errors, from the size of each decision's terms and each loss's slope."""
-    errors = CANCELLATION * term_sizes
-    primal_error = np.where(np.isinf(slopes), 0, slopes) @ errors
-    return replace(certificate, decision_error=errors.max(), primal_error=primal_error)
+def sum_error(term_sizes, dtype=np.float64):
+    """The rounding error of a sum in that type, from the sum of its terms' sizes."""
+    return 4 * float(np.finfo(dtype).eps) * np.asarray(term_sizes, np.float64)
+
+
+def finite(slopes):
+    return np.where(np.isinf(slopes), 0, slopes)
+
+
+def least_over_constants(primal_of, low, high):
+    """The least value of a convex function of the intercept."""
+    options = {"xatol": 1e-6 * (high - low)}
+    found = minimize_scalar(lambda t: primal_of(low + t), bounds=(0, high - low), options=options)
+    return found.fun
 
 
 def hard_margin_primal(norm2, margins):

@@ -1,9 +1,9 @@
 """Certificates of the five kernel formulations. Throughout, f = Kc + b and norm2 = c'Kc."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.base import is_classifier, is_regressor
 
 from .common import (
@@ -11,67 +11,85 @@ from .common import (
     box,
     class_weights,
     dense,
+    finite,
     hard_margin_primal,
+    least_over_constants,
     row_weights,
-    with_errors,
+    sum_error,
 )
+from .expansion import coefficients, evaluate, gram, kernel_values
+
+__all__ = ["certify", "gram"]
 
 SLOP = 1e-9  # relative, on the constraints
 
 
-def gram(A, B, kernel="rbf", gamma=1.0, degree=3, coef0=0.0):
-    A, B = dense(A), dense(B)
-    if kernel == "rbf":
-        return np.exp(-gamma * cdist(A, B, "sqeuclidean"))
-    if kernel == "linear":
-        return A @ B.T
-    inner = gamma * (A @ B.T) + coef0
-    return {"poly": lambda: inner**degree, "sigmoid": lambda: np.tanh(inner)}[kernel]()
-
-
-def support_columns(model, X):
-    """The kernel between every training row and the support vectors."""
-    if model.kernel == "precomputed":
-        return dense(X)[:, model.support_]
-    X = dense(X)
-    if callable(model.kernel):
-        return dense(model.kernel(X, X[model.support_]))
-    if model.kernel == "linear" and (is_classifier(model) or is_regressor(model)):
-        # Multipliers that sum to zero ignore a shift of the vectors, which spares cancellation.
-        return X @ (X[model.support_] - X.mean(axis=0)).T
-    gamma = getattr(model, "gamma_", model.gamma)
-    return gram(X, X[model.support_], model.kernel, gamma, model.degree, model.coef0)
-
-
 def certify(model, X, y, sample_weight):
-    K, coef = support_columns(model, X), dense(model.dual_coef_)
-    weights = row_weights(sample_weight, len(K))
+    """Works in float64, or in long double where float64's own rounding could hide a fault."""
+    certificates = certify_in(np.float64, model, X, y, sample_weight)
+    blurred = any(
+        found.decision_error > 1e-2 * model.tol * found.unit
+        or found.objective_error > 1e-3 * model.tol * abs(found.primal)
+        for found in certificates
+    )
+    return certify_in(np.longdouble, model, X, y, sample_weight) if blurred else certificates
 
-    def examine(formulation, given, weights, support_coef, intercept):
-        c, products = np.zeros(len(K)), K @ support_coef
-        c[model.support_] = support_coef
-        certificate = formulation(model, given, weights, c, products + intercept, c @ products)
-        sizes = np.abs(K) @ np.abs(support_coef) + abs(intercept)
-        return with_errors(certificate, sizes, box(getattr(model, "C", 1), weights))
 
-    if is_regressor(model):
-        return [examine(regression, y, weights, coef[0], model.intercept_[0])]
-    if not is_classifier(model):
-        largest = np.abs(K).max()
-        return [examine(one_class, largest, weights, coef[0], model.intercept_[0])]
-
-    numbers, factors = class_weights(model, y, weights)
-    formulation = nu_classification if type(model).__name__ == "NuSVC" else classification
-    owners, certificates = numbers[model.support_], []
-    for pair, (i, j) in enumerate(combinations(range(len(factors)), 2)):
-        pair_coef = coef[j - 1] * (owners == i) + coef[i] * (owners == j)
-        signs = (numbers == i) * 1.0 - (numbers == j)
-        if len(factors) == 2:
-            signs = -signs
-        pair_weights = weights * factors[numbers] * np.abs(signs)
-        intercept = model.intercept_[pair]
-        certificates.append(examine(formulation, signs, pair_weights, pair_coef, intercept))
+def certify_in(dtype, model, X, y, sample_weight):
+    decisions, sizes, norm2 = evaluate(model, X, X, dtype)
+    errors = sum_error(sizes, dtype) + sum_error(np.abs(decisions))
+    certificates = []
+    for number, (coef, (formulation, given, weights)) in enumerate(
+        zip(coefficients(model), problems(model, X, y, sample_weight), strict=True)
+    ):
+        c, f, error = np.zeros(len(weights)), decisions[:, number], errors[:, number]
+        c[model.support_] = coef
+        found, slopes = formulation(model, given, weights, c, f, float(norm2[number]))
+        decision_error, objective_error = error[weights > 0].max(), finite(slopes) @ error
+        certificates.append(
+            replace(found, decision_error=decision_error, objective_error=objective_error)
+        )
     return certificates
+
+
+def problems(model, X, y, sample_weight):
+    """For each binary problem: its formulation, what that is given, and the rows' weights."""
+    weights = row_weights(sample_weight, np.shape(X)[0])
+    if is_regressor(model):
+        yield regression, dense(y), weights
+    elif is_classifier(model):
+        formulation = nu_classification if type(model).__name__ == "NuSVC" else classification
+        yield from ((formulation, *pair) for pair in class_pairs(model, y, weights))
+    else:
+        yield one_class, kernel_spread(model, X, weights), weights
+
+
+def class_pairs(model, y, weights):
+    """The signs and the weights of the rows in each pair of classes."""
+    numbers, factors = class_weights(model, y, weights)
+    for i, j in combinations(range(len(factors)), 2):
+        signs = (numbers == i) * 1.0 - (numbers == j)
+        yield -signs if len(factors) == 2 else signs, weights * factors[numbers] * np.abs(signs)
+
+
+def kernel_spread(model, X, weights):
+    """Half a squared distance between rows in feature space, no less than a typical one."""
+    rows = np.flatnonzero(weights)
+    rows = rows[:: -(-len(rows) // 200)]
+    K = kernel_values(model, dense(X)[rows], X, rows)
+    halves = np.abs((K.diagonal() + K.diagonal()[:, None]) / 2 - K)
+    halves = halves[halves > 1e-14 * np.abs(K.diagonal())]
+    if not len(halves):
+        return np.abs(K).max() or 1.0
+    return halves.max() if len(rows) < 100 else np.quantile(halves, 0.95)
+
+
+def target_spread(y):
+    """The deviation from the median that two thirds of the other targets stay within."""
+    median = np.quantile(y, 0.5, method="lower")
+    deviations = np.abs(y - median)
+    deviations = deviations[deviations > 1e-9 * np.quantile(deviations, 0.9, method="lower")]
+    return np.quantile(deviations, 0.68) if len(deviations) else abs(median) or 1.0
 
 
 def assert_feasible(c, lower, upper, total=0.0, error=0.0):
@@ -80,14 +98,23 @@ def assert_feasible(c, lower, upper, total=0.0, error=0.0):
     assert abs(c.sum() - total) <= SLOP * np.abs(c).sum() + error, "the multipliers' sum is wrong"
 
 
-def assert_signs_and_bounds(c, signs, bounds):
-    assert_feasible(c, np.where(signs < 0, -bounds, 0), np.where(signs > 0, bounds, 0))
+def signed_box(signs, bounds):
+    return np.where(signs < 0, -bounds, 0), np.where(signs > 0, bounds, 0)
 
 
-def violation(alphas, bounds, shortfalls):
-    """A row short of its target needs its alpha at the bound, and one beyond it needs zero."""
-    can_rise, can_fall = alphas < bounds * (1 - SLOP), alphas > 0
-    return max(shortfalls[can_rise].max(initial=0), (-shortfalls[can_fall]).max(initial=0))
+def extremes(c, lower, upper, residuals):
+    """Fan, Chen and Lin's m and -M, about the intercept: how far rows pull it up, and down.
+
+    A row's residual is its target less f. It must not be positive while its c can rise, nor
+    negative while its c can fall.
+    """
+    can_rise, can_fall = c < upper * (1 - SLOP), c > lower * (1 - SLOP)
+    return residuals[can_rise].max(initial=-np.inf), (-residuals[can_fall]).max(initial=-np.inf)
+
+
+def violation(*groups):
+    """LIBSVM's m - M in the worst group, or a single row's violation if the intercept is amiss."""
+    return max(0, *(max(up + down, up, down) for up, down in groups))
 
 
 def best_rescaled_primal(norm2, margins, bounds):
@@ -106,66 +133,80 @@ def best_rescaled_primal(norm2, margins, bounds):
     return high**2 * norm2 / 2 + bounds @ np.maximum(0, 1 - high * margins)
 
 
+# Each formulation returns its certificate, and a bound on the objectives' slope in each row's f.
+
+
 def classification(model, signs, weights, c, f, norm2):
     """min norm2 / 2 + C sum(weights max(0, 1 - y f))"""
     bounds, margins = box(model.C, weights), signs * f
-    assert_signs_and_bounds(c, signs, bounds)
-    dual = signs @ c - norm2 / 2
+    lower, upper = signed_box(signs, bounds)
+    assert_feasible(c, lower, upper)
+    worst = violation(extremes(c, lower, upper, signs - f))
     if np.isinf(model.C):
         primal = hard_margin_primal(norm2, margins[weights > 0])
         dual = (signs @ c) ** 2 / (2 * norm2)  # without bounds, any multiple of c is feasible
-    else:
-        primal = best_rescaled_primal(norm2, margins, bounds)
-    worst = violation(signs * c, bounds, 1 - margins)
-    return Certificate(primal, dual, f, worst)
+        return Certificate(primal, dual, f, worst), 2 * np.abs(c)
+    primal = best_rescaled_primal(norm2, margins, bounds)
+    constant = 2 * min(upper.sum(), -lower.sum())
+    found = Certificate(primal, signs @ c - norm2 / 2, f, worst, constant_primal=constant)
+    return found, np.where(margins < 2, bounds, np.abs(c))
 
 
 def nu_classification(model, signs, weights, c, f, norm2):
     """min norm2 / 2 - nu sum(weights) rho + sum(weights max(0, rho - y f)), published over rho"""
     budget = model.nu * weights.sum()
     rho = budget / np.abs(c).sum()
-    assert_signs_and_bounds(rho * c, signs, weights)
-    shortfalls = 1 - signs * f
-    primal = rho**2 * norm2 / 2 + rho * (weights @ np.maximum(0, shortfalls) - budget)
-    worst = violation(rho * signs * c, weights, shortfalls)
-    return Certificate(primal, -(rho**2) * norm2 / 2, f, worst, exact=False)
+    assert_feasible(rho * c, *signed_box(signs, weights))
+    primal = rho**2 * norm2 / 2 + rho * (weights @ np.maximum(0, 1 - signs * f) - budget)
+    boxes = [signed_box(signs, weights * (signs == side)) for side in (1, -1)]
+    worst = violation(*(extremes(rho * c * (a != b), a, b, signs - f) for a, b in boxes))
+    return Certificate(primal, -(rho**2) * norm2 / 2, f, worst), rho * weights * (signs * f < 2)
 
 
 def regression(model, y, weights, c, f, norm2):
     """min norm2 / 2 + C sum(weights max(0, |y - f| - epsilon)); NuSVR also pays for epsilon"""
-    y, bounds = dense(y), box(model.C, weights)
-    errors, fixed_tube = np.abs(y - f), type(model).__name__ == "SVR"
+    bounds, fixed_tube = box(model.C, weights), type(model).__name__ == "SVR"
+    budget = 0 if fixed_tube else model.nu * bounds.sum()
     # NuSVR's c is the difference of two variables, which may both be as large as their bound.
     assert_feasible(c, -bounds, bounds, error=0 if fixed_tube else 1e-12 * bounds.sum())
-    if fixed_tube:
-        epsilon, price, dual_price = model.epsilon, 0, model.epsilon * np.abs(c).sum()
-    else:
-        budget = model.nu * bounds.sum()
-        assert np.abs(c).sum() <= budget * (1 + SLOP), "the multipliers exceed nu's budget"
+    assert fixed_tube or np.abs(c).sum() <= budget * (1 + SLOP), (
+        "the multipliers exceed nu's budget"
+    )
+
+    def best_tube(errors):
+        if fixed_tube:
+            return model.epsilon
         order = np.argsort(-errors)
         spent = np.cumsum(bounds[order]) > budget * (1 + SLOP)
-        epsilon = errors[order[spent.argmax()]] if spent.any() else 0.0
-        price, dual_price = budget * epsilon, 0
-    primal = norm2 / 2 + price + bounds @ np.maximum(0, errors - epsilon)
-    worst = max(
-        violation(np.maximum(side * c, 0), bounds, side * (y - f) - epsilon) for side in (1, -1)
-    )
-    spread = np.ptp(y) / 2 or 1.0  # above any robust spread
-    return Certificate(primal, y @ c - dual_price - norm2 / 2, f, worst / spread, fixed_tube)
+        return errors[order[spent.argmax()]] if spent.any() else 0.0
+
+    def loss(errors):
+        outside = errors - best_tube(errors)
+        return budget * best_tube(errors) + bounds[outside > 0] @ outside[outside > 0]
+
+    epsilon, kept = best_tube(np.abs(y - f)), y[weights > 0]
+    above = extremes(np.maximum(c, 0), 0 * weights, bounds, y - f - epsilon)
+    below = extremes(np.minimum(c, 0), -bounds, 0 * weights, y - f + epsilon)
+    worst = violation(np.maximum(above, below)) if fixed_tube else violation(above, below)
+    dual = (y - np.median(kept)) @ c - fixed_tube * epsilon * np.abs(c).sum() - norm2 / 2
+    constant = np.inf
+    if np.isfinite(model.C):
+        constant = least_over_constants(lambda b: loss(np.abs(y - b)), kept.min(), kept.max())
+    unit, primal = target_spread(kept), norm2 / 2 + loss(np.abs(y - f))
+    return Certificate(primal, dual, f, worst / unit, unit, constant), bounds
 
 
-def one_class(model, largest_kernel_value, weights, c, f, norm2):
+def one_class(model, spread, weights, c, f, norm2):
     """min norm2 / 2 - nu sum(weights) rho + sum(weights max(0, rho - Kc))
 
-    The published rho is lowered on purpose, so the primal takes the best one.
+    The published rho is lowered by up to the tolerance on purpose, so the primal takes the best.
     """
     budget, scores = model.nu * weights.sum(), f - model.intercept_[0]
     assert_feasible(c, 0, weights, budget)
     order = np.argsort(scores)
     rho = scores[order[np.argmax(np.cumsum(weights[order]) >= budget * (1 - SLOP))]]
     primal = norm2 / 2 - budget * rho + weights @ np.maximum(0, rho - scores)
-    unit = largest_kernel_value * weights[weights > 0].mean() or 1
-    if model.kernel == "poly":  # its support vectors may be far smaller than the other rows
-        unit = max(unit, abs(rho))
-    worst = violation(c, weights, -f) / (1.5 * unit)  # tol for the lowering, on top of 2 tol
-    return Certificate(primal, -norm2 / 2, f, worst, exact=False)
+    unit = spread * min(weights[weights > 0].mean(), budget / 10)
+    up, down = extremes(c, 0 * weights, weights, -f)
+    worst = max(0, up + down, up, down / 2) / unit
+    return Certificate(primal, -norm2 / 2, f, worst, unit), 2 * c + weights * (scores <= rho)

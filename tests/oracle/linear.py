@@ -4,6 +4,8 @@ Multipliers are only hints here. They are made feasible first, so a wrong one ca
 bound but never falsify it. They come from `dual_coef_`, and from the slopes of a smooth loss.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 from scipy.special import entr, expit, xlog1py
@@ -14,20 +16,25 @@ from .common import (
     box,
     class_weights,
     dense,
+    finite,
     hard_margin_primal,
+    least_over_constants,
     row_weights,
-    with_errors,
+    sum_error,
 )
 
 
 class Design:
-    """The rows and coefficients, with a penalised intercept as one more column."""
+    """The rows and coefficients, with a penalised intercept as one more column.
+
+    Products with the rows are in long double, since offsets and large multipliers cancel in them.
+    """
 
     def __init__(self, model, X):
-        self.X = sparse.csr_array(X, dtype=np.float64) if sparse.issparse(X) else dense(X)
+        self.X = (sparse.csr_array(X) if sparse.issparse(X) else dense(X)).astype(np.longdouble)
         self.W = np.atleast_2d(dense(model.coef_))
         intercepts = np.broadcast_to(model.intercept_, len(self.W))
-        self.F = self.X @ self.W.T + intercepts
+        self.F = dense(self.X @ self.W.T + intercepts)
         self.term_sizes = abs(self.X) @ np.abs(self.W).T + np.abs(intercepts)
         penalised = getattr(model, "penalize_intercept", True)
         self.free_intercept = model.fit_intercept and not penalised
@@ -40,7 +47,18 @@ class Design:
             self.duals[model.support_] = dense(model.dual_coef_).T
 
     def combine(self, c):
-        return np.concatenate([self.X.T @ c, self.bias * c.sum(axis=0, keepdims=True)])
+        c = c.astype(np.longdouble)
+        return dense(np.concatenate([self.X.T @ c, self.bias * c.sum(axis=0, keepdims=True)]))
+
+    def with_errors(self, certificate, columns, slopes):
+        """Adds float64's error in a prediction, and the oracle's own in the objectives."""
+        sizes = self.term_sizes[:, columns].sum(axis=1)
+        errors = sum_error(sizes, np.longdouble) + sum_error(np.abs(self.F[:, columns]).sum(axis=1))
+        return replace(
+            certificate,
+            decision_error=sum_error(sizes).max(),
+            objective_error=finite(slopes) @ errors,
+        )
 
 
 def certify(model, X, y, sample_weight):
@@ -75,13 +93,24 @@ def binary(model, design, column, y, bounds):
     w, f, hints = design.W[column], design.F[:, column], [design.duals[:, column]]
     losses, slopes = losses_and_slopes(model, y, f)
     if np.isinf(model.C):
-        primal = hard_margin_primal(w @ w, (y * f)[bounds > 0])
+        primal, constant = hard_margin_primal(w @ w, (y * f)[bounds > 0]), np.inf
     else:
+        constant = constant_primal(model, design, y, bounds)
         primal = (np.abs(w).sum() if is_l1(model) else w @ w / 2) + bounds @ losses
         hints += [] if slopes is None else [bounds * slopes]
     dual = max(dual_value(model, design, y, bounds, c) for c in hints)
     steepness = bounds if slopes is None else np.abs(hints[-1])
-    return with_errors(Certificate(primal, dual, f), design.term_sizes[:, column], steepness)
+    found = Certificate(primal, dual, f, constant_primal=constant)
+    return design.with_errors(found, [column], steepness)
+
+
+def constant_primal(model, design, y, bounds):
+    def primal_of(intercept):
+        return bounds @ losses_and_slopes(model, y, np.full(len(y), intercept))[0]
+
+    if not design.free_intercept:
+        return primal_of(0.0)
+    return least_over_constants(primal_of, y[bounds > 0].min(), y[bounds > 0].max())
 
 
 def is_l1(model):
@@ -90,7 +119,7 @@ def is_l1(model):
 
 def dual_value(model, design, y, bounds, c):
     limits = box(np.inf, bounds) if "squared" in model.loss else bounds
-    c = np.clip(c, -limits, limits)
+    c = np.clip(c, -limits, limits).astype(np.longdouble)  # or they would not balance as exactly
     if not is_regressor(model):
         c = np.where(y * c > 0, c, 0)
     up, down = c[c > 0].sum(), -c[c < 0].sum()
@@ -103,11 +132,11 @@ def dual_value(model, design, y, bounds, c):
         penalty = w @ w / 2
     c, y, bounds = c[bounds > 0], y[bounds > 0], bounds[bounds > 0]
     if model.loss == "logistic":
-        share = np.minimum(np.abs(c) / bounds, 1)
-        return bounds @ (entr(share) - xlog1py(1 - share, -share)) - penalty
+        fraction = np.minimum(np.abs(dense(c)) / bounds, 1)
+        return bounds @ (entr(fraction) - xlog1py(1 - fraction, -fraction)) - penalty
     curvature = (c**2 / (4 * bounds)).sum() if "squared" in model.loss else 0
     tube = model.epsilon * np.abs(c).sum() if is_regressor(model) else 0
-    return y @ c - tube - curvature - penalty
+    return float(y @ c - tube - curvature - penalty)
 
 
 def crammer_singer(design, numbers, bounds):
@@ -124,4 +153,5 @@ def crammer_singer(design, numbers, bounds):
         A *= (scales / scales.max())[numbers, None]
         assert np.abs(A.sum(axis=0)).max() <= 1e-9 * np.abs(A).sum()
     dual = A[own].sum() - (design.combine(A) ** 2).sum() / 2
-    return with_errors(Certificate(primal, dual, design.F), design.term_sizes.sum(axis=1), bounds)
+    found = Certificate(primal, dual, design.F, constant_primal=bounds.sum())
+    return design.with_errors(found, slice(None), bounds)

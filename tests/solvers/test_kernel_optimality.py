@@ -146,10 +146,9 @@ def test_extreme_c(model, C):
 def test_sigmoid_is_stationary_and_claims_no_gap(model, n):
     X, y = sample(model, n=n)
     model = variant(model, kernel="sigmoid", gamma=0.05, coef0=-0.5, nu=0.7).fit(X, y)
-    certificates = oracle.certify(model, X, y)
-    assert certificates[0].violation <= 2 * model.tol
+    assert model.converged_.all()
+    assert not oracle.find_faults(model, X, oracle.certify(model, X, y))
     assert np.isnan(model.duality_gap_).all()
-    oracle.assert_predictions_match(model, X, certificates, model.tol)
 
 
 @each_model(KERNEL_MODELS)
@@ -160,9 +159,7 @@ def test_an_early_stop_is_reported_truthfully(model, n):
         model = variant(model, max_iter=n // 20, tol=1e-5).fit(X, y)
     assert not model.converged_.any()
     assert np.all(model.n_iter_ <= model.max_iter)
-    [certificate] = oracle.certify(model, X, y)
-    if certificate.exact:
-        oracle.assert_report_is_true(model, X, y)
+    oracle.assert_report_is_true(model, X, y)
     assert model.duality_gap_[0] > 1e-5
 
 

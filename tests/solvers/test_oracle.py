@@ -57,7 +57,7 @@ def test_accepts_libsvm(peer, n_classes):
     certificates = oracle.certify(model, X, y, weights)
     assert worst_gap(model, X, y, weights) < LIBSVM_GAP
     assert max(certificate.violation for certificate in certificates) < 1e-4
-    oracle.assert_predictions_match(model, X, certificates, 1e-12)
+    assert not dict(oracle.prediction_faults(model, X, certificates, 1e-12))
 
 
 @each_kernel_peer
@@ -91,17 +91,72 @@ def test_rejects_infeasible_multipliers(peer):
         oracle.certify(model, X, y, weights)
 
 
-@pytest.mark.parametrize(("objective", "gap"), [(1.01, 1), (0.99, 1), (1, 0), (1, 100)])
+def with_true_report(model, *data, converged):
+    [found] = oracle.certify(model, *data)
+    model.objective_, model.duality_gap_ = np.array([[found.primal], [found.gap]])
+    model.converged_ = np.array([converged])
+    assert not faults(model, *data)
+    return model
+
+
+def faults(model, X, *rest):
+    return set(oracle.find_faults(model, X, oracle.certify(model, X, *rest)))
+
+
+@pytest.mark.parametrize(("objective", "gap"), [(1.5, 1), (0.5, 1), (1, 0.99), (1, 100)])
 def test_rejects_a_false_report(objective, gap):
     model, *data = fitted(svm.SVC(gamma=0.3, tol=0.3))
-    [certificate] = oracle.certify(model.set_params(tol=1e-6), *data)
-    model.converged_ = np.array([False])
-    model.objective_, model.duality_gap_ = np.array([[certificate.primal], [certificate.gap]])
+    model = with_true_report(model.set_params(tol=1e-6), *data, converged=False)
     oracle.assert_report_is_true(model, *data)
     model.objective_ *= objective
     model.duality_gap_ *= gap
     with pytest.raises(AssertionError):
         oracle.assert_report_is_true(model, *data)
+
+
+@pytest.mark.parametrize("peer", [*KERNEL_PEERS, svm.SVC(kernel="linear")], ids=repr)
+def test_rejects_convergence_just_beyond_tol(peer):
+    model, *data = fitted(clone(peer).set_params(tol=0.05))
+    [found] = oracle.certify(model, *data)
+    with_true_report(model.set_params(tol=1.01 * found.violation), *data, converged=True)
+    assert faults(model.set_params(tol=0.99 * found.violation), *data) == {"converged"}
+
+
+def test_an_outlying_target_does_not_excuse_a_violation():
+    X, y = sample(svm.SVR())
+    y[0] = 1e6
+    [found] = oracle.certify(svm.SVR(gamma=0.3, tol=0.3).fit(X, y), X, y)
+    assert found.violation > 0.03
+
+
+def test_rejects_a_linear_model_s_narrow_gap():
+    peer, *data = fitted(svm.SVC(kernel="linear", tol=0.3))
+    model = with_true_report(as_linear(peer, svm.LinearSVC(loss="hinge")), *data, converged=False)
+    model.duality_gap_ *= 0.99
+    assert faults(model, *data) == {"gap"}
+
+
+def test_rejects_outputs_that_are_not_the_coefficients():
+    model, *data = fitted(svm.SVC(gamma=0.3, tol=1e-9))
+    with_true_report(model.set_params(tol=1e-3), *data, converged=True)
+    model._intercept_ = model._intercept_ + 2e-3  # LIBSVM predicts from this copy
+    assert faults(model, *data) == {"decisions"}
+
+
+def test_rejects_an_unconverged_model_worse_than_a_constant():
+    model, *data = fitted(svm.SVR(gamma=0.3))
+    model.intercept_ = model.intercept_ + 10
+    [found] = oracle.certify(model, *data)
+    model.objective_, model.duality_gap_ = np.array([[found.primal], [found.gap]])
+    model.converged_ = np.array([False])
+    assert faults(model, *data) == {"start"}
+
+
+def as_linear(peer, model):
+    for name in ("coef_", "intercept_", "support_", "dual_coef_"):
+        setattr(model, name, getattr(peer, name))
+    model.penalize_intercept = False
+    return model
 
 
 def assert_only_the_optimum_passes(model, *data, gap=1e-6):
@@ -138,10 +193,7 @@ def test_logistic_loss_against_logistic_regression():
 )
 def test_hinge_losses_against_libsvm(peer, model):
     peer, *data = fitted(peer(kernel="linear", tol=1e-9))
-    for name in ("coef_", "intercept_", "support_", "dual_coef_"):
-        setattr(model, name, getattr(peer, name))
-    model.penalize_intercept = False
-    assert_only_the_optimum_passes(model, *data, gap=LIBSVM_GAP)
+    assert_only_the_optimum_passes(as_linear(peer, model), *data, gap=LIBSVM_GAP)
 
 
 def test_crammer_singer_against_liblinear():

@@ -7,7 +7,7 @@ import oracle
 import pytest
 from helpers import convergence_warnings, tight, variant
 from sklearn import svm
-from stress.random_problems import random_problem
+from stress.problems import random_problem
 
 from widemargin import NuSVC, OneClassSVM
 

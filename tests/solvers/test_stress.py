@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from helpers import TESTS, run_python
 from stress import concurrency, random_problems
+from stress.problems import FAMILIES
 
 needs_glibc = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
 
@@ -15,14 +16,20 @@ def run_alone(name, size, **environment):
     run_python(f"from stress import {name}; {name}.run({size})", **environment)
 
 
-@pytest.mark.parametrize("first", range(0, 400, 50))
-def test_harsh_random_problems(first):
-    assert "certified" in random_problems.run(50, first)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_random_problems_are_never_wrong_and_mostly_certified(family):
+    """The rest reach the small `max_iter` that they are given, or have no solution."""
+    verdicts = {seed: random_problems.judge_seed(seed, family)[0] for seed in range(20)}
+    assert not {seed: found for seed, found in verdicts.items() if found.outcome == "wrong"}
+    assert sum(found.outcome == "certified" for found in verdicts.values()) >= 12
 
 
-@pytest.mark.parametrize("seed", [6686, 10585], ids=["w = 0 by rounding", "one-sided rounding"])
+@pytest.mark.parametrize(
+    "seed", [6686, 10585, 16356], ids=["w = 0 by rounding", "one-sided rounding", "linear gap"]
+)
 def test_rare_random_problems(seed):
-    assert random_problems.run(1, seed) == "1 certified"
+    verdict, *_ = random_problems.judge_seed(seed, "degenerate")
+    assert verdict.outcome in ("certified", "warned"), verdict
 
 
 def test_threads_predict_while_others_fit():

@@ -4,7 +4,7 @@ import warnings
 from importlib import import_module
 
 FULL_SIZES = {
-    "random_problems": 10_000,
+    "random_problems": 20_000,
     "flat_memory": 4000,
     "concurrency": 16,
     "limits": 512,

@@ -1,115 +1,128 @@
-"""Seeded random problems end in a model that the oracle accepts, a warning or a clear error."""
+"""Random problems end certified, warned or refused, and the oracle finds none of them wrong.
 
+python -m stress.random_problems COUNT [FIRST_SEED] [--family NAME] [--jobs N]
+"""
+
+import argparse
 import re
+import time
 import warnings
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import oracle
-from datasets import STORAGE, noisy_targets
-from helpers import KERNEL_MODELS, LINEAR_MODELS, variant
+from oracle.hulls import least_hull_distance
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
-CLEAR_ERRORS = re.compile(r"\bnu\b|separa|magnitude|two classes|one class")
+from stress.problems import FAMILIES, family_of, hazardous_problem
 
-
-def pick(rng, *choices):
-    return choices[rng.integers(len(choices))]
-
-
-def log_uniform(rng, decades, size=None):
-    return 10 ** rng.uniform(-decades, decades, size)
-
-
-def spoil(rng, X):
-    """The rows, made degenerate or badly scaled in one way."""
-    n, d = X.shape
-    return pick(
-        rng,
-        lambda: X[rng.integers(max(2, n // 4), size=n)],
-        lambda: X[:, :1] * rng.normal(size=d),
-        lambda: X * (rng.random((n, 1)) < 0.5),
-        lambda: np.where(rng.random(d) < 0.5, 1.0, X),
-        lambda: np.round(X),
-        lambda: X * log_uniform(rng, 3, d),
-        lambda: X * log_uniform(rng, 2, (n, 1)),
-        lambda: X * log_uniform(rng, 6),
-        lambda: X + 100,
-    )()
+# What a message must say to be clear. The first match names the cause.
+REFUSALS = {
+    "infeasible nu": r"nu is infeasible",
+    "w = 0": r"w = 0",
+    "not separable": r"separa",
+    "magnitude": r"magnitude",
+    "one class": r"two classes|one class",
+}
+WARNINGS = {
+    "max_iter": r"reached max_iter",
+    "rounding": r"rounding",
+    "no progress": r"progress",
+    "w = 0": r"w = 0|constant",
+}
+# Hulls farther apart than this, over a typical row's length, are ten times too far to be touching.
+APART = 2e-5
 
 
-def random_problem(seed, harsh):
-    """An estimator, with X, y and weights. A mild problem has no excuse for failing."""
-    rng = np.random.default_rng([seed, harsh])
-    model = pick(rng, *pick(rng, KERNEL_MODELS, LINEAR_MODELS))
-    n = int(rng.integers(1000, 1400) if rng.random() < 0.03 else rng.integers(30, 150))
-    n = int(rng.integers(3, 12)) if harsh and rng.random() < 0.15 else n
-    d = pick(rng, 1, 2, 3, 8, 17, 40) if harsh else pick(rng, 4, 8, 17, 40)
-    X = rng.normal(size=(n, d)) * (rng.random((n, d)) < pick(rng, 1, 1, 0.5))
-    n_classes = pick(rng, 3, 4) if getattr(model, "multi_class", "ovr") != "ovr" else 0
-    y = noisy_targets(model, X, rng, n_classes or pick(rng, 2, 2, 3), pick(rng, 0.01, 0.3))
-    X *= log_uniform(rng, 0.5)
-    for _ in range(rng.integers(3) if harsh else 0):
-        X = spoil(rng, X)
-    decades = 3 if harsh else 0.3
-    counts = rng.integers(0, 4, n)
-    counts[np.unique(y, return_index=True)[1][:4]] += 1  # every class keeps some weight
-    weights = pick(rng, None, counts, log_uniform(rng, decades, n))
-    settings = {
-        "C": log_uniform(rng, 6 if harsh else 1),
-        "nu": pick(rng, 1e-4, 0.05, 0.3, 0.6, 0.95, 1) if harsh else rng.uniform(0.35, 0.5),
-        "kernel": pick(rng, "linear", "poly", "rbf", "rbf"),
-        "gamma": log_uniform(rng, 5 if harsh else 0.5) / (d * X.var() or 1),
-        "degree": pick(rng, 1, 2, 3),
-        "coef0": pick(rng, 0.0, 1.0) if harsh else 1.0,
-        "epsilon": pick(rng, 0.0, 0.1, 0.5),
-        "class_weight": pick(rng, None, None, {0: 1.3}),
-        "shrinking": pick(rng, True, False),
-        "cache_size": pick(rng, 0.01, 200),
-        "fit_intercept": pick(rng, True, True, False),
-        "penalize_intercept": pick(rng, True, False, False),
-        "keep_duals": True,
-        "n_jobs": pick(rng, 1, 2),
-    }
-    if harsh and not oracle.is_linear(model):
-        settings["max_iter"] = 2_000_000
-    elif harsh and getattr(model, "penalty", "l2") == "l2":
-        settings["dual"] = ("auto", "auto", True, False)[seed % 4]
-    return variant(model, **settings), pick(rng, *STORAGE.values())(X), y, weights
+class Verdict(NamedTuple):
+    outcome: str  # certified, warned, refused or wrong
+    cause: str = ""
+    figures: str = ""
 
 
-def verdict(model, X, y, weights):
-    """How a fit ended. A wrong model, a false report or an obscure error raises."""
+def cause_of(message, causes):
+    return next((name for name, words in causes.items() if re.search(words, str(message))), None)
+
+
+def judge(model, X, y, weights):
+    """Fits the model, and tells how that ended."""
     with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("error")
         warnings.simplefilter("always", UserWarning)
         try:
             model.fit(X, y, sample_weight=weights)
+            said, causes = [warning.message for warning in caught], WARNINGS
         except ValueError as error:
-            if not CLEAR_ERRORS.search(str(error)):
-                raise
-            return "refused"
-    assert np.isfinite(oracle.outputs(model, X)).all()
-    warned = any(warning.category is ConvergenceWarning for warning in caught)
-    assert warned != model.converged_.all()
-    if warned:
-        return "warned"
-    if not oracle.is_linear(model) and model.duality_gap_.max() > 0.1:
-        # The gap is too wide to prove much, and the report says so.
-        for certificate in oracle.certify(model, X, y, weights):
-            assert certificate.violation <= 2 * model.tol
-        return "certified by KKT alone"
-    oracle.assert_optimal(model, X, y, weights, gap=None if oracle.is_linear(model) else np.inf)
-    return "certified"
+            said, causes = [error], REFUSALS
+    named = [cause_of(message, causes) for message in said]
+    if None in named:
+        return Verdict("wrong", "obscure message", str(said[named.index(None)]))
+    collapsed = "w = 0" in named and type(model).__name__ == "NuSVC"
+    if collapsed and model.kernel == "linear":
+        distance = least_hull_distance(model, X, y, weights)
+        if distance > APART:
+            return Verdict("wrong", "false w = 0", f"the hulls are {distance:.3g} apart")
+    if causes is REFUSALS:
+        return Verdict("refused", named[0])
+
+    if not np.isfinite(oracle.outputs(model, X)).all():
+        return Verdict("wrong", "outputs not finite")
+    if any(isinstance(message, ConvergenceWarning) for message in said) == model.converged_.all():
+        return Verdict("wrong", "warning", f"converged_ is {model.converged_}, with {said}")
+    if not collapsed:  # without a margin, a NuSVC has no multipliers to publish
+        faults = oracle.find_faults(model, X, oracle.certify(model, X, y, weights))
+        if faults:
+            return Verdict("wrong", " and ".join(faults), "; ".join(faults.values()))
+    return Verdict("warned", named[0]) if said else Verdict("certified")
 
 
-def run(count, first=0):
-    verdicts, wrong = Counter(), []
-    for seed in range(first, first + count):
-        problem = random_problem(seed, harsh=True)
-        try:
-            verdicts[verdict(*problem)] += 1
-        except Exception as error:
-            wrong.append(f"seed {seed}, {' '.join(repr(problem[0]).split())}: {error!r:.300}")
-    figures = ", ".join(f"{number} {name}" for name, number in verdicts.most_common())
-    assert not wrong, "\n".join([f"{figures}, {len(wrong)} wrong:", *wrong])
+def judge_seed(seed, family=None):
+    """The verdict on a seed's problem, a line that describes it, and the CPU seconds taken."""
+    family, start = family or family_of(seed), time.process_time()
+    model, X, y, weights = hazardous_problem(seed, family)
+    try:
+        verdict = judge(model, X, y, weights)
+    except Exception as error:
+        verdict = Verdict("wrong", "exception", f"{error!r:.300}")
+    subject = f"seed {seed}, {family}, {X.shape}, {' '.join(repr(model).split())}"
+    return verdict, subject, time.process_time() - start
+
+
+def tally(verdicts):
+    """A line for each outcome, with the counts of its causes."""
+    lines = []
+    for outcome in ("certified", "warned", "refused", "wrong"):
+        causes = Counter(verdict.cause for verdict in verdicts if verdict.outcome == outcome)
+        listed = ", ".join(f"{n} {cause}" for cause, n in causes.most_common() if cause)
+        lines.append(f"{causes.total()} {outcome}" + (f" ({listed})" if listed else ""))
+    return "\n".join(lines)
+
+
+def run(count, first=0, family=None, jobs=1):
+    """Prints each wrong model as it is found, and fails at the end if there was one."""
+    verdicts, seconds = [], 0.0
+    with ProcessPoolExecutor(jobs, initializer=threadpool_limits, initargs=(1, "blas")) as pool:
+        each = partial(pool.map, chunksize=20) if jobs > 1 else map
+        seeds = range(first, first + count)
+        for verdict, subject, spent in each(partial(judge_seed, family=family), seeds):
+            verdicts.append(verdict)
+            seconds += spent
+            if verdict.outcome == "wrong":
+                print(f"{verdict.cause}: {verdict.figures}\n    {subject}", flush=True)
+    figures = f"{count} problems in {seconds:.0f} CPU seconds\n{tally(verdicts)}"
+    if any(verdict.outcome == "wrong" for verdict in verdicts):
+        raise SystemExit(figures)
     return figures
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m stress.random_problems")
+    parser.add_argument("count", type=int)
+    parser.add_argument("first", type=int, nargs="?", default=0, help="the first seed")
+    parser.add_argument("--family", choices=FAMILIES, help="(default: each in turn)")
+    parser.add_argument("--jobs", type=int, default=1, help="processes")
+    print(run(**vars(parser.parse_args())))

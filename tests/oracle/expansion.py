@@ -1,0 +1,83 @@
+"""Kernel values, and a kernel model's decision function from its public attributes."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.base import is_classifier, is_regressor
+
+from .common import dense
+
+
+def gram(A, B, kernel="rbf", gamma=1.0, degree=3, coef0=0.0, dtype=np.float64):
+    A, B = dense(A).astype(dtype), dense(B).astype(dtype)
+    if kernel == "rbf":
+        return np.exp(-gamma * squared_distances(A, B))
+    if kernel == "linear":
+        return A @ B.T
+    inner = gamma * (A @ B.T) + coef0
+    return {"poly": lambda: inner**degree, "sigmoid": lambda: np.tanh(inner)}[kernel]()
+
+
+def squared_distances(A, B):
+    if A.dtype == np.float64:
+        return cdist(A, B, "sqeuclidean")
+    return np.array([((B - row) ** 2).sum(axis=1) for row in A]).reshape(len(A), len(B))
+
+
+def kernel_values(model, rows, X, columns, dtype=np.float64):
+    """The model's kernel between `rows` and those training rows whose numbers are `columns`."""
+    if model.kernel == "precomputed":
+        return dense(rows)[:, columns].astype(dtype)
+    if callable(model.kernel):
+        return dense(model.kernel(dense(rows), dense(X)[columns])).astype(dtype)
+    gamma = getattr(model, "gamma_", model.gamma)
+    return gram(rows, dense(X)[columns], model.kernel, gamma, model.degree, model.coef0, dtype)
+
+
+def coefficients(model):
+    """A row for each binary problem and a column for each support vector, from LIBSVM's layout."""
+    coef = dense(model.dual_coef_)
+    if not is_classifier(model):
+        return coef
+    owners = np.repeat(np.arange(len(model.classes_)), model.n_support_)
+    pairs = combinations(range(len(model.classes_)), 2)
+    return np.array([coef[j - 1] * (owners == i) + coef[i] * (owners == j) for i, j in pairs])
+
+
+def is_centred(model):
+    """A linear kernel whose multipliers sum to zero ignores a shift of the support vectors."""
+    return model.kernel == "linear" and (is_classifier(model) or is_regressor(model))
+
+
+def evaluate(model, rows, X, dtype=np.float64):
+    """For each row and problem, the decision value and the sum of its terms' sizes.
+
+    A third array holds each problem's c'Kc, which needs `rows` to be the training rows X.
+    """
+    coef = coefficients(model).astype(dtype)
+    if is_centred(model):
+        mean = dense(X).mean(axis=0).astype(dtype)
+        vectors = dense(X)[model.support_] - mean
+        w, centred = coef @ vectors, dense(rows) - mean
+        products = centred @ w.T + w @ mean
+        sizes = np.abs(dense(rows)) @ (np.abs(coef) @ np.abs(vectors)).T
+        norm2 = (w * w).sum(axis=1)
+    else:
+        K = kernel_values(model, rows, X, model.support_, dtype)
+        products, sizes = K @ coef.T, np.abs(K) @ np.abs(coef).T
+        norm2 = np.einsum("ps,sp->p", coef, products[model.support_]) if rows is X else None
+    decisions = (products + model.intercept_).astype(np.float64)
+    return decisions, sizes + np.abs(model.intercept_), norm2
+
+
+def imbalance_effects(model, X):
+    """For each problem, the most that `evaluate` changed a decision value by centring.
+
+    Whoever sums dual_coef_ times the plain kernel values gets a function that differs by this.
+    """
+    if not is_centred(model):
+        return np.zeros(len(model.intercept_))
+    reach = np.abs(dense(X) @ dense(X).mean(axis=0)).max()
+    return reach * np.abs([math.fsum(row) for row in coefficients(model)])
