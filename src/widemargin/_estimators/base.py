@@ -11,13 +11,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import Tags
 
 from widemargin._core import Array, Control, Outcome, thread_count
-from widemargin._estimators.inputs import read_rows, read_targets
+from widemargin._estimators.inputs import read_rows, read_targets, read_weights
 from widemargin._estimators.parameters import SHARED, Parameter, check_parameters
 from widemargin._model import Classifier, DecisionFunction
+from widemargin._model.rows import count_rows
 from widemargin._training.certificate import FitWarning, work_totals
 from widemargin._training.fit import Fit
 from widemargin._training.progress import show_progress
@@ -25,14 +28,18 @@ from widemargin._training.progress import show_progress
 # Raise this when the pickled state changes, and teach __setstate__ to read the older ones.
 PICKLE_VERSION = 1
 
+FEATURE_ATTRIBUTES = {
+    "n_features_in_, feature_names_in_": "The number of features, and their names if any."
+}
+
 Trainer = Callable[[Control], Fit[Any]]
 
 
 class Versioned(BaseEstimator):
-    """Its pickles carry a version."""
+    """An estimator whose pickles carry the version of their format."""
 
     def __getstate__(self) -> dict[str, Any]:
-        # Without the times, equal fits have equal pickles, which caches rely on.
+        # Without the phase timers equal fits have equal pickles, which joblib's cache relies on.
         state = {key: value for key, value in super().__getstate__().items() if key != "_seconds"}
         return state | {"_pickle_version": PICKLE_VERSION}
 
@@ -53,8 +60,7 @@ class Estimator(Versioned, metaclass=ABCMeta):
         "objective_": "The primal objective of each binary problem.",
         "duality_gap_": "(primal - dual) / abs(primal) of each; NaN for an indefinite kernel.",
         "converged_": "Whether each met ``tol``.",
-        "n_features_in_, feature_names_in_": "The number of features, and their names if any.",
-    }
+    } | FEATURE_ATTRIBUTES
 
     verbose: int
     n_jobs: int | None
@@ -107,8 +113,23 @@ class Estimator(Versioned, metaclass=ABCMeta):
         """X as the fitted model takes it."""
         return read_rows(self, X, reset=False)
 
+    def _read_training(self, X: Any) -> Any:
+        """X as training takes it. This records the number and the names of its features."""
+        return read_rows(self, X, reset=True)
+
+    def _read_y(self, y: Any, n_rows: int) -> Any:
+        return np.zeros(n_rows)  # for models that take no y
+
+    def _read_data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Array]:
+        X = self._read_training(X)
+        n_rows = count_rows(X)
+        return X, self._read_y(y, n_rows), read_weights(sample_weight, n_rows)
+
     def _trainer(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Trainer:
-        """Do the part of `_train` that does not depend on C. The result does the rest."""
+        """Do the part of `_train` that does not depend on C, and return a function for the rest.
+
+        A search calls that function once for each C.
+        """
         return partial(self._train, X, y, sample_weight)
 
     def _check_parameters(self) -> None:
@@ -126,7 +147,7 @@ class Estimator(Versioned, metaclass=ABCMeta):
             self._work["rounds"] = fit.rounds
 
     def _publish_model(self, model: Classifier | DecisionFunction) -> None:
-        """The part of `_publish` that a model from a file needs too."""
+        """Show a model without a solver's reports, which is all that a model file may hold."""
         if isinstance(model, Classifier):
             self.classes_, self._present = model.classes, model.present
             self._sigmoids, self._order, model = model.sigmoids, model.order, model.function
@@ -140,6 +161,12 @@ class Estimator(Versioned, metaclass=ABCMeta):
     def _forget(self, *names: str) -> None:
         for name in names:
             self.__dict__.pop(name, None)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = getattr(self, "kernel", None) == "precomputed"
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        return tags
 
     def _not_fitted(self) -> NotFittedError:
         return NotFittedError(

@@ -1,20 +1,19 @@
 """The nearest-centroid classifier."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags
 
 from widemargin._core import Array, Control
-from widemargin._estimators.base import Estimator
-from widemargin._estimators.inputs import read_labels, read_rows, read_weights
+from widemargin._estimators.base import FEATURE_ATTRIBUTES, Estimator
+from widemargin._estimators.inputs import read_classes
 from widemargin._estimators.parameters import public
 from widemargin._model import Classifier, LinearModel
 from widemargin._model.linear import linear_model
 from widemargin._training.centroids import fit_centroids
 from widemargin._training.classes import weigh_classes
 from widemargin._training.fit import Fit
-from widemargin._training.targets import check_class_count
+from widemargin._training.targets import Labels
 
 
 @public
@@ -26,11 +25,10 @@ class NearestCentroid(ClassifierMixin, Estimator):
     from the origin are measured from their own mean, which changes no prediction.
     """
 
-    _attributes: ClassVar[dict[str, str]] = {
+    _attributes = FEATURE_ATTRIBUTES | {
         "classes_": "The labels, sorted.",
         "centroids_": "The mean of each class. It is NaN for a class without weight.",
         "coef_, intercept_": "The model. Predictions follow them, even when they are assigned.",
-        "n_features_in_, feature_names_in_": "The number of features, and their names if any.",
     }
 
     verbose, max_time, n_jobs = False, None, None
@@ -52,11 +50,11 @@ class NearestCentroid(ClassifierMixin, Estimator):
         return Classifier(self._fitted_model(), self.classes_, False)
 
     def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[LinearModel]:
-        X = read_rows(self, X, reset=True)
-        labels = read_labels(y, X.shape[0])
-        check_class_count(len(labels.classes), X.shape[0], one_vs_one=False)
-        classes = weigh_classes(labels, read_weights(sample_weight, X.shape[0]))
-        return fit_centroids(X, classes, control)
+        X, labels, weights = self._read_data(X, y, sample_weight)
+        return fit_centroids(X, weigh_classes(labels, weights), control)
+
+    def _read_y(self, y: Any, n_rows: int) -> Labels:
+        return read_classes(y, n_rows, one_vs_one=False)
 
     def _publish(self, fit: Fit[LinearModel]) -> None:
         super()._publish(fit)
@@ -64,8 +62,3 @@ class NearestCentroid(ClassifierMixin, Estimator):
 
     def _publish_function(self, model: LinearModel) -> None:
         self.coef_, self.intercept_ = model.coef, model.intercept
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

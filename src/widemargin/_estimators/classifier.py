@@ -11,10 +11,10 @@ from sklearn.utils.metaestimators import available_if
 
 from widemargin._core import Array
 from widemargin._estimators.base import Estimator
-from widemargin._estimators.inputs import read_labels, read_seed
+from widemargin._estimators.inputs import read_classes, read_seed
 from widemargin._model import Classifier
 from widemargin._training.classes import Classes, weigh_classes
-from widemargin._training.targets import Labels, check_class_count
+from widemargin._training.targets import Labels
 
 CLASSIFIER_ATTRIBUTES = {
     "classes_": "The labels, sorted.",
@@ -38,7 +38,7 @@ class MarginClassifier(ClassifierMixin, Estimator):
     margin_: Array
     _present: Array | None = None
     _sigmoids: Array | None = None
-    _order: Array | None = None  # of the classes in the file that it was loaded from
+    _order: Array | None = None  # of the classes in a LIBSVM or LIBLINEAR file; it settles ties
 
     def decision_function(self, X: Any) -> Array:
         """f(x): one value for two classes, and otherwise one for each against the rest."""
@@ -92,15 +92,14 @@ class MarginClassifier(ClassifierMixin, Estimator):
         return Classifier(model, self.classes_, pairs, self._present, self._sigmoids, self._order)
 
     def _calibrates(self) -> bool:
-        return not isinstance(self.probability, str) and bool(self.probability)  # "deprecated"
+        # The only string allowed is scikit-learn's default, "deprecated", which means False.
+        return not isinstance(self.probability, str) and bool(self.probability)
 
     def _has_probabilities(self) -> bool:
         return self._calibrates()
 
     def _read_y(self, y: Any, n_rows: int) -> Labels:
-        labels = read_labels(y, n_rows)
-        check_class_count(len(labels.classes), n_rows, self._one_vs_one)
-        return labels
+        return read_classes(y, n_rows, self._one_vs_one)
 
     def _weigh_classes(self, labels: Labels, weights: Array) -> Classes:
         seed = read_seed(self.random_state) if self._calibrates() else None

@@ -7,12 +7,12 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from widemargin._core import Array, Control
+from widemargin._estimators.base import FEATURE_ATTRIBUTES
 from widemargin._estimators.defaults import LandmarkParameters
 from widemargin._estimators.inputs import read_seed
 from widemargin._estimators.kernel import KERNEL_PARAMETERS, KernelUser
 from widemargin._estimators.parameters import NONE, SHARED, Parameter, integer, public
 from widemargin._model import KernelModel
-from widemargin._model.rows import count_rows
 from widemargin._training.certificate import NO_RECORDS
 from widemargin._training.eigen import EigenMap, choose_landmarks, map_rows, sampling_keys
 from widemargin._training.fit import Fit
@@ -37,7 +37,7 @@ LANDMARK_PARAMETERS = {
 
 
 class LandmarkEstimator(LandmarkParameters, KernelUser):
-    _parameters: ClassVar[dict[str, Parameter]] = SHARED | LANDMARK_PARAMETERS
+    _parameters = SHARED | LANDMARK_PARAMETERS
     _attributes: ClassVar[dict[str, str]] = {
         "landmarks_, landmark_indices_": "The landmarks, and their rows in the training data.",
         "eigenvalues_": "The leading eigenvalues of their Gram matrix. One that is negative or "
@@ -80,9 +80,7 @@ class EigenFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkE
     products of the features only approximate the kernel. Features have the dtype of the rows.
     """
 
-    _attributes: ClassVar[dict[str, str]] = LandmarkEstimator._attributes | {
-        "n_features_in_, feature_names_in_": "The number of features, and their names if any."
-    }
+    _attributes = LandmarkEstimator._attributes | FEATURE_ATTRIBUTES
 
     verbose, max_time = False, None
 
@@ -102,8 +100,8 @@ class EigenFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkE
         return len(self._fitted_model().intercept)
 
     def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[KernelModel]:
-        X = self._read_training(X)
-        eigen_map = self._eigen_map(X, np.ones(count_rows(X)), True, control)
+        X, _, weights = self._read_data(X, None, None)
+        eigen_map = self._eigen_map(X, weights, True, control)
         tol = _FLOAT32_TOL if _float_type(X) is np.float32 else 0.0
         function = eigen_map.function(len(eigen_map.eigenvalues), tol)
         return Fit(function, NO_RECORDS, eigenvalues=eigen_map.eigenvalues)

@@ -57,18 +57,20 @@ def read_rows(estimator: Any, X: Any, *, reset: bool) -> Rows:
     return validate_data(estimator, rows, reset=reset, skip_check_array=True)
 
 
-def read_labels(y: Any, n_rows: int, *, partial: bool = False) -> Labels:
-    """`partial` says that these are only some of the rows, which may all be of one class."""
+def read_labels(y: Any, n_rows: int) -> Labels:
     y = _read_column(y, n_rows)
     labels = _count_labels(y)
     if labels is None:
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         labels = Labels(*np.unique(y, return_inverse=True, return_counts=True))
-    if len(labels.classes) < 2 and not partial:
-        raise ValueError(
-            f"The number of classes has to be greater than one; got 1 class, {labels.name(0)}."
-        )
+    return labels
+
+
+def read_classes(y: Any, n_rows: int, one_vs_one: bool = False) -> Labels:
+    """The labels of a whole training set, which must have a usable number of classes."""
+    labels = read_labels(y, n_rows)
+    labels.check_count(n_rows, one_vs_one)
     return labels
 
 

@@ -2,16 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import Tags, assert_all_finite
+from sklearn.utils import assert_all_finite
 
 from widemargin._core import KERNEL_NAMES, Array, Control, Rows, SmoSettings
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.defaults import ExactKernelParameters, KernelParameters, SmoParameters
-from widemargin._estimators.inputs import as_public_sparse, read_rows, read_weights
+from widemargin._estimators.inputs import as_public_sparse, read_rows
 from widemargin._estimators.parameters import (
     BOOLEAN,
     FINITE,
@@ -99,7 +99,7 @@ class KernelUser(KernelParameters, Estimator):
         return checked_csr(X, self.n_jobs) if sparse.issparse(X) else X
 
     def _kernel(self) -> Kernel:
-        """Without gamma, which may depend on the data."""
+        """The kernel with gamma left open: `FeatureSpace` resolves it from the data."""
         if callable(self.kernel):
             return Kernel("callable", function=self.kernel)
         return Kernel(self.kernel, coef0=float(self.coef0), degree=int(self.degree))
@@ -109,12 +109,6 @@ class KernelUser(KernelParameters, Estimator):
     ) -> FeatureSpace:
         kernel = self._kernel()
         return FeatureSpace(X, weights, kernel, self.gamma, self.precision, control, origin_matters)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = self.kernel != "precomputed"
-        return tags
 
     # The model is pickled as plain dictionaries, so that its private classes are free to move.
     def __getstate__(self) -> dict[str, Any]:
@@ -133,8 +127,8 @@ class KernelUser(KernelParameters, Estimator):
 class KernelEstimator(ExactKernelParameters, KernelUser):
     """An exact kernel model, with the fitted attributes of scikit-learn's SVMs."""
 
-    _parameters: ClassVar[dict[str, Parameter]] = Estimator._parameters | KERNEL_PARAMETERS
-    _attributes: ClassVar[dict[str, str]] = {
+    _parameters = Estimator._parameters | KERNEL_PARAMETERS
+    _attributes = {
         "support_, support_vectors_, n_support_": "The support vectors' rows, values and counts.",
         "dual_coef_, intercept_": "Their coefficients, in LIBSVM's layout, and the constants.",
         "coef_": "The weights of a linear kernel. Read-only.",
@@ -189,16 +183,12 @@ class SmoEstimator(SmoParameters, KernelEstimator):
     @abstractmethod
     def _formulation(self) -> Formulation: ...
 
-    @abstractmethod
-    def _read_y(self, y: Any, n_rows: int) -> Any: ...
-
     def _settings(self) -> SmoSettings:
         cache_bytes = float(self.cache_size) * 2**20
         return SmoSettings(float(self.tol), bool(self.shrinking), int(self.max_iter), cache_bytes)
 
     def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[KernelModel]:
-        X = self._read_training(X)
-        y, weights = self._read_y(y, count_rows(X)), read_weights(sample_weight, count_rows(X))
+        X, y, weights = self._read_data(X, y, sample_weight)
         space = self._space(X, weights, self._formulation().origin_matters, control)
         (fit,) = self._train_folds(space, y, weights[np.newaxis], (), self._settings(), control)
         return fit
@@ -212,7 +202,10 @@ class SmoEstimator(SmoParameters, KernelEstimator):
         settings: SmoSettings,
         control: Control,
     ) -> Iterator[Fit[KernelModel]]:
-        """A fit for each row of weights and, within that, each C. No path means self.C alone."""
+        """Fit each fold, given as a row of `by_fold`'s sample weights, at each C of the path.
+
+        An empty path means the estimator's own C. An ordinary fit is one fold of all the rows.
+        """
         previous = self._model if self.warm_start else None
         return fit_single(space, y, by_fold, self._formulation(), settings, control, previous, path)
 

@@ -1,18 +1,16 @@
 """Kernel logistic regression."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from widemargin._core import Control
 from widemargin._estimators.base import Trainer
 from widemargin._estimators.classifier import CLASSIFIER_ATTRIBUTES, MarginClassifier, margins
-from widemargin._estimators.inputs import read_weights
 from widemargin._estimators.kernel import KernelEstimator
 from widemargin._estimators.parameters import POSITIVE, Parameter, integer, public
 from widemargin._model import KernelModel
-from widemargin._model.rows import count_rows
 from widemargin._training.fit import Fit
 from widemargin._training.logistic.cache import KernelCache
 from widemargin._training.logistic.classes import fit_logistic
@@ -27,17 +25,19 @@ class KernelLogisticRegression(MarginClassifier, KernelEstimator):
     only ``cache_size`` for kernel values, but nearly every row becomes a support vector.
     """
 
-    _parameters: ClassVar[dict[str, Parameter]] = KernelEstimator._parameters | {
+    _parameters = KernelEstimator._parameters | {
         "C": Parameter(POSITIVE, "The weight of the loss against norm(w)^2 / 2."),
         "tol": Parameter(POSITIVE, "The relative duality gap to stop at."),
         "max_iter": Parameter(integer(-1), "Blocks of rows for each problem. -1 sets no limit."),
     }
-    _attributes: ClassVar[dict[str, str]] = {
-        **CLASSIFIER_ATTRIBUTES,
-        **KernelEstimator._attributes,
-        "dual_coef_, intercept_": "For each problem, a row of their coefficients, and a constant.",
-        "n_iter_": "The blocks of rows that each problem took.",
-    }
+    _attributes = (
+        CLASSIFIER_ATTRIBUTES
+        | KernelEstimator._attributes
+        | {
+            "dual_coef_, intercept_": "For each problem, a row of their coefficients, and a constant.",
+            "n_iter_": "The blocks of rows that each problem took.",
+        }
+    )
 
     probability = False  # it needs no calibration
 
@@ -52,8 +52,7 @@ class KernelLogisticRegression(MarginClassifier, KernelEstimator):
         return self._trainer(X, y, sample_weight, control)(control)
 
     def _trainer(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Trainer:
-        X = self._read_training(X)
-        labels, weights = self._read_y(y, count_rows(X)), read_weights(sample_weight, count_rows(X))
+        X, labels, weights = self._read_data(X, y, sample_weight)
         classes = self._weigh_classes(labels, weights)
         space = self._space(X, weights, False, control)
         rows = np.flatnonzero(weights)

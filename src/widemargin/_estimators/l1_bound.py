@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from widemargin._core import Control, thread_count
-from widemargin._estimators.inputs import as_rows, read_labels
+from widemargin._estimators.inputs import as_rows, read_classes
 from widemargin._estimators.linear import LINEAR_PARAMETERS
 from widemargin._estimators.parameters import Parameter, check_parameters, one_of
 from widemargin._training.data import prepare_rows
@@ -38,7 +38,7 @@ def l1_min_c(
     """
     check_parameters("l1_min_c", _PARAMETERS, locals())
     X = as_rows(X, None)
-    labels = read_labels(y, X.shape[0])
+    labels = read_classes(y, X.shape[0])
     control = Control(thread_count(None))
     free = fit_intercept and not penalize_intercept
     data = prepare_rows(X, np.ones(X.shape[0]), control, centered=free)

@@ -1,16 +1,15 @@
 """What the linear estimators share."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import Tags
 
 from widemargin._core import Array, Control, LinearSettings, Method, Rows
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.defaults import LinearParameters
-from widemargin._estimators.inputs import as_public_sparse, read_rows, read_seed, read_weights
+from widemargin._estimators.inputs import as_public_sparse, read_seed
 from widemargin._estimators.parameters import BOOLEAN, POSITIVE, Parameter, integer, one_of
 from widemargin._model import LinearModel
 from widemargin._model.linear import linear_model
@@ -45,8 +44,8 @@ LINEAR_PARAMETERS = {
 class LinearSolverUser(LinearParameters, Estimator):
     """An estimator that the linear solver fits: to the rows of X, or to their eigenfunctions."""
 
-    _parameters: ClassVar[dict[str, Parameter]] = Estimator._parameters | LINEAR_PARAMETERS
-    _attributes: ClassVar[dict[str, str]] = {
+    _parameters = Estimator._parameters | LINEAR_PARAMETERS
+    _attributes = {
         "support_, dual_coef_": "With ``keep_duals``: the support vectors' rows, and a sparse "
         "matrix of their signed alphas with a row for each row of ``coef_``.",
         "solver_": 'What ran for each problem: "dual", "newton", "dual+newton" or "none".',
@@ -54,9 +53,6 @@ class LinearSolverUser(LinearParameters, Estimator):
     } | Estimator._attributes
 
     _duals: Rows | None = None  # for the next warm start
-
-    @abstractmethod
-    def _read_y(self, y: Any, n_rows: int) -> Any: ...
 
     @abstractmethod
     def _settings(self) -> LinearSettings: ...
@@ -108,14 +104,12 @@ class LinearSolverUser(LinearParameters, Estimator):
 class LinearEstimator(LinearSolverUser):
     """A linear model of the rows of X."""
 
-    _attributes: ClassVar[dict[str, str]] = {
+    _attributes = {
         "coef_, intercept_": "The model. Predictions follow them, even when they are assigned."
     } | LinearSolverUser._attributes
 
     def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[LinearModel]:
-        X = read_rows(self, X, reset=True)
-        y, weights = self._read_y(y, X.shape[0]), read_weights(sample_weight, X.shape[0])
-        return self._train_linear(X, y, weights, control)
+        return self._train_linear(*self._read_data(X, y, sample_weight), control)
 
     def _publish_function(self, model: LinearModel) -> None:
         self.coef_ = model.coef if hasattr(self, "classes_") else model.coef[0]
@@ -129,8 +123,3 @@ class LinearEstimator(LinearSolverUser):
 
     def _last_linear_model(self) -> LinearModel | None:
         return self._fitted_model() if hasattr(self, "coef_") else None
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import field
-from typing import ClassVar, Self
+from typing import Any, Self
 
 from scipy import sparse
 
@@ -16,13 +16,12 @@ from widemargin._model import LinearModel
 from widemargin._training.fit import Fit
 from widemargin._training.linear.classification import fit_linear_classifier
 from widemargin._training.linear.solve import LinearRows
-from widemargin._training.targets import Labels
 
 
 class LinearClassification(LinearClassifierParameters, MarginClassifier, LinearSolverUser):
     """What `LinearSVC` and `NystroemSVC` share."""
 
-    _parameters: ClassVar[dict[str, Parameter]] = LinearSolverUser._parameters | {
+    _parameters = LinearSolverUser._parameters | {
         "penalty": Parameter(one_of("l1", "l2"), 'The norm of w. "l1" makes w sparse.'),
         "loss": Parameter(
             one_of("hinge", "squared_hinge", "logistic"),
@@ -58,12 +57,7 @@ class LinearClassification(LinearClassifierParameters, MarginClassifier, LinearS
         return self._common_settings(self.loss, False if l1 else self.dual, l1=l1)
 
     def _solve(
-        self,
-        data: LinearRows,
-        y: Labels,
-        weights: Array,
-        settings: LinearSettings,
-        control: Control,
+        self, data: LinearRows, y: Any, weights: Array, settings: LinearSettings, control: Control
     ) -> Fit[LinearModel]:
         classes, start = self._weigh_classes(y, weights), self._start(settings)
         return fit_linear_classifier(data, classes, float(self.C), settings, control, start)
@@ -78,7 +72,7 @@ class LinearSVC(LinearClassification, LinearEstimator):
     hulls touch.
     """
 
-    _attributes: ClassVar[dict[str, str]] = CLASSIFIER_ATTRIBUTES | LinearEstimator._attributes
+    _attributes = CLASSIFIER_ATTRIBUTES | LinearEstimator._attributes
 
     penalty: str = field(default="l2", kw_only=False)
     loss: str = field(default="squared_hinge", kw_only=False)

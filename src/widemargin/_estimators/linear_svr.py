@@ -1,7 +1,5 @@
 """The linear regressor."""
 
-from typing import ClassVar
-
 from widemargin._core import Array, Control, LinearSettings
 from widemargin._estimators.base import Regressor
 from widemargin._estimators.linear import LinearEstimator, LinearSolverUser
@@ -17,7 +15,7 @@ _LOSSES = {"epsilon_insensitive": "hinge", "squared_epsilon_insensitive": "squar
 class LinearRegression(Regressor, LinearSolverUser):
     """What `LinearSVR` and `NystroemSVR` share."""
 
-    _parameters: ClassVar[dict[str, Parameter]] = LinearSolverUser._parameters | {
+    _parameters = LinearSolverUser._parameters | {
         "loss": Parameter(one_of(*_LOSSES), "The error beyond epsilon, or its square."),
     }
 

@@ -1,29 +1,29 @@
 """Approximate kernel models: a linear model of the kernel's leading eigenfunctions."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from widemargin._core import Array, Control
 from widemargin._estimators.base import Trainer
 from widemargin._estimators.classifier import CLASSIFIER_ATTRIBUTES, margins
 from widemargin._estimators.eigen_features import LANDMARK_PARAMETERS, LandmarkEstimator
-from widemargin._estimators.inputs import read_weights
 from widemargin._estimators.linear import LinearSolverUser
 from widemargin._estimators.linear_svc import LinearClassification
 from widemargin._estimators.linear_svr import LinearRegression
-from widemargin._estimators.parameters import Parameter, public
+from widemargin._estimators.parameters import public
 from widemargin._model import KernelModel, LinearModel
 from widemargin._model.linear import linear_model
-from widemargin._model.rows import count_rows
 from widemargin._training.fit import Fit
 
 
 class NystroemEstimator(LandmarkEstimator, LinearSolverUser):
-    _attributes: ClassVar[dict[str, str]] = {
-        **LandmarkEstimator._attributes,
-        "landmark_coef_, intercept_": "The model: for each problem, a factor for the kernel value "
-        "with each landmark, and a constant. Read-only.",
-        **LinearSolverUser._attributes,
-    }
+    _attributes = (
+        LandmarkEstimator._attributes
+        | {
+            "landmark_coef_, intercept_": "The model: for each problem, a factor for the kernel value "
+            "with each landmark, and a constant. Read-only.",
+        }
+        | LinearSolverUser._attributes
+    )
 
     _linear_coef: tuple[Array, Array] | None = None  # over the features, for the next warm start
 
@@ -44,8 +44,7 @@ class NystroemEstimator(LandmarkEstimator, LinearSolverUser):
         return self._trainer(X, y, sample_weight, next(stages))(next(stages))
 
     def _trainer(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Trainer:
-        X = self._read_training(X)
-        y, weights = self._read_y(y, count_rows(X)), read_weights(sample_weight, count_rows(X))
+        X, y, weights = self._read_data(X, y, sample_weight)
         eigen_map = self._eigen_map(X, weights, self._origin_matters, control)
         features = eigen_map.features(X, self.tol, control)
         return lambda rest: eigen_map.compose(
@@ -78,10 +77,8 @@ class NystroemSVC(LinearClassification, NystroemEstimator):
     components come nearer. With every row as a landmark, two classes get the exact model.
     """
 
-    _parameters: ClassVar[dict[str, Parameter]] = (
-        LinearClassification._parameters | LANDMARK_PARAMETERS
-    )
-    _attributes: ClassVar[dict[str, str]] = CLASSIFIER_ATTRIBUTES | NystroemEstimator._attributes
+    _parameters = LinearClassification._parameters | LANDMARK_PARAMETERS
+    _attributes = CLASSIFIER_ATTRIBUTES | NystroemEstimator._attributes
 
 
 @public
@@ -93,7 +90,7 @@ class NystroemSVR(LinearRegression, NystroemEstimator):
     landmark it is the exact model.
     """
 
-    _parameters: ClassVar[dict[str, Parameter]] = LinearRegression._parameters | LANDMARK_PARAMETERS
+    _parameters = LinearRegression._parameters | LANDMARK_PARAMETERS
 
     epsilon: float = 0.1
     loss: str = "epsilon_insensitive"

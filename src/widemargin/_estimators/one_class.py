@@ -1,12 +1,12 @@
 """Novelty detection."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
 
 from widemargin._core import Array
-from widemargin._estimators.kernel import KernelEstimator, SmoEstimator
+from widemargin._estimators.kernel import SmoEstimator
 from widemargin._estimators.parameters import public
 from widemargin._training.kernel.formulations import OneClass
 
@@ -18,10 +18,9 @@ class OneClassSVM(OutlierMixin, SmoEstimator):
     Rows on its boundary are inliers.
     """
 
-    _attributes: ClassVar[dict[str, str]] = {
+    _attributes = {
         "offset_": "``score_samples`` minus ``decision_function``.",
-        **KernelEstimator._attributes,
-    }
+    } | SmoEstimator._attributes
 
     nu: float = 0.5
 
@@ -44,9 +43,6 @@ class OneClassSVM(OutlierMixin, SmoEstimator):
     @property
     def offset_(self) -> Array:
         return -self._fitted_model().intercept
-
-    def _read_y(self, y: Any, n_rows: int) -> Array:
-        return np.zeros(n_rows)
 
     def _formulation(self) -> OneClass:
         return OneClass(float(self.nu))

@@ -120,9 +120,9 @@ def parameter_group(cls: Class) -> Class:
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
 def public(cls: Class) -> Class:
-    """Give an estimator its `__init__` and its full docstring, and the name that users import.
+    """Generate an estimator's `__init__`, and the Parameters and Attributes of its docstring.
 
-    Pickles use that name too, so that private modules are free to move.
+    The class also gets "widemargin" as its module, so that pickles name no private module.
     """
     specs: dict[str, Any] = {}
     for base in parameter_group(cls).__mro__:

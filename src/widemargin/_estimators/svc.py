@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -23,18 +23,20 @@ from widemargin._training.targets import Labels
 
 
 class KernelClassifier(OneVsOneParameters, MarginClassifier, SmoEstimator):
-    _parameters: ClassVar[dict[str, Parameter]] = KernelEstimator._parameters | {
+    _parameters = KernelEstimator._parameters | {
         "decision_function_shape": Parameter(
             one_of("ovr", "ovo"), "A decision value for each class, or for each pair of classes."
         ),
         "break_ties": Parameter(BOOLEAN, "Settle tied votes by confidence, not by class order."),
     }
-    _attributes: ClassVar[dict[str, str]] = {
-        **CLASSIFIER_ATTRIBUTES,
-        "class_weight_": "The factor of each class.",
-        "probA_, probB_": "The sigmoid of each pair, with LIBSVM's signs.",
-        **KernelEstimator._attributes,
-    }
+    _attributes = (
+        CLASSIFIER_ATTRIBUTES
+        | {
+            "class_weight_": "The factor of each class.",
+            "probA_, probB_": "The sigmoid of each pair, with LIBSVM's signs.",
+        }
+        | KernelEstimator._attributes
+    )
     _one_vs_one = True
 
     def decision_function(self, X: Any) -> Array:
@@ -53,7 +55,7 @@ class KernelClassifier(OneVsOneParameters, MarginClassifier, SmoEstimator):
 
     @cached_property
     def margin_(self) -> Array:  # type: ignore[override]
-        """A fit overwrites this. It is computed only for a model from a LIBSVM file."""
+        """Computed on demand for a model from a LIBSVM file. A fit assigns its own value."""
         model = self._fitted_model()
         if model.vectors is None:
             raise AttributeError("A LIBSVM model of a precomputed kernel does not give margin_.")

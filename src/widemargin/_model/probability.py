@@ -20,8 +20,8 @@ def binary_probabilities(log_odds: Array) -> Array:
 def normalize_rest(log_odds: Array, present: Array) -> Array:
     """Scale each class's probability against the rest so that they sum to one."""
     logs = np.where(present, log_sigmoid(log_odds), -np.inf)
-    shares = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return shares / shares.sum(axis=1, keepdims=True)
+    unscaled = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return unscaled / unscaled.sum(axis=1, keepdims=True)
 
 
 def couple_pairs(log_odds: Array, present: Array) -> Array:
@@ -42,7 +42,7 @@ def couple_pairs(log_odds: Array, present: Array) -> Array:
     quadratic = -r * r.transpose(0, 2, 1)
     quadratic[:, diagonal, diagonal] = np.square(r).sum(axis=1)
     # At the optimum Qp is constant, and so is (Q + 11')p, whose matrix is positive definite.
-    shares = np.linalg.solve(quadratic + 1.0, np.ones((n_rows, len(diagonal), 1)))[:, :, 0]
+    unscaled = np.linalg.solve(quadratic + 1.0, np.ones((n_rows, len(diagonal), 1)))[:, :, 0]
     probabilities = np.zeros((n_rows, n_classes))
-    probabilities[:, present] = np.maximum(shares, 0.0)
+    probabilities[:, present] = np.maximum(unscaled, 0.0)
     return probabilities / probabilities.sum(axis=1, keepdims=True)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import is_classifier
 
 from widemargin._core import Array, Control
-from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
+from widemargin._estimators.inputs import as_rows, read_weights
 from widemargin._model.rows import count_rows, take_rows
 from widemargin._training.data import prepare_rows
 
@@ -30,12 +30,10 @@ class Sample:
             rows = as_rows(self.X, None, model)
             prepare_rows(rows, np.ones(rows.shape[0]), Control(1), centered=False)
         n_rows = count_rows(self.X)
+        y = model._read_y(self.y, n_rows)
         if is_classifier(model):
-            labels = read_labels(self.y, n_rows)
             weights = read_weights(self.fit_params.get("sample_weight"), n_rows)
-            labels.class_weights(None, labels.totals(weights))
-        elif is_regressor(model):
-            read_targets(self.y, n_rows)
+            y.class_weights(None, y.totals(weights))
 
     def take(self, rows: Array, columns: Array | None = None) -> "Sample":
         """Some of the rows; and of a precomputed kernel, some of the columns."""

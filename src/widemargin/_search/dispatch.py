@@ -35,9 +35,8 @@ class Workers:
 
     def __init__(self, n_jobs: int | None, pre_dispatch: int | str) -> None:
         self._backend = get_active_backend(prefer="threads")[0]
-        configured = get_active_backend()[
-            1
-        ]  # the call above reports 1 where the user set no n_jobs
+        # Asked apart, because the call above reports 1 where the user has set no n_jobs.
+        configured = get_active_backend()[1]
         self._pre_dispatch = pre_dispatch
         self.are_threads = getattr(self._backend, "uses_threads", False)
         n_jobs = n_jobs or configured or -1
@@ -67,7 +66,7 @@ class Workers:
             n_at_once = min(n_at_once, *(_fits_in_memory(model, sample.X) for model in models))
             n_workers, limits = n_at_once, (self.count // n_at_once, n_at_once, poll)
             runner = Runner(scoring, parts, get_config(), *limits)
-        else:  # beyond this machine's cores, workers are elsewhere and have their own memory
+        else:  # workers beyond this machine's cores are on other machines, with their own memory
             n_workers, n_here = self.count, min(n_at_once, thread_count(None))
             runner = Runner(scoring, parts, get_config(), None, n_here, None)
         parallel = Parallel(

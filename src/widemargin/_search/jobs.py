@@ -28,7 +28,7 @@ class Runner:
     parts: tuple[str, ...]  # to score: "test", and perhaps "train"
     config: dict[str, Any]  # scikit-learn's, which another thread or process does not inherit
     threads: int | None  # for each job; None for what the worker allows
-    n_at_once: int  # jobs, which divide the kernel cache among them
+    n_at_once: int  # how many jobs run at once, and so divide the kernel cache among them
     poll: Callable[[float], None] | None  # raises once the search is abandoned
 
     def __call__(self, job: Job, sample: Sample) -> list[Trial]:
@@ -69,7 +69,7 @@ class Runner:
             if self.scoring.error_score == "raise" or isinstance(error, NotAScore):
                 raise
             if len(job.splits) > 1 and isinstance(error, ValueError):
-                # It may be one fold's alone, as an infeasible nu can be, and must not fail others.
+                # One fold alone may be at fault, as with an infeasible nu, so try each by itself.
                 alone = (replace(job, splits=[split]) for split in job.splits)
                 return [trial for own in alone for trial in self._run_together(own, sample)]
             for trial in trials:
@@ -164,7 +164,7 @@ class Runner:
 def _noting_warnings(
     fits: Iterator[Fit[Any]], trials: list[Trial], model: Any
 ) -> Iterator[Fit[Any]]:
-    """The next fit for each trial."""
+    """Yield the next fit for each trial, and store the fit's warnings in the trial."""
     for trial, fit in zip(trials, fits, strict=False):
         trial.warnings = {warning.kind: model._as_warning(warning) for warning in fit.warnings}
         yield fit

@@ -17,11 +17,14 @@ from widemargin._model import Classifier, DecisionFunction, KernelModel
 from widemargin._model.rows import count_rows, take_rows
 
 _MOST_VALUES = 1 << 24  # in the table of all models' coefficients
-_FEW_OUTPUTS = 6  # cost less than any kernel value does
+_FEW_OUTPUTS = 6  # multiplying a kernel value into this many sums costs less than computing it
 
 
 def pays_off(model: KernelModel, n_models: int, X: Any) -> bool:
-    """Each output then sums over every support vector, which must cost less than the kernel."""
+    """Whether scoring jointly is faster than one model at a time.
+
+    It computes each kernel value once, but every output then sums over all models' vectors.
+    """
     name, n_outputs = model.kernel.name, len(model.intercept)
     if n_models == 1 or name in ("linear", "precomputed"):
         return False

@@ -17,7 +17,7 @@ from widemargin._search.data import Sample, Split
 
 TABLE_FRACTION = 0.8  # of cache_size, which a job may fill with the whole Gram matrix
 _BATCH_ROWS = 2_000_000  # summed over a job's fits, each of which keeps several numbers for a row
-_MANY_FEATURES = 64  # make a kernel value cost more to compute than to read
+_MANY_FEATURES = 64  # with this many, a kernel value costs more to compute than to look up
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ def last_step(estimator: Any) -> tuple[str, Any]:
 
 
 def is_ours(model: Any) -> bool:
-    """A user's subclass is not, because it may override `fit`."""
+    """Whether it is one of our estimators, and not a user's subclass, which may override `fit`."""
     return isinstance(model, Estimator) and type(model).__module__ == "widemargin"
 
 
@@ -96,7 +96,9 @@ def plan_jobs(
         alike = whole_classes and (in_order or not getattr(shared, "probability", False))
         if alike and _has_fixed_kernel(shared):
             n_folds = max(1, _BATCH_ROWS // (len(members) * count_rows(sample.X)))
-            if not has_expensive_kernel(shared, sample.X):  # then busy workers matter more
+            if not has_expensive_kernel(
+                shared, sample.X
+            ):  # sharing saves little: keep all workers busy
                 n_folds = min(n_folds, max(1, len(splits) * len(paths) // (2 * n_workers)))
         for first in range(0, len(splits), n_folds):
             jobs.append(Job(shared, members, path, splits[first : first + n_folds]))
@@ -115,7 +117,10 @@ def _paths(candidates: Sequence[dict[str, Any]], key: str) -> list[list[int]]:
 
 
 def _trains_on_every_class(y: Any, splits: list[Split]) -> bool:
-    """If not, a class that is only ever held out would show in the models of a shared batch."""
+    """Whether each split trains on every class.
+
+    Splits in one batch have the same `classes_`, which separate fits would not have otherwise.
+    """
     codes = np.unique(np.asarray(y), return_inverse=True)[1]
     return codes.ndim == 1 and all(
         np.count_nonzero(np.bincount(codes[split.train])) > codes.max() for split in splits
@@ -123,5 +128,5 @@ def _trains_on_every_class(y: Any, splits: list[Split]) -> bool:
 
 
 def _identity(value: Any) -> Any:
-    """Equal for equal numbers, and otherwise for the same object."""
+    """A hashable key for a parameter: its value if it is a number or text, and else its id."""
     return (type(value), value) if isinstance(value, (Real, str)) else id(value)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.exceptions import FitFailedWarning
 
 from widemargin._core import Array
@@ -42,7 +43,9 @@ def tabulate(
             results |= {f"split{number}_{name}": own for number, own in enumerate(table.T)}
             summarize(name, table)
             if part == "test":
-                results[f"rank_{name}"] = _ranks(results[f"mean_{name}"])
+                means = results[f"mean_{name}"]
+                losses = np.where(np.isnan(means), np.inf, -means)  # so that NaN ranks last
+                results[f"rank_{name}"] = rankdata(losses, "min").astype(np.int32)
     return results
 
 
@@ -55,12 +58,6 @@ def _parameter_column(candidates: Candidates, name: str) -> Array:
     for index, value in zip(places, values, strict=True):
         column[index] = value
     return column
-
-
-def _ranks(means: Array) -> Array:
-    """Ties share the best of their ranks, and NaN comes last."""
-    losses = np.where(np.isnan(means), np.inf, -means)
-    return (np.sort(losses).searchsorted(losses) + 1).astype(np.int32)
 
 
 def search_warnings(

@@ -16,7 +16,7 @@ from widemargin._search.data import Sample, Split
 from widemargin._search.plan import TABLE_FRACTION, Job, last_step
 from widemargin._training.fit import Fit
 
-_MANY_FITS = 8  # are worth computing the whole Gram matrix for
+_MANY_FITS = 8  # from this many fits on, it pays to compute the whole Gram matrix first
 
 
 class SharedFits:
@@ -32,7 +32,7 @@ class SharedFits:
             self.head, given = clone(job.estimator[:-1]), train.fit_params.items()
             params = {name: value for name, value in given if not name.startswith(prefix)}
             X = self.head.fit_transform(X, train.y, **params)
-        self.rows: Any = None  # those that the support of a kernel SVM's fit counts
+        self.rows: Any = None  # for a kernel SVM, the rows that its fits' `support` indexes
         fit = self._in_one_batch if isinstance(model, SmoEstimator) else self._in_turn
         self.fits: Iterator[Fit[Any]] = fit(X, train.y, weights, control)
 
@@ -51,10 +51,8 @@ class SharedFits:
 
     def _in_one_batch(self, X: Any, y: Any, weights: Any, control: Control) -> Iterator[Fit[Any]]:
         model, splits, path = self._model, self._job.splits, self._job.path
-        X = model._read_training(X)
-        n_rows = count_rows(X)
-        y, weights = model._read_y(y, n_rows), read_weights(weights, n_rows)
-        by_fold = weights[np.newaxis]
+        X, y, weights = model._read_data(X, y, weights)
+        by_fold, n_rows = weights[np.newaxis], len(weights)
         if len(splits) > 1:
             counts = (np.bincount(split.train, minlength=n_rows) for split in splits)
             by_fold = np.array([read_weights(weights * own, n_rows) for own in counts])

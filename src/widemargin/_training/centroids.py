@@ -13,7 +13,8 @@ from widemargin._training.data import prepare_rows
 from widemargin._training.fit import Fit
 from widemargin._training.one_vs_rest import score_absent_classes
 
-_FAR = 1e8  # the centre's squared norm over the rows' variance, past which scores would cancel
+# Scores lose their digits if the centre's squared norm is over this many times the rows' variance.
+_FAR = 1e8
 
 
 def fit_centroids(X: Rows, classes: Classes, control: Control) -> Fit[LinearModel]:

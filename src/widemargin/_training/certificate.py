@@ -37,7 +37,10 @@ _ADVICE = {
 
 
 class FitWarning(NamedTuple):
-    """A search gives one warning for each kind. "convergence" texts follow the estimator's name."""
+    """A warning as data. A search reports each `kind` once, however many of its fits gave it.
+
+    The kind "convergence" becomes a ConvergenceWarning, with the estimator's name before its text.
+    """
 
     kind: str
     text: str

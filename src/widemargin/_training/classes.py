@@ -1,4 +1,4 @@
-"""What every classifier's training starts and ends with."""
+"""The weighted classes that a classifier is trained on, and the classifier made of their fit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ class Classes:
     def classifier(
         self, fit: Fit[Function], one_vs_one: bool, sigmoids: Array | None
     ) -> Fit[Function]:
-        """The fit of a decision function, as that of a classifier."""
+        """Turn the fit of a decision function into a classifier's, adding its warnings."""
         warnings = fit.warnings + (() if self.calibration is None else self.calibration.warnings())
         if len(flat := np.flatnonzero(fit.records["flat"])):
             others = f" (and {len(flat) - 1} more)" if len(flat) > 1 else ""
@@ -53,7 +53,7 @@ def weigh_classes(
     class_weight: Mapping[Any, float] | str | None = None,
     seed: int | None = None,
 ) -> Classes:
-    """A seed asks for probabilities, and draws their folds."""
+    """`seed` shuffles the calibration folds. None means that no probabilities are wanted."""
     totals = labels.totals(weights)
     factors = labels.class_weights(class_weight, totals)
     present = totals * factors > 0

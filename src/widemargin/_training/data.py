@@ -9,7 +9,7 @@ from widemargin._core import Array, Control, Matrix, Rows
 from widemargin._model.rows import describe_row, subtract_center
 
 FEW_ROWS = 1000  # up to this many are fitted in float64
-_SMALL_MATRIX = 1_000_000  # entries, up to which so few sparse rows are made dense
+_SMALL_MATRIX = 1_000_000  # so few sparse rows are made dense, if that takes at most these entries
 _MOST_FEATURES = 2**31
 _LARGEST_SQUARED_NORM = 1e200
 # Sparse rows are centred only if their common offset has this many times their squared spread.
@@ -37,7 +37,7 @@ class TrainingRows:
         offsets = self._column_means(fractions, control)
         mean_norm2 = dot(fractions, self.norms)
         within = mean_norm2 - dot(offsets, offsets)
-        if self.center is None and within < 1e-6 * mean_norm2:  # the difference has cancelled
+        if self.center is None and within < 1e-6 * mean_norm2:  # it lost its digits: centre first
             centered = prepare_rows(self.X, weights, control, centered=True)
             if centered.center is not None:
                 return centered.entry_variance(weights, control)
@@ -84,7 +84,7 @@ def center_rows(X: Rows, center: Array | None, control: Control) -> TrainingRows
 
 
 def sample_rows(weights: Array, most: int) -> Array:
-    """Evenly spaced rows of positive weight."""
+    """At most this many evenly spaced rows of positive weight."""
     if weights.min() > 0:
         return np.arange(0, len(weights), -(-len(weights) // most))
     rows = np.flatnonzero(weights)
@@ -107,7 +107,10 @@ def _mean_row(X: Array, weights: Array) -> Array:
 
 
 def _shared_offset(X: Rows, weights: Array) -> Array | None:
-    """The means of the columns that all rows store, if they dwarf the rest of the data."""
+    """A centre for sparse rows that keeps them sparse, or None if they need none.
+
+    It is the mean of each column that all sampled rows store, if those means dwarf the spread.
+    """
     rows = sample_rows(weights, 16)
     # Add each one's next row, in case the data repeat with the sample's spacing.
     neighbours = (rows + 1) % len(weights)

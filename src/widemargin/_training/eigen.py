@@ -24,9 +24,9 @@ from widemargin._training.kernel.space import FeatureSpace
 
 _EPS64, _EPS32 = (float(np.finfo(dtype).eps) for dtype in (np.float64, np.float32))
 _TOL_OVER_EPS = 8  # features are stored in float32 only if tol is this many times its rounding
-_LARGE_GRAM = 3000  # landmarks, past which LAPACK's threads pay
+_LARGE_GRAM = 3000  # with more landmarks than this, the eigensolver is faster on several threads
 _MOST_LANDMARKS = 20_000  # their Gram matrix and its eigenvectors take 10 GB, and most of an hour
-_MANY = 128  # the landmarks from which float32 is worth trying, and the rows that it is tried on
+_MANY = 128  # with this many landmarks float32 is worth trying, on a sample of as many rows
 
 
 def choose_landmarks(keys: Array, count: int) -> Array:
@@ -62,7 +62,7 @@ class EigenMap:
 
     space: FeatureSpace
     landmarks: Array  # rows of the space
-    support: Array  # the same rows of the training data, of which the space may hold only these
+    support: Array  # their numbers in the training data; on a cluster the space has no other rows
     eigenvalues: Array
     projection: Array  # for each feature, the factors of the kernel values with the landmarks
     magnitude: float  # of the largest entry of their Gram matrix
@@ -109,7 +109,7 @@ class EigenMap:
         return function.decide(X, control.threads, finish)
 
     def for_solver(self, n_rows: int, tol: float) -> tuple[KernelModel, type]:
-        """The function and the dtype behind `features`."""
+        """The map that makes the linear solver's features, and the dtype to store them in."""
         in_range = 1e-30 < self.magnitude < 1e30
         if n_rows > FEW_ROWS and tol > _TOL_OVER_EPS * _EPS32 and in_range:
             return self.function(self.rank, tol), np.float32

@@ -21,7 +21,10 @@ class OneVsRest:
         self.outputs = np.flatnonzero(self.present)  # those that have a problem to solve
 
     def sides(self, output: Any, C: float) -> tuple[Any, tuple[Any, Any]]:
-        """For one output or an array: the positive class; and C for other rows, and for its own."""
+        """An output's positive class, and (C of the other rows, C of that class's rows).
+
+        `output` may be an array of outputs.
+        """
         positive, rest = output + self._binary, self._factors[0] if self._binary else 1.0
         return positive, (C * rest, C * self._factors[positive])
 

@@ -1,4 +1,4 @@
-"""Using all of max_time.
+"""Resuming the problems that ran out of their part of max_time.
 
 `Control.split` divides the time among the stages of a fit, and a solver divides its stage's time
 among its problems. Those that finish early leave time over, which goes here to the others.

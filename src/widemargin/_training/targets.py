@@ -26,6 +26,20 @@ class Labels:
     def name(self, code: int) -> str:
         return repr(self.classes[code : code + 1].tolist()[0])
 
+    def check_count(self, n_rows: int, one_vs_one: bool) -> None:
+        n_classes = len(self.classes)
+        if n_classes < 2:
+            raise ValueError(
+                f"The number of classes has to be greater than one; got 1 class, {self.name(0)}."
+            )
+        if n_classes > max(_MANY_CLASSES, 0 if one_vs_one else n_rows / 2):
+            limit = f"more than {_MANY_CLASSES} classes need two rows each on average"
+            raise ValueError(
+                f"y has {n_classes} classes in {n_rows} rows, but "
+                f"{f'one-vs-one takes at most {_MANY_CLASSES}' if one_vs_one else limit}. "
+                "If y is a quantity, use a regressor."
+            )
+
     def class_weights(self, choice: Mapping[Any, float] | str | None, totals: Array) -> Array:
         """The factor of each class. Raises ValueError unless two classes keep some weight."""
         factors = np.ones(len(totals))
@@ -53,16 +67,6 @@ class Labels:
         return factors
 
 
-def check_class_count(n_classes: int, n_rows: int, one_vs_one: bool) -> None:
-    if n_classes > max(_MANY_CLASSES, 0 if one_vs_one else n_rows / 2):
-        limit = f"more than {_MANY_CLASSES} classes need two rows each on average"
-        raise ValueError(
-            f"y has {n_classes} classes in {n_rows} rows, but "
-            f"{f'one-vs-one takes at most {_MANY_CLASSES}' if one_vs_one else limit}. "
-            "If y is a quantity, use a regressor."
-        )
-
-
 def _as_key(label: Any, keys: Mapping[Any, float]) -> Any:
     """As in scikit-learn, the key 7 also names the class "7"."""
     spelled = isinstance(label, str) and label not in keys and label.removeprefix("-").isdecimal()
@@ -70,7 +74,7 @@ def _as_key(label: Any, keys: Mapping[Any, float]) -> Any:
 
 
 def center_and_spread(targets: Array) -> tuple[float, float]:
-    """The median, and a standard deviation that outliers do not move: the 68% deviation."""
+    """The median, and the 68% quantile of the distances from it: a robust standard deviation."""
     largest = np.abs(targets).max()
     if largest > _LARGEST_TARGET:
         raise ValueError(f"Input y has too large a value, of magnitude {largest:.3g}.")

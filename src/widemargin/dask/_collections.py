@@ -21,7 +21,7 @@ class Part(NamedTuple):
 
 
 def hold_parts(runner: LocalRunner, X: Any, y: Any, sample_weight: Any) -> list[Part]:
-    """Computes the three, cut at the same rows, and keeps them on the workers."""
+    """Compute X, y and the weights, cut at the same rows, and keep them on the workers."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     X = _with_whole_rows(X)
@@ -83,7 +83,7 @@ def _is_known(whole: Any) -> bool:
 
 
 def _pairs_up(column: Any, X: Any) -> bool:
-    """As far as is known. The lengths of each pair are compared when it is read."""
+    """Whether their blocks may hold the same rows. Unknown lengths are compared on the workers."""
     if _is_known(column) and _is_known(X):
         return _sizes(column) == _sizes(X)
     return column.npartitions == X.npartitions and not _is_known(column)

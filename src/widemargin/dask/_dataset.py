@@ -13,7 +13,7 @@ from widemargin._core import Array, Rows
 from widemargin._estimators.inputs import as_rows, read_labels, read_targets, read_weights
 from widemargin._model.rows import is_plain_array
 from widemargin._training.data import choose_center
-from widemargin._training.targets import Labels, check_class_count
+from widemargin._training.targets import Labels
 from widemargin.dask._collections import Part
 from widemargin.dask._runner import Call, LocalRunner
 
@@ -22,7 +22,7 @@ _QUANTILES = 257
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """Of one block."""
+    """What the client needs to know of one block."""
 
     number: int
     n_rows: int
@@ -68,7 +68,7 @@ class Dataset:
         return np.average(centers, axis=0, weights=[each.weight for each in weighted])
 
     def stand_in_targets(self) -> tuple[Labels | Array, Array]:
-        """A few targets and weights, which tell the client what it needs to know of all rows'.
+        """A few weighted targets that stand in, on the client, for those of all the rows.
 
         They are each block's classes with their total weights, or quantiles of all the targets.
         """
@@ -82,9 +82,7 @@ class Dataset:
         if len({each.values.dtype.kind in "OSU" for each in self.summaries}) > 1:
             raise ValueError("y has text in some blocks and numbers in others.")
         labels = Labels(*np.unique(values, return_inverse=True, return_counts=True))
-        if len(labels.classes) < 2:
-            read_labels(values, len(values))  # raises
-        check_class_count(len(labels.classes), self.n_rows, one_vs_one=False)
+        labels.check_count(self.n_rows, one_vs_one=False)
         return labels, totals
 
 
@@ -125,7 +123,7 @@ def _summarize(
         rows = as_rows(X, 1)
         weights = read_weights(sample_weight, n_rows, partial=True)
         if classify:
-            labels = read_labels(y, n_rows, partial=True)
+            labels = read_labels(y, n_rows)
             values, totals = labels.classes, labels.totals(weights)
         else:
             values, totals = _quantiles(read_targets(y, n_rows)[weights > 0])

@@ -32,7 +32,8 @@ from widemargin._training.targets import Labels, center_and_spread
 from widemargin.dask._dataset import Dataset, in_block
 from widemargin.dask._runner import Call, Held, Worker
 
-_GROUPS_IN_MEMORY = 8  # for each thread of a worker, since a task loads all of its blocks at once
+# A task loads all its blocks at once, so they may take only 1/8 of its thread's part of the memory.
+_GROUPS_IN_MEMORY = 8
 _FAN_IN = 8  # of the tree that adds up the workers' replies
 _MOST_RESTARTS = 10
 # Memory for the problems that are solved at once: on the client, or a worker without a limit.
@@ -146,7 +147,7 @@ def _group(holders: list[Worker], sizes: list[int]) -> Iterator[_Group]:
 
 @dataclass(frozen=True, eq=False)
 class _Prepared:
-    X: Rows | None  # None for the original, which Dask would count twice if it were here too
+    X: Rows | None  # None if the user's block is read in place: Dask would count its memory twice
     block: Block
 
     def __sizeof__(self) -> int:
@@ -185,7 +186,7 @@ def _prepare(
     if classes is None:
         labels = read_targets(y, n_rows) - shift
     else:
-        own = read_labels(y, n_rows, partial=True)
+        own = read_labels(y, n_rows)
         labels = classes.searchsorted(own.classes).astype(np.float64)[own.codes]
     weights = read_weights(sample_weight, n_rows, partial=True)
     with in_block(number):
