@@ -8,6 +8,7 @@ import math
 import warnings
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -82,13 +83,11 @@ class Estimator(Versioned, metaclass=ABCMeta):
         before = self.__dict__.copy()
         self._forget("_origin")  # what a model file said about the model that this fit replaces
         try:
-            if self.verbose:
-                with show_progress(type(self).__name__) as control.progress:
-                    fit = self._train(X, y, sample_weight, control)
-                    if not fit.records["outcome"].any():
-                        control.progress(1.0)
-            else:
+            with show_progress(type(self).__name__) if self.verbose else nullcontext() as show:
+                control.progress = show
                 fit = self._train(X, y, sample_weight, control)
+                if show and not fit.records["outcome"].any():
+                    show(1.0)
             self._publish(fit)
         except BaseException:
             self.__dict__ = before

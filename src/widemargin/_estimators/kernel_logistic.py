@@ -30,14 +30,11 @@ class KernelLogisticRegression(MarginClassifier, KernelEstimator):
         "tol": Parameter(POSITIVE, "The relative duality gap to stop at."),
         "max_iter": Parameter(integer(-1), "Blocks of rows for each problem. -1 sets no limit."),
     }
-    _attributes = (
-        CLASSIFIER_ATTRIBUTES
-        | KernelEstimator._attributes
-        | {
-            "dual_coef_, intercept_": "For each problem, a row of their coefficients, and a constant.",
-            "n_iter_": "The blocks of rows that each problem took.",
-        }
-    )
+    _attributes = CLASSIFIER_ATTRIBUTES | KernelEstimator._attributes
+    _attributes |= {
+        "dual_coef_, intercept_": "For each problem, a row of their coefficients, and a constant.",
+        "n_iter_": "The blocks of rows that each problem took.",
+    }
 
     probability = False  # it needs no calibration
 

@@ -16,14 +16,11 @@ from widemargin._training.fit import Fit
 
 
 class NystroemEstimator(LandmarkEstimator, LinearSolverUser):
-    _attributes = (
-        LandmarkEstimator._attributes
-        | {
-            "landmark_coef_, intercept_": "The model: for each problem, a factor for the kernel value "
-            "with each landmark, and a constant. Read-only.",
-        }
-        | LinearSolverUser._attributes
-    )
+    _attributes = LandmarkEstimator._attributes | {
+        "landmark_coef_, intercept_": "The model: for each problem, a factor for the kernel value "
+        "with each landmark, and a constant. Read-only.",
+        **LinearSolverUser._attributes,
+    }
 
     _linear_coef: tuple[Array, Array] | None = None  # over the features, for the next warm start
 

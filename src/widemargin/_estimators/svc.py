@@ -29,14 +29,11 @@ class KernelClassifier(OneVsOneParameters, MarginClassifier, SmoEstimator):
         ),
         "break_ties": Parameter(BOOLEAN, "Settle tied votes by confidence, not by class order."),
     }
-    _attributes = (
-        CLASSIFIER_ATTRIBUTES
-        | {
-            "class_weight_": "The factor of each class.",
-            "probA_, probB_": "The sigmoid of each pair, with LIBSVM's signs.",
-        }
-        | KernelEstimator._attributes
-    )
+    _attributes = CLASSIFIER_ATTRIBUTES | {
+        "class_weight_": "The factor of each class.",
+        "probA_, probB_": "The sigmoid of each pair, with LIBSVM's signs.",
+        **KernelEstimator._attributes,
+    }
     _one_vs_one = True
 
     def decision_function(self, X: Any) -> Array:

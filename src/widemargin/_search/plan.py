@@ -96,9 +96,8 @@ def plan_jobs(
         alike = whole_classes and (in_order or not getattr(shared, "probability", False))
         if alike and _has_fixed_kernel(shared):
             n_folds = max(1, _BATCH_ROWS // (len(members) * count_rows(sample.X)))
-            if not has_expensive_kernel(
-                shared, sample.X
-            ):  # sharing saves little: keep all workers busy
+            if not has_expensive_kernel(shared, sample.X):
+                # Sharing cheap kernel values saves less than an idle worker costs.
                 n_folds = min(n_folds, max(1, len(splits) * len(paths) // (2 * n_workers)))
         for first in range(0, len(splits), n_folds):
             jobs.append(Job(shared, members, path, splits[first : first + n_folds]))
