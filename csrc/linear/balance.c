@@ -1,10 +1,11 @@
 /* Free intercepts for Crammer-Singer need each class's alphas to sum to zero.
  *
- * Let the flow from class y to class c be the blame that y's rows lay on c. Then every class must
- * give as much as it gets. Thinning the flow along paths from a surplus to a deficit brings that
- * about, and removes little where the sums were nearly right.
+ * Let the flow from class y to class c be the sum of cost * p_c over the rows of y (see
+ * crammer_singer.h). A class's alphas sum to its outflow less its inflow, so these must be equal.
+ * Reducing the flow along paths from a class with a surplus to one with a deficit brings that
+ * about, keeps the alphas feasible, and removes little where the sums were nearly zero.
  */
-#include "linear/fit.h"
+#include "linear/intercept.h"
 
 typedef struct {
     int64_t k;
@@ -44,11 +45,15 @@ static void drain(const network *net, int64_t start) {
     }
 }
 
-static void balance(const wm_block *block, const network *net, double *whole) {
+static void balance(const wm_block *block, wm_arena *arena) {
     const wm_loss_rows *rows = &block->all;
-    const int64_t k = net->k, n = block->counts->all;
+    const int64_t k = block->settings->n_outputs, n = block->counts->all, pairs = k * k;
+    const network *net = &(network){k, WM_NEW(arena, double, pairs), WM_ZEROS(arena, double, k),
+                                    WM_NEW(arena, int64_t, k), WM_NEW(arena, int64_t, k)};
+    double *whole = WM_ZEROS(arena, double, pairs); /* the flows before any is reduced */
+    if (!wm_allocated(block->worker, arena)) return;
     for (int64_t i = 0; i < n; i++) {
-        wm_add(whole + (int64_t)rows->target[i] * k, -rows->cost[i], rows->share + i * k, k);
+        wm_add(whole + (int64_t)rows->target[i] * k, -rows->cost[i], rows->beta + i * k, k);
     }
     for (int64_t y = 0; y < k; y++) {
         whole[y * k + y] = 0;
@@ -63,16 +68,12 @@ static void balance(const wm_block *block, const network *net, double *whole) {
     for (int64_t at = 0; at < k * k; at++) kept[at] = whole[at] > 0 ? kept[at] / whole[at] : 0;
     for (int64_t i = 0; i < n; i++) {
         const int64_t y = (int64_t)rows->target[i];
-        for (int64_t c = 0; c < k; c++) rows->share[i * k + c] *= kept[y * k + c];
+        for (int64_t c = 0; c < k; c++) rows->beta[i * k + c] *= kept[y * k + c];
     }
 }
 
 void wm_balance_classes(const wm_block *block) {
-    const int64_t k = block->settings->n_outputs;
     wm_arena arena = {0};
-    const network net = {k, WM_NEW(&arena, double, k *k), WM_ZEROS(&arena, double, k),
-                         WM_NEW(&arena, int64_t, k), WM_NEW(&arena, int64_t, k)};
-    double *whole = WM_ZEROS(&arena, double, k *k);
-    if (wm_allocated(block->worker, &arena)) balance(block, &net, whole);
+    balance(block, &arena);
     wm_arena_free(&arena);
 }

@@ -1,17 +1,20 @@
-/* The duality gap, and the decision to stop.
+/* With any w, any feasible alphas and v = X'alpha, the duality gap of the L2 problem is
  *
- * For feasible alphas with v = X'alpha, the gap of the L2 problem is norm(w - v)^2 / 2 plus each
- * row's mismatch between its alpha and its margin. The mismatch costs one pass and comes first.
+ *     norm(w - v)^2 / 2 + sum_i cost_i (loss(f_i) + conjugate(-beta_i) + beta_i f_i).
+ *
+ * No term is negative (Fenchel and Young), and a row's term is zero just when its beta is optimal
+ * for its margin f_i. The rows' terms need only the margins, so they come first: while they alone
+ * exceed tol, the pass that sums v is saved.
  */
-#include "linear/fit.h"
+#include "linear/certificate.h"
 
-/* A better intercept can still take this much off the mismatch. */
-#define MISMATCH_ALLOWED 1.2
+#include "base/system.h"
+#include "linear/intercept.h"
 
 static double penalty_of(const wm_fit *fit, const double *w) {
     if (!fit->settings->l1) return wm_penalised_dot(fit, w, w) / 2;
     double total = 0;
-    for (int64_t j = 0; j < fit->n_cols + !fit->settings->free_intercept; j++) total += fabs(w[j]);
+    for (int64_t j = 0; j < fit->n_penalised; j++) total += fabs(w[j]);
     return total;
 }
 
@@ -24,10 +27,11 @@ static void balance(const double alphas[2], double scales[2]) {
 /* The L1 dual needs abs(v) <= 1. */
 static bool scale_into_box(wm_fit *fit, wm_pass *pass) {
     double largest = 1;
-    for (int64_t j = 0; j < fit->n_cols + !fit->settings->free_intercept; j++) {
+    for (int64_t j = 0; j < fit->n_penalised; j++) {
         largest = wm_fmax(largest, fabs(fit->v[j]));
     }
-    pass->request = (wm_request){WM_ADJUST | WM_ASSESS, .scales = {1 / largest, 1 / largest}};
+    pass->request =
+        (wm_request){.stages = WM_RESCALE | WM_EVALUATE, .scales = {1 / largest, 1 / largest}};
     return largest == 1 || wm_ask(fit, pass);
 }
 
@@ -36,25 +40,27 @@ static bool scale_into_box(wm_fit *fit, wm_pass *pass) {
 static double rounding_of(const wm_fit *fit, const wm_loss_sums *sums, double primal) {
     const double intercept = fabs(fit->settings->bias * fit->w[fit->n_cols]);
     const double margin = sqrt(wm_penalised_dot(fit, fit->w, fit->w) * fit->norm2 / fit->n_rows);
-    return DBL_EPSILON * (16 * primal + (sums->alphas[0] + sums->alphas[1]) * (intercept + margin));
+    return DBL_EPSILON *
+           (SUM_ROUNDING * primal + (sums->alphas[0] + sums->alphas[1]) * (intercept + margin));
 }
 
-bool wm_certify(wm_fit *fit, bool thorough) {
+static bool certify(wm_fit *fit, bool thorough) {
     const wm_linear_settings *settings = fit->settings;
-    wm_pass pass = {{WM_MEASURE | WM_ASSESS}, .input = fit->w, .vector = fit->v};
+    wm_pass pass = {{.stages = WM_MARGINS | WM_EVALUATE}, .input = fit->w, .vector = fit->v};
     const wm_loss_sums *sums = &pass.totals.sums;
     if (!wm_ask(fit, &pass)) return true;
     const double penalty = penalty_of(fit, fit->w);
-    fit->travel = sqrt(pass.totals.travel2 / (fit->n_rows * (double)settings->n_outputs));
+    fit->margin_change =
+        sqrt(pass.totals.margin_change2 / (fit->n_rows * (double)settings->n_outputs));
     fit->scale = penalty + sums->capped_loss + DBL_MIN;
-    fit->error = sums->mismatch / fit->scale;
+    fit->error = sums->row_gaps / fit->scale;
     const double violators = sums->violators;
     const bool rows_agree =
-        violators == 0 && sums->mismatch <= MISMATCH_ALLOWED * settings->tol * fit->scale +
+        violators == 0 && sums->row_gaps <= ROW_GAPS_ALLOWED * settings->tol * fit->scale +
                                                 rounding_of(fit, sums, penalty + sums->loss);
     if (!rows_agree && !thorough) return false;
 
-    pass.request = (wm_request){WM_ADJUST | WM_ASSESS | WM_COMBINE, .scales = {1, 1}};
+    pass.request = (wm_request){.stages = WM_RESCALE | WM_EVALUATE | WM_COMBINE, .scales = {1, 1}};
     if (settings->free_intercept && settings->n_outputs > 1) {
         wm_balance_classes(fit->block);
     } else if (settings->free_intercept) {
@@ -70,10 +76,10 @@ bool wm_certify(wm_fit *fit, bool thorough) {
     const double dual = sums->dual - (settings->l1 ? 0 : penalty_of(fit, fit->v));
     fit->report->primal = primal;
     fit->report->dual = wm_fmin(primal, dual) - rounding;
-    /* One wild target can make any gap look small, so it must also be small against the capped
-     * objective. What trimming that row's alpha cost does not count there. */
-    const double wild = sums->loss - sums->capped_loss;
-    const double excused = wild * (fit->loss.shape.squared ? trimmed * trimmed : trimmed);
+    /* One outlying target can make any gap look small, so it must also be small against the
+     * capped objective. What trimming that row's alpha cost does not count there. */
+    const double beyond_cap = sums->loss - sums->capped_loss;
+    const double excused = beyond_cap * (fit->loss.shape.squared ? trimmed * trimmed : trimmed);
     const double gap = primal - fit->report->dual;
     fit->error = wm_fmax(gap / (primal + DBL_MIN), (gap - excused - 2 * rounding) / fit->scale);
     if (violators > 0) return false;
@@ -82,4 +88,16 @@ bool wm_certify(wm_fit *fit, bool thorough) {
         fit->report->outcome = WM_ROUNDING_LIMIT;
     else return false;
     return true;
+}
+
+bool wm_certify(wm_fit *fit, bool thorough) {
+    bool over;
+    WM_TIMED(fit->report->work.certificate_seconds, over = certify(fit, thorough));
+    return over;
+}
+
+bool wm_give_up(wm_fit *fit) {
+    fit->report->outcome = WM_STALLED;
+    wm_certify(fit, true);
+    return fit->report->outcome != WM_STALLED;
 }

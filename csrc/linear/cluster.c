@@ -1,8 +1,8 @@
-/* A request is a wm_request, then its vector if it has one. A reply is a wm_totals, then its
+/* Requests to rows that are elsewhere, sent as flat arrays of doubles.
+ *
+ * A request is a wm_request, then its vector if it has one. A reply is a wm_totals, then its
  * vector if it has one, then the upper triangle of its matrix if it has one. */
-#include "linear/cluster.h"
-
-#include "linear/consensus.h"
+#include "linear/answers.h"
 #include "matrix/cholesky.h"
 
 #define HEADER ((int64_t)(sizeof(wm_request) / sizeof(double)))
@@ -11,25 +11,27 @@ typedef struct {
     int64_t input, vector, order, reply;
 } lengths;
 
-static lengths lengths_of(int64_t stages, int64_t size) {
-    lengths n = {stages & (WM_MEASURE | WM_DIRECT | WM_PRODUCT | WM_CONSENSUS) ? size : 0,
-                 stages & (WM_COMBINE | WM_ADVANCE | WM_DIAGONAL | WM_PRODUCT | WM_CONSENSUS) ? size
-                                                                                              : 0,
-                 stages & WM_HESSIAN ? size : 0, 0};
+static lengths lengths_of(const wm_request *request, int64_t size) {
+    const int64_t with_input = WM_MARGINS | WM_DIRECTION | WM_PRODUCT;
+    const int64_t with_vector = WM_COMBINE | WM_TAKE_STEP | WM_HESSIAN_DIAGONAL | WM_PRODUCT;
+    const int64_t stages = request->kind == WM_PASS ? request->stages : with_input | with_vector;
+    lengths n = {stages & with_input ? size : 0, stages & with_vector ? size : 0,
+                 stages & WM_HESSIAN ? size : 0};
     n.reply = WM_N_TOTALS + n.vector + n.order * (n.order + 1) / 2;
     return n;
 }
 
-void wm_ask_cluster(wm_fit *fit, wm_pass *pass) {
-    const lengths n = lengths_of(pass->request.stages, fit->size);
-    double *request = wm_reserve(fit->worker, &fit->message, (HEADER + n.input + n.reply) * 8);
+void wm_ask_cluster(const wm_cluster *cluster, wm_pass *pass, wm_buffer *message,
+                    wm_worker *worker) {
+    const lengths n = lengths_of(&pass->request, cluster->n_cols + 1);
+    double *request = wm_reserve(worker, message, (HEADER + n.input + n.reply) * 8);
     if (!request) return;
     double *reply = request + HEADER + n.input;
     memcpy(request, &pass->request, sizeof pass->request);
     if (n.input) WM_COPY(request + HEADER, pass->input, n.input);
     WM_ZERO(reply, n.reply);
-    if (fit->cluster->exchange(fit->cluster->context, request, HEADER + n.input, reply, n.reply)) {
-        wm_fail(fit->worker, WM_INTERRUPTED);
+    if (cluster->exchange(cluster->context, request, HEADER + n.input, reply, n.reply)) {
+        wm_fail(worker, WM_INTERRUPTED);
         return;
     }
     memcpy(&pass->totals, reply, sizeof pass->totals);
@@ -43,9 +45,9 @@ void wm_ask_cluster(wm_fit *fit, wm_pass *pass) {
 int64_t wm_linear_state_length(const wm_matrix *X, const double *request) {
     wm_request header;
     memcpy(&header, request, sizeof header);
-    if (header.stages == WM_PRODUCT) return 0;
-    return wm_block_doubles(X->n_rows, 1) +
-           (header.stages & WM_CONSENSUS ? WM_CONSENSUS_ARRAYS * (X->n_cols + 1) : 0);
+    const int64_t rows = wm_block_doubles(X->n_rows, 1);
+    if (header.kind != WM_PASS) return rows + WM_ADMM_ARRAYS * (X->n_cols + 1);
+    return header.stages == WM_PRODUCT ? 0 : rows;
 }
 
 typedef struct {
@@ -53,7 +55,7 @@ typedef struct {
     const wm_remote_block *remote;
     const double *request;
     double *reply;
-} errand;
+} request_job;
 
 /* Where the block's coefficient j is among the cluster's. */
 static int64_t place(const wm_remote_block *remote, int64_t j) {
@@ -72,10 +74,9 @@ static void add_in_place(const wm_remote_block *remote, int64_t first, const dou
 
 static void add_to_reply(const wm_remote_block *remote, const wm_pass *pass, lengths own,
                          double *reply) {
-    const double *totals = (const double *)&pass->totals;
-    wm_add(reply, 1, totals, WM_N_TOTALS);
+    wm_add(reply, 1, (const double *)&pass->totals, WM_N_TOTALS);
     if (own.vector) add_in_place(remote, 0, pass->vector, reply + WM_N_TOTALS);
-    const lengths n = lengths_of(pass->request.stages, remote->n_cols + 1);
+    const lengths n = lengths_of(&pass->request, remote->n_cols + 1);
     for (int64_t i = 0; i < own.order; i++) {
         const int64_t row = place(remote, i);
         double *line = reply + WM_N_TOTALS + n.vector + row * n.order - row * (row + 1) / 2;
@@ -85,10 +86,10 @@ static void add_to_reply(const wm_remote_block *remote, const wm_pass *pass, len
 
 static void answer(void *context, int64_t task, wm_worker *worker) {
     (void)task;
-    errand *e = context;
+    request_job *job = context;
     wm_pass pass = {0};
-    memcpy(&pass.request, e->request, sizeof pass.request);
-    const lengths own = lengths_of(pass.request.stages, wm_block_size(&e->block));
+    memcpy(&pass.request, job->request, sizeof pass.request);
+    const lengths own = lengths_of(&pass.request, wm_block_size(&job->block));
     wm_arena arena = {0};
     wm_buffer partials = {0};
     double *input = WM_NEW(&arena, double, own.input);
@@ -97,14 +98,14 @@ static void answer(void *context, int64_t task, wm_worker *worker) {
     pass.matrix = WM_ZEROS(&arena, double, (own.order * wm_square_stride(own.order)));
     if (wm_allocated(worker, &arena)) {
         for (int64_t j = 0; j < own.input; j++) {
-            input[j] = e->request[HEADER + place(e->remote, j)];
+            input[j] = job->request[HEADER + place(job->remote, j)];
         }
-        e->block.worker = worker;
-        e->block.partials = &partials;
-        double *kept = e->remote->state + wm_block_doubles(e->block.X->n_rows, 1);
-        if (pass.request.stages & WM_CONSENSUS) wm_answer_consensus(&e->block, kept, &pass);
-        else wm_block_answer(&e->block, &pass);
-        add_to_reply(e->remote, &pass, own, e->reply);
+        job->block.worker = worker;
+        job->block.partials = &partials;
+        double *kept = job->remote->state + wm_block_doubles(job->block.X->n_rows, 1);
+        if (pass.request.kind == WM_PASS) wm_block_answer(&job->block, &pass);
+        else wm_answer_admm(&job->block, kept, &pass, &arena);
+        add_to_reply(job->remote, &pass, own, job->reply);
     }
     wm_buffer_free(&partials);
     wm_arena_free(&arena);
@@ -115,15 +116,9 @@ wm_status wm_linear_answer(const wm_remote_block *block, const wm_linear_setting
                            const wm_control *control) {
     const wm_control limited =
         wm_control_for(control, (double)block->X->n_rows * wm_row_cycles(block->X));
-    errand e = {{.X = block->X,
-                 .norms = block->norms,
-                 .settings = settings,
-                 .problem = problem,
-                 .loss = wm_loss_of(settings),
-                 .threads = limited.threads},
-                block,
-                request,
-                reply};
-    wm_block_attach(&e.block, block->state, block->X->n_rows);
-    return wm_run_tasks(&limited, 1, 1, answer, &e);
+    const wm_block rows = {block->X, block->norms,         settings,
+                           problem,  wm_loss_of(settings), .threads = limited.threads};
+    request_job job = {rows, block, request, reply};
+    wm_block_attach(&job.block, block->state, block->X->n_rows);
+    return wm_run_tasks(&limited, 1, 1, answer, &job);
 }

@@ -1,4 +1,4 @@
-/* One problem on its way to a solution, as all the linear solvers share it. */
+/* One problem on its way to a solution: the state that all the linear solvers have in common. */
 #ifndef WM_FIT_H
 #define WM_FIT_H
 
@@ -12,53 +12,45 @@ typedef struct {
     const wm_block *block;     /* the rows, if they are here */
     const wm_cluster *cluster; /* or else the way to them */
     wm_buffer message;         /* to and from the cluster */
+    wm_arena *arena;           /* the running solver's memory, freed when it returns */
     double deadline;
 
-    int64_t n_cols, size; /* size counts all coefficients */
-    double *w;            /* the model */
-    double *v;            /* X'alpha, as of the last pass that summed it */
-    double n_rows, row_length, cost;
-    double norm2; /* of a typical row */
-    bool sparse;
+    int64_t n_cols, size;              /* size counts all coefficients */
+    int64_t n_penalised;               /* of each output: all but a free intercept, which is last */
+    double *w;                         /* the model */
+    double *v;                         /* X'alpha, as of the last pass that summed it */
+    double n_rows, cost;               /* the rows of positive cost, and the sum of their costs */
+    double norm2;                      /* their mean squared norm, weighted by cost */
+    double dot_cycles, hessian_cycles; /* of one row: see tuning.h */
 
     /* As of the last wm_certify: */
-    double scale;  /* the primal objective, with no row's loss allowed to swamp it */
-    double error;  /* the gap, or as much of it as was computed, over the scale */
-    double travel; /* how far a typical margin had moved since the time before */
+    double scale;         /* the primal objective, with each row's loss capped: see EXCESS_CAP */
+    double error;         /* the gap, or as much of it as was computed, over the scale */
+    double margin_change; /* root mean square, since the time before */
 } wm_fit;
 
-/* Runs a pass over all the blocks, from zeroed totals. False if the call has been stopped. */
+/* Has all the blocks answer the pass, from zeroed totals. False if the call has been stopped. */
 bool wm_ask(wm_fit *fit, wm_pass *pass);
+/* Whether time remains, and the call has not been stopped. */
+bool wm_in_time(const wm_fit *fit);
 /* Whether iterations and time remain. If not, sets the report's outcome. */
 bool wm_may_go_on(wm_fit *fit);
-/* Roughly the CPU cycles of one row's dot product. */
-double wm_fit_row_cycles(const wm_fit *fit);
 
-/* Whether coefficient j is a free intercept. */
-WM_INLINE bool wm_is_free(const wm_fit *fit, int64_t j) {
+/* If so, descent hands over, to leave Newton's method the other half. */
+WM_INLINE bool wm_half_of_iterations_spent(const wm_fit *fit) {
+    return fit->settings->max_iter >= 0 && 2 * fit->report->work.epochs >= fit->settings->max_iter;
+}
+
+WM_INLINE bool wm_is_free_intercept(const wm_fit *fit, int64_t j) {
     return fit->settings->free_intercept && j % (fit->n_cols + 1) == fit->n_cols;
 }
 
 /* The inner product of two vectors over their penalised coefficients. */
 double wm_penalised_dot(const wm_fit *fit, const double *a, const double *b);
 
-/* Judges w and the rows' shares, and says whether the fit is over. If it is, or if `thorough`,
- * the intercept is the best one, the shares are feasible, v is theirs and the report is true. */
-bool wm_certify(wm_fit *fit, bool thorough);
-/* The change of a free intercept that minimises the loss at the rows' present margins. */
-double wm_best_shift(wm_fit *fit);
-
-/* Scales down the shares of Crammer-Singer until they suit free intercepts. WM_ADJUST must follow,
- * to set each row's own share. */
-void wm_balance_classes(const wm_block *block);
-
-/* The solvers. Each starts from w, and from the rows' margins and shares, and ends certified. */
-void wm_newton(wm_fit *fit, bool cold); /* a cold start may be improved on */
-void wm_proximal_newton(wm_fit *fit);
-/* Gives up, returning false, once finishing looks dearer than `rival_cycles`. */
-bool wm_descend(wm_fit *fit, double rival_cycles);
-/* Roughly the CPU cycles that each would take: for the whole fit, and for one epoch. */
-double wm_newton_cycles(const wm_fit *fit);
-double wm_epoch_cycles(const wm_fit *fit);
+/* sample.c: a fit over a sample of the rows, held in the arena, with margins and betas of zero. Its
+ * vectors and report are those of the whole. NULL if the rows are too few, or the call has stopped.
+ */
+wm_fit *wm_draw_sample(const wm_fit *whole, wm_arena *arena);
 
 #endif

@@ -1,49 +1,37 @@
 /* Newton's method on the primal (Keerthi and DeCoste, 2005).
  *
- * A loss with kinks is solved in rounds, by the augmented Lagrangian method (Yan and Li, 2020).
- * Each round is a proximal step on the dual, which keeps the shares near their anchors with the
- * weight `pull`. Its primal is smooth. Rows far from their kinks sit the round out.
+ * A smooth loss sets each alpha to minus the row's cost times the derivative of its loss. Then the
+ * gradient is w - X'alpha, and the Hessian I + slope X'DX.
  *
- * The first steps, which are many and rough, are taken on samples of the rows.
+ * A loss with kinks has no Hessian, and is solved in rounds by the augmented Lagrangian method (Yan
+ * and Li, 2020). A round subtracts prox_weight * cost * (beta - prox_center)^2 / 2 from each row's
+ * term of the dual, where prox_center is the row's beta from the round before. Maximising over
+ * beta,
+ *
+ *     beta = clip(prox_center + (target - margin) / prox_weight),
+ *
+ * which is the derivative of a hinge whose kink is rounded off over a width of prox_weight. So the
+ * round's primal is smooth, with slope = 1 / prox_weight, and only rows inside that width have
+ * curvature. The rounds converge to the true optimum for any prox_weight, and faster as it falls.
+ * Rows far from their kinks are shrunk for the length of a round.
+ *
+ * The first steps, which are many and need little accuracy, are taken on samples of the rows.
  */
-#include "linear/line_search.h"
-#include "linear/sample.h"
+#include "base/system.h"
+#include "linear/certificate.h"
+#include "linear/solvers.h"
 #include "linear/system.h"
-
-#define PULL_FACTOR 0.25
-#define SHORT_STEP 0.1
-#define FIRST_PATIENCE 8
-#define SOFTENING 16
-#define IDLE_ROUNDS 10
-#define MOST_ROUGH_STEPS 15
-#define FLAT_SLOPE 1e-9 /* leaves every share midway between its bounds */
-#define FINE_TOL 1e-8   /* below it, w itself should be as accurate as tol */
 
 typedef struct {
     wm_system system;
-    wm_request rule;  /* the slope, pull and band of this round */
-    double *anchored; /* X'alpha at the anchors, if there is a pull */
     double error;     /* the part of the gap that the gradient accounts for */
     double goal;      /* the error at which the round may end */
-    double size;      /* a rough value of the objective */
+    double objective; /* roughly */
     double gain;      /* what the round has added to the dual, at least */
-    bool smooth_step; /* the last one left the Hessian as it was */
-    bool rough;       /* the rows are a sample, so a rough answer will do */
+    bool on_sample;   /* the rows are a sample, so a rough answer will do */
     int steps;        /* in this round */
-    int patience;     /* the short steps that a round may take before it is softened */
+    int patience;     /* the short steps that a round may take before its kinks are widened */
 } newton;
-
-double wm_newton_cycles(const wm_fit *fit) {
-    const bool kinked = isinf(fit->loss.slope);
-    const double pass = fit->n_rows * wm_fit_row_cycles(fit), steps = kinked ? 40 : 8;
-    /* Beyond a sample's worth of rows, conjugate gradients take the Hessian's place. */
-    const double rows = wm_fmin(fit->n_rows, 20 * (double)fit->size);
-    const double direct =
-        wm_fmin(wm_hessian_cycles(fit, fit->n_rows), wm_hessian_cycles(fit, rows) + 20 * pass) +
-        steps * wm_factor_cycles(fit);
-    const double iterated = 15 * steps * (pass + 4 * (double)fit->size);
-    return (kinked ? 25 : 15) * pass + wm_fmin(direct, iterated);
-}
 
 /* Sets the gradient from w and v, and with it the error and the imbalance. */
 static void take_gradient(newton *state) {
@@ -52,93 +40,81 @@ static void take_gradient(newton *state) {
     const double spread = fit->settings->target_spread;
     double *gradient = system->gradient, imbalance = 0;
     for (int64_t j = 0; j < fit->size; j++) gradient[j] = fit->w[j] - fit->v[j];
-    for (int64_t j = fit->n_cols; wm_is_free(fit, j) && j < fit->size; j += fit->n_cols + 1) {
+    for (int64_t j = fit->n_cols; wm_is_free_intercept(fit, j) && j < fit->size;
+         j += fit->n_cols + 1) {
         gradient[j] = -fit->v[j];
         imbalance += fabs(fit->v[j]);
     }
     state->error = wm_penalised_dot(fit, gradient, gradient) / 2;
-    state->error += imbalance * (imbalance * fit->norm2 / 2 + 0.1 * spread);
+    state->error += imbalance * (imbalance * fit->norm2 / 2 + IMBALANCE_SPREADS * spread);
     system->imbalance = imbalance;
 }
 
-/* A row that has just left its kink is apt to return, and to cut the next step short. So after a
- * short step, or a change of pull, the Hessian forgets it only by degrees. */
-static double memory_of(const newton *state, bool new_round, double step) {
-    if (state->rule.pull == 0) return 0;
-    return new_round || (step < 0.5 && isinf(state->system.fit->loss.slope)) ? 0.25 : 0;
-}
-
-static void set_goal(newton *state, const wm_move_sums *moves) {
-    const wm_fit *fit = state->system.fit;
-    const double tol = fit->settings->tol, loss = moves->moved * fit->settings->target_spread / 2;
+/* A round need only be solved to within a part of its gain. A smooth loss has one round. */
+static void set_goal(newton *state) {
+    const wm_system *system = &state->system;
+    const wm_fit *fit = system->fit;
+    const double tol = fit->settings->tol, prox_weight = system->smoothing.prox_weight;
+    const double loss = system->moves.moved * fit->settings->target_spread / 2;
     const double care = wm_fmin(tol / FINE_TOL, 1);
-    state->size = wm_penalised_dot(fit, fit->w, fit->w) / 2 + loss;
-    state->gain = state->rule.pull * moves->moved2;
-    state->goal = state->rule.pull > 0 ? wm_fmax(0.5 * state->gain, 0.1 * tol * fit->scale)
-                                       : 0.5 * care * care * tol * wm_fmin(loss, fit->scale);
+    state->objective = wm_penalised_dot(fit, fit->w, fit->w) / 2 + loss;
+    state->gain = prox_weight * system->moves.moved2;
+    state->goal = prox_weight > 0 ? wm_fmax(ROUND_ERROR * state->gain, ROUND_TOL * tol * fit->scale)
+                                  : ROUND_ERROR * care * care * tol * wm_fmin(loss, fit->scale);
 }
 
+/* A row that has just left its kink is apt to return, and to cut the next step short. So after a
+ * poor step, or at the start of a round, its curvature decays instead of dropping to zero. */
 static bool advance(newton *state, int64_t stages, double step) {
     wm_system *system = &state->system;
-    wm_fit *fit = system->fit;
-    wm_pass pass = {state->rule, .vector = fit->v};
-    pass.request.stages = stages | WM_ADVANCE;
-    pass.request.steps[0] = step;
-    pass.request.memory = memory_of(state, stages & WM_ANCHOR, step);
-    system->forgotten |= (stages & WM_ANCHOR) != 0;
-    if (state->rule.pull > 0) WM_COPY(fit->v, state->anchored, fit->size);
-    else WM_ZERO(fit->v, fit->size);
-    /* A cluster is spared a round trip, at the risk of a Hessian that is never used. */
-    if (!fit->block && system->hessian) {
-        if (!wm_ask_with_hessian(system, &pass)) return false;
-    } else {
-        if (!wm_ask(fit, &pass)) return false;
-        system->stale = pass.totals.moves.stale;
-    }
-    system->curved = pass.totals.moves.curved;
-    state->smooth_step = pass.totals.moves.stale == 0;
+    const bool poor_step = step < GOOD_STEP && isinf(system->fit->loss.slope);
+    const bool decay = system->smoothing.prox_weight > 0 && (stages & WM_RECENTER || poor_step);
+    if (!wm_take_step(system, stages, step, decay ? CURVATURE_MEMORY : 0)) return false;
     take_gradient(state);
-    set_goal(state, &pass.totals.moves);
+    set_goal(state);
     return true;
 }
 
-static void set_pull(newton *state, double pull) {
-    state->rule.pull = pull;
-    state->system.slope = state->rule.slope = 1 / (pull + 1 / state->system.fit->loss.slope);
+static void set_prox_weight(newton *state, double prox_weight) {
+    state->system.smoothing.prox_weight = prox_weight;
+    state->system.smoothing.slope = 1 / (prox_weight + 1 / state->system.fit->loss.slope);
 }
 
-/* Where rows are stiff and few of them curve, each step stops at the next row's kink. A stronger
- * pull widens the kinks. The squared hinge, which starts with none, is anchored at zero. */
-static bool soften(newton *state) {
+/* Where C is large and few rows have curvature, each step stops at the next row's kink. A larger
+ * prox_weight widens the kinks. The squared hinge, which starts without one, gets prox centers of
+ * zero: that is the same loss at a smaller C. */
+static bool widen_kinks(newton *state) {
     wm_fit *fit = state->system.fit;
-    const bool anchored = state->rule.pull > 0;
-    set_pull(state, SOFTENING / state->rule.slope);
-    if (anchored) return advance(state, 0, 0);
-    WM_ZERO(state->anchored, fit->size);
-    state->rule.band = INFINITY;
-    return advance(state, WM_ADJUST | WM_ANCHOR, 0);
+    const bool centered = state->system.smoothing.prox_weight > 0;
+    set_prox_weight(state, WIDENING / state->system.smoothing.slope);
+    if (centered) return advance(state, 0, 0);
+    WM_ZERO(state->system.center_v, fit->size);
+    state->system.smoothing.band = INFINITY;
+    return advance(state, WM_RESCALE | WM_RECENTER, 0);
 }
 
-/* Softening helps only while the kinks are narrow or nearly empty. */
-static bool is_stiff(const newton *state) {
+/* Widening helps only while the kinks are narrow or nearly empty. */
+static bool widening_helps(const newton *state) {
     const wm_fit *fit = state->system.fit;
-    if (fit->loss.logistic || state->rough) return false;
-    return state->rule.pull < 0.4 * fit->settings->target_spread ||
-           state->system.curved < 4 * (double)fit->size;
+    if (fit->loss.shape.logistic || state->on_sample) return false;
+    return state->system.smoothing.prox_weight < NARROW_KINK * fit->settings->target_spread ||
+           state->system.moves.curved < AMPLE_ROWS * (double)fit->size;
 }
 
-/* A sample's optimum is off by about one part of the objective for each row to a coefficient, so
- * smaller gains mean nothing. */
+/* With d coefficients and n rows, a sample's optimum misses the true one by about d / n of the
+ * objective, so smaller gains mean nothing. */
 static bool sample_is_solved(const newton *state, double step, double gain) {
     const wm_fit *fit = state->system.fit;
-    return state->steps >= MOST_ROUGH_STEPS ||
-           (step > 0.5 && gain < 0.5 * state->size * (double)fit->size / fit->n_rows);
+    return state->steps >= MOST_SAMPLE_STEPS ||
+           (step > GOOD_STEP &&
+            gain < SAMPLE_GAIN * state->objective * (double)fit->size / fit->n_rows);
 }
 
-/* Only rounding keeps the gradient up after a step that passed no kink, or gained nothing. */
+/* A step that passed no kink has minimised a quadratic. If the gradient is still large after such a
+ * step, or after one that gained nothing, rounding is the cause. */
 static bool was_idle(const newton *state, double step, double gain) {
-    return (state->smooth_step && step > SHORT_STEP) ||
-           !(gain > 1e-13 * wm_fmin(state->system.fit->scale, state->size));
+    return (state->system.moves.stale == 0 && step > SHORT_STEP) ||
+           !(gain > IDLE_STEP_GAIN * wm_fmin(state->system.fit->scale, state->objective));
 }
 
 /* Takes at least one step, and says whether iterations and time remain. */
@@ -146,72 +122,72 @@ static bool run_round(newton *state) {
     wm_system *system = &state->system;
     wm_fit *fit = system->fit;
     if (!wm_may_go_on(fit)) return false;
-    if (state->rule.pull > 0) WM_COPY(state->anchored, fit->v, fit->size);
-    if (!advance(state, WM_ANCHOR, 0)) return false;
+    if (system->smoothing.prox_weight > 0) WM_COPY(system->center_v, fit->v, fit->size);
+    if (!advance(state, WM_RECENTER, 0)) return false;
     double least_error = state->error;
     state->steps = 0;
-    for (int idle = 0, short_steps = 0; idle < 2;) {
-        const double gradient2 = wm_dot(system->gradient, system->gradient, fit->size);
-        if (!wm_solve_system(system, 0.01 * gradient2)) return false;
+    for (int idle = 0, short_steps = 0; idle < IDLE_NEWTON_STEPS;) {
+        WM_TIMED(fit->report->work.direction_seconds, wm_solve_system(system));
+        if (wm_stopped(fit->worker)) return false;
         fit->report->work.newton_steps++;
         state->steps++;
         const double descent = wm_dot(system->gradient, system->direction, fit->size);
         if (!(descent < 0 && isfinite(descent))) break;
-        const double step =
-            wm_search_line(fit, &state->rule, state->anchored, system->direction, descent);
-        if (step > 0) wm_add(fit->w, step, system->direction, fit->size);
-        if (state->rough && sample_is_solved(state, step, -descent * step)) break;
+        const double step = wm_search_line(system, descent);
+        if (state->on_sample && sample_is_solved(state, step, -descent * step)) break;
         if (!advance(state, 0, step) || !wm_may_go_on(fit)) return false;
         if (step == 0 || state->error <= state->goal) break;
-        if (state->rule.pull == 0) {
+        if (system->smoothing.prox_weight == 0) {
             wm_report_progress(fit->worker, 1, sqrt(state->error / fit->scale),
                                sqrt(fit->settings->tol));
         }
-        if (state->error < least_error / 2) least_error = state->error, idle = 0;
+        if (state->error < STEP_PROGRESS * least_error) least_error = state->error, idle = 0;
         else idle += was_idle(state, step, -descent * step);
-        short_steps += step < SHORT_STEP && is_stiff(state);
+        short_steps += step < SHORT_STEP && widening_helps(state);
         if (short_steps >= state->patience) {
             short_steps = 0;
             state->patience += state->patience / 2;
-            if (!soften(state)) return false;
+            if (!widen_kinks(state)) return false;
             least_error = state->error;
         }
     }
     return wm_may_go_on(fit);
 }
 
-/* Weakens the pull, unless the round found it too weak already. */
-static void choose_next_pull(newton *state, bool softened) {
+/* Lowers prox_weight, unless the round found it too low already. */
+static void choose_next_prox_weight(newton *state, bool widened) {
     const wm_fit *fit = state->system.fit;
-    const double least = 100 * DBL_EPSILON * fit->settings->target_spread;
-    /* Rounding in the margins reaches the gradient times the slope. */
-    const bool noisy = state->error > state->goal;
-    const double factor = state->steps <= 1 ? PULL_FACTOR / 4 : PULL_FACTOR,
-                 pull = state->rule.pull;
-    if (noisy && !fit->loss.logistic) set_pull(state, SOFTENING / state->rule.slope);
-    else if (pull > 0 && !softened) set_pull(state, wm_fmax(pull * factor, least));
+    const wm_request *now = &state->system.smoothing;
+    const double least = LEAST_PROX_WEIGHT * fit->settings->target_spread;
+    const double factor = state->steps <= 1 ? PROX_DECAY * PROX_DECAY : PROX_DECAY;
+    /* The slope magnifies rounding in the margins, which can keep the gradient from its goal. */
+    if (state->error > state->goal && !fit->loss.shape.logistic)
+        set_prox_weight(state, WIDENING / now->slope);
+    else if (now->prox_weight > 0 && !widened)
+        set_prox_weight(state, wm_fmax(now->prox_weight * factor, least));
 }
 
 /* Once the classes are apart, rows that rounding leaves just inside the margin can cost more than
- * the whole penalty. Stretching the model a little takes them out. */
+ * tol of the whole penalty. Stretching the model a little takes them out. */
 static void clear_margin(wm_fit *fit) {
     const wm_linear_settings *settings = fit->settings;
     if (settings->regression || isfinite(fit->loss.slope)) return;
-    if (wm_penalised_dot(fit, fit->w, fit->w) * settings->tol > 1e-12 * fit->cost) return;
+    if (wm_penalised_dot(fit, fit->w, fit->w) * settings->tol > ROUNDING_NOISE * fit->cost) return;
     if (fit->scale * fit->n_rows < fit->cost)
-        wm_add(fit->w, wm_fmin(settings->tol / 10, 1e-10), fit->w, fit->size);
+        wm_add(fit->w, wm_fmin(settings->tol / 10, KINK_CLEARANCE), fit->w, fit->size);
 }
 
 static void set_band(newton *state, double band) {
-    state->rule.band = band;
-    state->rule.band_per_norm = band * band / state->system.fit->norm2;
+    state->system.smoothing.band = band;
+    state->system.smoothing.band_per_norm = band * band / state->system.fit->norm2;
 }
 
-/* Gives the rows the margins of w, and shares that answer them at this slope. */
+/* Gives the rows the margins of w, and the betas of a loss smoothed to this slope. */
 static bool take_margins(newton *state, double slope) {
     wm_fit *fit = state->system.fit;
-    const int64_t stages = WM_MEASURE | WM_GUESS | (state->rule.pull > 0 ? WM_COMBINE : 0);
-    wm_pass pass = {{stages, .slope = slope, .pull = 1 / slope}, .input = fit->w, .vector = fit->v};
+    wm_pass pass = {{.slope = slope, .prox_weight = 1 / slope}, .input = fit->w, .vector = fit->v};
+    pass.request.stages =
+        WM_MARGINS | WM_INFER_BETAS | (state->system.smoothing.prox_weight > 0 ? WM_COMBINE : 0);
     WM_ZERO(fit->v, fit->size);
     return wm_ask(fit, &pass);
 }
@@ -221,58 +197,53 @@ static bool take_margins(newton *state, double slope) {
  * too few. */
 static bool start_from_sample(newton *state) {
     wm_fit *whole = state->system.fit;
-    const int64_t size = wm_sample_size(whole);
-    if (size == 0) return false;
     wm_arena arena = {0};
-    wm_sample sample;
-    if (wm_draw_sample(whole, size, &arena, &sample)) {
-        state->system.fit = &sample.fit;
+    wm_fit *sample = wm_draw_sample(whole, &arena);
+    if (sample) {
+        state->system.fit = sample;
         start_from_sample(state);
-        state->rough = true;
-        if (take_margins(state, FLAT_SLOPE / whole->settings->target_spread) && run_round(state)) {
-            wm_keep_factor(&state->system);
+        state->on_sample = true;
+        if (take_margins(state, SAMPLE_SLOPE / whole->settings->target_spread) &&
+            run_round(state)) {
+            WM_TIMED(whole->report->work.direction_seconds, wm_keep_factor(&state->system));
         }
-        state->rough = false;
+        state->on_sample = false;
         state->system.fit = whole;
     }
     wm_arena_free(&arena);
-    return true;
-}
-
-static void solve(newton *state, bool cold) {
-    wm_fit *fit = state->system.fit;
-    const double spread = fit->settings->target_spread;
-    set_pull(state, isinf(fit->loss.slope) ? spread : 0);
-    set_band(state, INFINITY);
-    if (cold && start_from_sample(state)) {
-        if (!take_margins(state, state->rule.slope)) return;
-        set_pull(state, state->rule.pull * 0.5);
-    }
-    double least_error = INFINITY;
-    for (int idle = 0;;) {
-        const double pull = state->rule.pull;
-        const bool go_on = run_round(state);
-        const bool stalled = go_on && idle >= IDLE_ROUNDS, last = stalled || !go_on;
-        if (stalled) fit->report->outcome = WM_STALLED;
-        clear_margin(fit);
-        /* A thorough certificate also rids v of the rounding that it has gathered. */
-        if (wm_certify(fit, last || idle > 0) || last) return;
-        wm_report_progress(fit->worker, 1, fit->error, fit->settings->tol);
-        const double error = wm_fmax(fit->error, state->error / fit->scale);
-        if (error < 0.9 * least_error) least_error = error, idle = 0;
-        else idle += !(state->gain > 1e-3 * state->size);
-        choose_next_pull(state, state->rule.pull > pull);
-        /* Margins should move less than last time, and by about the root of the gap. */
-        set_band(state, wm_fmin(3 * fit->travel, 4 * spread * sqrt(error)));
-    }
+    return sample != NULL;
 }
 
 void wm_newton(wm_fit *fit, bool cold) {
-    newton state = {.system = {.fit = fit}, .patience = FIRST_PATIENCE};
-    wm_arena *arena = &state.system.arena;
-    state.system.gradient = WM_NEW(arena, double, fit->size);
-    state.system.direction = WM_NEW(arena, double, fit->size);
-    state.anchored = WM_NEW(arena, double, fit->size);
-    if (wm_allocated(fit->worker, arena)) solve(&state, cold);
-    wm_arena_free(arena);
+    newton *state = &(newton){.system.fit = fit, .patience = (int)FIRST_PATIENCE};
+    wm_system *s = &state->system;
+    double **vectors[] = {&s->gradient, &s->direction, &s->center_v,       &s->residual,
+                          &s->search,   &s->product,   &s->preconditioner, NULL};
+    for (int i = 0; vectors[i]; i++) *vectors[i] = WM_NEW(fit->arena, double, fit->size);
+    if (!wm_allocated(fit->worker, fit->arena)) return;
+    const double spread = fit->settings->target_spread;
+    set_prox_weight(state, isinf(fit->loss.slope) ? spread : 0);
+    set_band(state, INFINITY);
+    if (cold && start_from_sample(state)) {
+        if (!take_margins(state, state->system.smoothing.slope)) return;
+        set_prox_weight(state, state->system.smoothing.prox_weight * PROX_AFTER_SAMPLE);
+    }
+    double least_error = INFINITY;
+    for (int idle = 0;;) {
+        const double prox_weight = state->system.smoothing.prox_weight;
+        const bool go_on = run_round(state);
+        const bool stalled = go_on && idle >= IDLE_NEWTON_ROUNDS, last = stalled || !go_on;
+        if (stalled) fit->report->outcome = WM_STALLED;
+        clear_margin(fit);
+        /* A thorough certificate sums v anew, which drops the rounding error of its updates. */
+        if (wm_certify(fit, last || idle > 0) || last) return;
+        wm_report_progress(fit->worker, 1, fit->error, fit->settings->tol);
+        const double error = wm_fmax(fit->error, state->error / fit->scale);
+        if (error < GAP_PROGRESS * least_error) least_error = error, idle = 0;
+        else idle += !(state->gain > IDLE_ROUND_GAIN * state->objective);
+        choose_next_prox_weight(state, state->system.smoothing.prox_weight > prox_weight);
+        /* Margins should move less than last time, and by about the root of the gap. */
+        set_band(state, wm_fmin(BAND_PER_CHANGE * fit->margin_change,
+                                BAND_PER_ROOT_GAP * spread * sqrt(error)));
+    }
 }

@@ -1,55 +1,69 @@
-/* One sweep of dual coordinate descent over the rows that are awake. */
+/* A sweep of dual coordinate descent: sweep.c for one output, class_sweep.c for several. */
 #ifndef WM_SWEEP_H
 #define WM_SWEEP_H
 
-#include "linear/fit.h"
+#include "linear/block.h"
 
 /* All that a visit needs to know of a row, in one cache line. */
 typedef struct {
     _Alignas(WM_CACHE_LINE) wm_row row;
-    double target, cost, share;
-    double stiffness; /* how far the margin moves when the share moves by 1 */
-    double memo;      /* for a hinge, the step per unit of gradient; else the share's logit */
-} wm_visit;
+    double target, cost, beta;
+    double q; /* how far the margin moves when beta moves by 1: the cost times LIBLINEAR's Q_ii */
+    union {
+        double step_size; /* a hinge's step for each unit of gradient */
+        double logit;     /* of a logistic row's abs(beta) */
+    };
+} wm_dual_row;
 
-#define WM_LARGEST_LOGIT 40
-
-/* norm2 is that of the row, with the intercept's rho. */
-WM_INLINE wm_visit wm_visit_of(const wm_linear_loss *loss, wm_row row, double target, double cost,
-                               double share, double norm2) {
-    const double stiffness = cost * norm2, size = fabs(share);
-    const double memo = loss->logistic
-                            ? wm_fclip(log(size / (1 - size)), -WM_LARGEST_LOGIT, WM_LARGEST_LOGIT)
-                            : 1 / (stiffness + (loss->shape.squared ? 0.5 : 1e-150));
-    return (wm_visit){row, target, cost, share, stiffness, memo};
+/* Row i, with its cost divided by `rho`. norm2 is its squared norm plus the intercept_rho. */
+WM_INLINE wm_dual_row wm_dual_row_of(const wm_linear_loss *loss, wm_row row,
+                                     const wm_loss_rows *rows, int64_t i, double rho,
+                                     double norm2) {
+    const double cost = rows->cost[i] / rho, q = cost * norm2, size = fabs(rows->beta[i]);
+    wm_dual_row r = {row, rows->target[i], cost, rows->beta[i], q};
+    if (loss->shape.logistic)
+        r.logit = wm_fclip(log(size / (1 - size)), -LARGEST_LOGIT, LARGEST_LOGIT);
+    else r.step_size = 1 / (q + (loss->shape.squared ? 0.5 : 1e-150));
+    return r;
 }
 
-/* The intercept is base + rho * the sum of the alphas. Moving the base to the intercept after each
- * sweep frees it: that is the method of multipliers. Moving it to 1 - rho / bias^2 of the intercept
- * gives the penalised one, with less coupling between the rows than a constant feature has. */
+/* Sums over the rows that a sweep moved, each as it was just before its move. */
 typedef struct {
-    wm_fit *fit;
-    wm_visit *visits; /* one for each of the block's rows */
-    int64_t *awake, n_awake;
-    double rho, *intercepts, *bases; /* n_outputs of each */
-    double band;                     /* a row with more slack falls asleep */
-    /* Sums over the last sweep, each row as it was met: */
-    double mismatch, violation2, gain, moves;
-    double worst_violation;
-    double visited; /* a row counts for the fraction of its classes that were awake */
+    double row_gaps, gain; /* their terms of the duality gap, and what they added to the dual */
+    double moves, violation2, worst_violation;
+    double visited; /* moved or not; a row counts for the fraction of its classes that are active */
+} wm_sweep_sums;
+
+WM_INLINE void wm_add_sweep_sums(wm_sweep_sums *to, wm_sweep_sums more) {
+    to->row_gaps += more.row_gaps;
+    to->gain += more.gain;
+    to->moves += more.moves;
+    to->violation2 += more.violation2;
+    to->worst_violation = wm_fmax(to->worst_violation, more.worst_violation);
+    to->visited += more.visited;
+}
+
+typedef struct {
+    const wm_block *block;
+    double *w;
+    wm_dual_row *rows; /* one for each of the block's */
+    int64_t *active, n_active;
+    /* Each of the n_outputs intercepts moves by intercept_rho times any change of its alphas. */
+    double intercept_rho, *intercepts;
+    double band; /* a row with more clearance than this is shrunk */
+    wm_sweep_sums sums;
     /* Crammer-Singer only: */
-    double *shares;   /* [rows][k] */
-    int32_t *classes; /* [rows][k + 1]: how many are awake, then which */
+    double *betas;    /* [rows][k] */
+    int32_t *classes; /* [rows][k + 1]: how many are active, then which */
     double *work;     /* [2][k] */
 } wm_sweep;
 
-/* Visits awake[begin .. end - 1], and moves those that stay awake to awake[kept ..]. Returns the
- * new `kept`. */
+/* These visit active[begin .. end - 1], and move the rows that stay active to active[kept ..]. They
+ * return the new `kept`. */
 int64_t wm_sweep_rows(wm_sweep *sweep, int64_t begin, int64_t end, int64_t kept);
-
 int64_t wm_sweep_classes(wm_sweep *sweep, int64_t begin, int64_t end, int64_t kept);
-/* Lists as awake whatever is within the band, by the block's margins. */
-void wm_wake_rows(wm_sweep *sweep);
-void wm_wake_classes(wm_sweep *sweep);
+/* These make active whatever the block's margins put within the band. */
+void wm_unshrink_rows(wm_sweep *sweep);
+void wm_unshrink_classes(wm_sweep *sweep);
 
 #endif

@@ -1,39 +1,44 @@
-/* Newton's linear system, (ridge + slope X' curve X) direction = -gradient. The ridge is 1, or a
- * little damping for a free intercept. */
-#ifndef WM_SYSTEM_OF_NEWTON_H
-#define WM_SYSTEM_OF_NEWTON_H
+/* What Newton's method and proximal Newton have in common: the step, the Hessian and the direction.
+ *
+ * The direction solves (ridge + slope X'DX) direction = -gradient, where D holds the rows'
+ * curvatures. The ridge is 1, from the penalty, or a little damping for a free intercept.
+ */
+#ifndef WM_LINEAR_SYSTEM_H
+#define WM_LINEAR_SYSTEM_H
 
 #include "linear/fit.h"
 
-/* The largest system that is ever held as a matrix. */
-#define WM_LARGEST_HESSIAN 1280
-
 typedef struct {
     wm_fit *fit;
-    wm_arena arena;
+    wm_request smoothing; /* the slope, prox_weight and band that every pass is made with */
+    double *center_v;     /* X'alpha at the prox centers, if there is a prox_weight */
     double *gradient, *direction;
-    double slope;
-    double imbalance;         /* the free intercepts' gradients, summed by size */
-    double curved, stale;     /* as in wm_totals */
-    double *hessian, *factor; /* X' curve X, and room to factor; NULL until they pay */
-    bool forgotten;           /* the rows no longer know what the Hessian holds */
-    double factored; /* how many rows curved when the factor was made; 0 if there is none */
-    double *residual, *search, *product, *preconditioner; /* NULL until they are needed */
-    double iterated_cycles;
+    double imbalance;         /* the sum of the sizes of the free intercepts' gradients */
+    wm_move_sums moves;       /* of the last step */
+    double stale;             /* rows whose curvature has drifted from the Hessian's */
+    double *hessian, *factor; /* X'DX, and the system's Cholesky factor; NULL until they pay */
+    bool rebuild;             /* the Hessian cannot be updated, and must be summed anew */
+    double factored; /* how many rows had curvature when the factor was made; 0 if there is none */
+    double *residual, *search, *product, *preconditioner; /* of conjugate gradients */
+    double cg_cycles; /* spent on conjugate gradients since the last factor */
 } wm_system;
 
-/* These return false if the call has been stopped. */
+/* All these return false if the call has been stopped. */
+
+/* Moves the rows' margins by this step along the last direction, after any other `stages`. Sets
+ * their betas and curvatures, and the fit's v. `memory` is as in wm_line_point. */
+bool wm_take_step(wm_system *system, int64_t stages, double step, double memory);
+/* Allocates the Hessian and its factor. */
 bool wm_hold_hessian(wm_system *system);
-/* Makes the pass, and with it brings the Hessian up to date. */
-bool wm_ask_with_hessian(wm_system *system, wm_pass *pass);
-/* The same alone, if it is needed. */
+/* Brings a held Hessian up to date. */
 bool wm_update_hessian(wm_system *system);
-/* Factors the present system for the sake of later ones, unless the last factor will serve. */
+/* Factors the present system, to precondition later ones, unless the last factor will serve. */
 bool wm_keep_factor(wm_system *system);
-/* Sets the direction: exactly, or to a residual whose squared norm is `enough`. */
-bool wm_solve_system(wm_system *system, double enough);
-/* Roughly the CPU cycles to build the Hessian from this many rows, and to factor it. */
-double wm_hessian_cycles(const wm_fit *fit, double rows);
-double wm_factor_cycles(const wm_fit *fit);
+/* Sets the direction from the gradient: exactly, or by conjugate gradients to CG_RESIDUAL. */
+bool wm_solve_system(wm_system *system);
+
+/* line_search.c: moves w along the direction and returns the step, or 0 if none helps. `descent` is
+ * the derivative at step 0. The rows are left with the direction, for wm_take_step. */
+double wm_search_line(const wm_system *system, double descent);
 
 #endif

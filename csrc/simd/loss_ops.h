@@ -16,120 +16,94 @@ WM_INLINE int lowest_bit(uint64_t bits) {
 #endif
 }
 
-/* Of the less likely side. */
+/* exp(-abs(margin)): the odds of the less likely class. */
 WM_INLINE vec v_odds(vec margin) { return power_of_two_f64(v_mul(v_abs(margin), v_set(-LOG2_E))); }
 
 typedef struct {
     vec low, high;
 } v_range;
 
-WM_INLINE v_range share_range(bool two_sided, vec target, double cap) {
-    if (two_sided) return (v_range){v_set(-cap), v_set(cap)};
-    const vec edge = v_mul(target, v_set(cap));
+WM_INLINE v_range beta_range(bool two_sided, vec target, double bound) {
+    if (two_sided) return (v_range){v_set(-bound), v_set(bound)};
+    const vec edge = v_mul(target, v_set(bound));
     return (v_range){v_min(edge, v_set(0)), v_max(edge, v_set(0))};
 }
 
-WM_INLINE void respond(const wm_loss_shape shape, const wm_loss_rows rows,
-                       const wm_response response, const bool logistic, double *line) {
+WM_INLINE void derivatives(const wm_loss_shape shape, const wm_loss_rows rows,
+                           const wm_line_point point, const bool logistic, double *line) {
     const vec zero = v_set(0), one = v_set(1);
-    const vec anchored = v_set(response.pull > 0 ? -1 : 0);
+    const vec center_sign = v_set(point.prox_weight > 0 ? -1 : 0);
     vec first = zero, second = zero;
     for (int64_t i = 0; i < rows.n; i += LANES) {
         const vec change = v_load(rows.change + i), cost = v_load(rows.cost + i);
-        const vec margin = v_fma(change, v_set(response.step), v_load(rows.margin + i));
-        const vec target = v_load(rows.target + i), anchor = v_load(rows.anchor + i);
-        vec share, curve;
+        const vec margin = v_fma(change, v_set(point.step), v_load(rows.margin + i));
+        const vec target = v_load(rows.target + i), prox_center = v_load(rows.prox_center + i);
+        vec beta, curvature;
         if (logistic) {
             const vec odds = v_odds(margin);
             const vec larger = v_div(one, v_add(one, odds)), smaller = v_mul(odds, larger);
             const vec right = v_where_less(zero, v_mul(target, margin), one);
-            share = v_mul(target, v_fma(right, smaller, v_mul(v_sub(one, right), larger)));
-            curve = v_mul(cost, v_mul(smaller, larger));
+            beta = v_mul(target, v_fma(right, smaller, v_mul(v_sub(one, right), larger)));
+            curvature = v_mul(cost, v_mul(smaller, larger));
         } else {
-            const vec miss = v_fma(anchor, v_set(response.pull), v_sub(target, margin));
-            const vec wish = v_mul(v_shrink(miss, shape.epsilon), v_set(response.slope));
-            const v_range range = share_range(shape.two_sided, target, shape.cap);
-            share = v_clip(wish, range.low, range.high);
-            const vec size = v_abs(share);
-            curve = v_where_less(zero, size, v_where_less(size, v_set(shape.cap), cost));
+            const vec residual =
+                v_fma(prox_center, v_set(point.prox_weight), v_sub(target, margin));
+            const vec unclipped = v_mul(v_shrink(residual, shape.epsilon), v_set(point.slope));
+            const v_range range = beta_range(shape.two_sided, target, shape.bound);
+            beta = v_clip(unclipped, range.low, range.high);
+            const vec size = v_abs(beta);
+            curvature = v_where_less(zero, size, v_where_less(size, v_set(shape.bound), cost));
         }
-        first = v_fma(v_fma(anchor, anchored, share), v_mul(cost, change), first);
-        second = v_fma(v_mul(curve, change), change, second);
-        if (response.commit) {
+        first = v_fma(v_fma(prox_center, center_sign, beta), v_mul(cost, change), first);
+        second = v_fma(v_mul(curvature, change), change, second);
+        if (point.commit) {
             v_store(rows.margin + i, margin);
-            v_store(rows.share + i, share);
-            if (response.memory > 0) {
-                curve = v_max(curve, v_mul(v_load(rows.curve + i), v_set(response.memory)));
+            v_store(rows.beta + i, beta);
+            if (point.memory > 0) {
+                curvature =
+                    v_max(curvature, v_mul(v_load(rows.curvature + i), v_set(point.memory)));
             }
-            v_store(rows.curve + i, curve);
+            v_store(rows.curvature + i, curvature);
         }
     }
     line[0] += v_total(first);
     line[1] += v_total(second);
 }
 
-static void respond_hinge(const wm_loss_shape *shape, const wm_loss_rows *rows,
-                          const wm_response *response, double *line) {
-    respond(*shape, *rows, *response, false, line);
+static void differentiate_loss(const wm_loss_shape *shape, const wm_loss_rows *rows,
+                               const wm_line_point *point, double *line) {
+    if (shape->logistic) derivatives(*shape, *rows, *point, true, line);
+    else derivatives(*shape, *rows, *point, false, line);
 }
 
-static void respond_logistic(const wm_loss_shape *shape, const wm_loss_rows *rows,
-                             const wm_response *response, double *line) {
-    respond(*shape, *rows, *response, true, line);
-}
+/* The fields of wm_loss_sums, in order. Each is summed lane by lane. */
+enum { LOSS, CAPPED_LOSS, DUAL, ROW_GAPS, POSITIVE, NEGATIVE, VIOLATORS, N_SUMS };
+_Static_assert(sizeof(wm_loss_sums) == N_SUMS * sizeof(double), "a vector for each field");
 
-/* wm_loss_sums, lane by lane. */
-typedef struct {
-    vec loss, capped_loss, dual, mismatch, positive, negative, violators;
-} row_sums;
+WM_INLINE void hinge_terms(const wm_loss_shape *shape, vec target, vec margin, vec beta,
+                           vec *terms) {
+    const vec residual = v_sub(target, margin);
+    const v_range side = beta_range(shape->two_sided, target, DBL_MAX);
+    const vec excess = v_abs(v_clip(v_shrink(residual, shape->epsilon), side.low, side.high));
+    const vec capped = v_min(excess, v_set(shape->excess_cap));
+    terms[LOSS] = shape->squared ? v_mul(excess, excess) : excess;
+    terms[CAPPED_LOSS] = shape->squared ? v_mul(capped, capped) : capped;
+    /* The dual's term is beta * target - conjugate, where the conjugate is
+     * epsilon * abs(beta), plus beta^2 / 4 for a squared loss. */
+    const vec shift = v_mul(beta, v_set(shape->squared ? 0.5 : 0));
+    const vec conjugate =
+        v_fma(v_abs(beta), v_set(shape->epsilon), v_mul(v_mul(shift, beta), v_set(0.5)));
+    terms[DUAL] = v_sub(v_mul(beta, target), conjugate);
+    terms[ROW_GAPS] = v_add(v_sub(terms[LOSS], v_mul(beta, residual)), conjugate);
 
-WM_INLINE void add_terms(row_sums *total, vec cost, vec share, vec loss, vec capped_loss, vec dual,
-                         vec mismatch, vec violates) {
-    const vec zero = v_set(0);
-    total->loss = v_fma(cost, loss, total->loss);
-    total->capped_loss = v_fma(cost, capped_loss, total->capped_loss);
-    total->dual = v_fma(cost, dual, total->dual);
-    total->mismatch = v_fma(cost, mismatch, total->mismatch);
-    total->positive = v_fma(cost, v_max(share, zero), total->positive);
-    total->negative = v_fma(cost, v_min(share, zero), total->negative);
-    total->violators = v_add(total->violators, v_where_less(zero, cost, violates));
-}
-
-WM_INLINE void add_lanes(const row_sums *total, wm_loss_sums *sums) {
-    sums->loss += v_total(total->loss);
-    sums->capped_loss += v_total(total->capped_loss);
-    sums->dual += v_total(total->dual);
-    sums->mismatch += v_total(total->mismatch);
-    sums->alphas[0] += v_total(total->positive);
-    sums->alphas[1] -= v_total(total->negative);
-    sums->violators += v_total(total->violators);
-}
-
-static void assess_hinge(const wm_loss_shape *shape, const wm_loss_rows *rows, wm_loss_sums *sums) {
-    const vec zero = v_set(0), epsilon = v_set(shape->epsilon);
-    const vec softness = v_set(shape->squared ? 0.5 : 0);
-    /* A KKT violation is how fast a small projected gradient step moves the share. */
-    const double nudge = shape->squared ? 1e-6 : 1e-6 / shape->far;
-    row_sums total = {zero, zero, zero, zero, zero, zero, zero};
-    for (int64_t i = 0; i < rows->n; i += LANES) {
-        const vec target = v_load(rows->target + i), share = v_load(rows->share + i);
-        const vec miss = v_sub(target, v_load(rows->margin + i));
-        const v_range side = share_range(shape->two_sided, target, DBL_MAX);
-        vec excess = v_abs(v_clip(v_shrink(miss, shape->epsilon), side.low, side.high));
-        vec limited = v_min(excess, v_set(shape->far));
-        if (shape->squared) excess = v_mul(excess, excess), limited = v_mul(limited, limited);
-        const vec give = v_mul(share, softness);
-        const vec price = v_fma(v_abs(share), epsilon, v_mul(v_mul(give, share), v_set(0.5)));
-
-        const v_range range = share_range(shape->two_sided, target, shape->cap);
-        const vec pushed = v_fma(v_sub(miss, give), v_set(nudge), share);
-        const vec moved = v_clip(v_shrink(pushed, nudge * shape->epsilon), range.low, range.high);
-        add_terms(&total, v_load(rows->cost + i), share, excess, limited,
-                  v_sub(v_mul(share, target), price),
-                  v_add(v_sub(excess, v_mul(share, miss)), price),
-                  v_where_less(v_set(nudge * shape->near), v_abs(v_sub(moved, share)), v_set(1)));
-    }
-    add_lanes(&total, sums);
+    /* The KKT violation is the projected gradient: how far a tiny gradient step moves the beta,
+     * over the length of that step. */
+    const double tiny_step = shape->squared ? 1e-6 : 1e-6 / shape->excess_cap;
+    const v_range range = beta_range(shape->two_sided, target, shape->bound);
+    const vec pushed = v_fma(v_sub(residual, shift), v_set(tiny_step), beta);
+    const vec moved = v_clip(v_shrink(pushed, tiny_step * shape->epsilon), range.low, range.high);
+    terms[VIOLATORS] = v_where_less(v_set(tiny_step * shape->violation_allowed),
+                                    v_abs(v_sub(moved, beta)), v_set(1));
 }
 
 /* log((a + b) / (a - b)) for b / a in 0 .. 1/3, by the series of atanh. */
@@ -156,53 +130,69 @@ WM_INLINE vec v_entropy(vec p) {
                  v_mul(v_sub(one, p), v_log_ratio(v_sub(v_set(2), p), p)));
 }
 
-static void assess_logistic(const wm_loss_shape *shape, const wm_loss_rows *rows,
-                            wm_loss_sums *sums) {
-    const vec zero = v_set(0), one = v_set(1);
-    row_sums total = {zero, zero, zero, zero, zero, zero, zero};
-    for (int64_t i = 0; i < rows->n; i += LANES) {
-        const vec lead = v_mul(v_load(rows->target + i), v_load(rows->margin + i));
-        const vec share = v_load(rows->share + i), size = v_abs(share), odds = v_odds(lead);
-        const vec loss = v_sub(v_log_ratio(v_add(v_set(2), odds), odds), v_min(lead, zero));
-        const vec entropy = v_entropy(v_min(size, v_sub(one, size)));
-        const vec answer = v_div(v_max(odds, v_where_less(lead, zero, one)), v_add(one, odds));
-        add_terms(&total, v_load(rows->cost + i), share, loss, loss, entropy,
-                  v_sub(v_fma(size, lead, loss), entropy),
-                  v_where_less(v_set(shape->near), v_abs(v_sub(answer, size)), one));
-    }
-    add_lanes(&total, sums);
+WM_INLINE void logistic_terms(const wm_loss_shape *shape, vec signed_margin, vec size, vec *terms) {
+    const vec zero = v_set(0), one = v_set(1), odds = v_odds(signed_margin);
+    terms[LOSS] = terms[CAPPED_LOSS] =
+        v_sub(v_log_ratio(v_add(v_set(2), odds), odds), v_min(signed_margin, zero));
+    terms[DUAL] = v_entropy(v_min(size, v_sub(one, size)));
+    terms[ROW_GAPS] = v_sub(v_fma(size, signed_margin, terms[LOSS]), terms[DUAL]);
+    const vec optimal =
+        v_div(v_max(odds, v_where_less(signed_margin, zero, one)), v_add(one, odds));
+    terms[VIOLATORS] =
+        v_where_less(v_set(shape->violation_allowed), v_abs(v_sub(optimal, size)), one);
 }
 
-static void slack_hinge(const wm_loss_shape *shape, const wm_loss_rows *rows, double *slacks) {
-    const vec epsilon = v_set(shape->epsilon),
-              below_cap = v_set(shape->cap * (1 - DBL_EPSILON / 2));
+static void evaluate_loss(const wm_loss_shape *shape, const wm_loss_rows *rows,
+                          wm_loss_sums *sums) {
+    const vec zero = v_set(0);
+    vec totals[N_SUMS] = {zero, zero, zero, zero, zero, zero, zero}, terms[N_SUMS];
     for (int64_t i = 0; i < rows->n; i += LANES) {
-        const vec target = v_load(rows->target + i), share = v_load(rows->share + i);
-        const vec miss = v_sub(target, v_load(rows->margin + i)), size = v_abs(share);
-        const vec inside = v_sub(epsilon, shape->two_sided ? v_abs(miss) : v_mul(target, miss));
-        v_store(slacks + i,
+        const vec target = v_load(rows->target + i), margin = v_load(rows->margin + i);
+        const vec beta = v_load(rows->beta + i), cost = v_load(rows->cost + i);
+        if (shape->logistic) logistic_terms(shape, v_mul(target, margin), v_abs(beta), terms);
+        else hinge_terms(shape, target, margin, beta, terms);
+        terms[POSITIVE] = v_max(beta, zero);
+        terms[NEGATIVE] = v_sub(terms[POSITIVE], beta);
+        WM_UNROLL
+        for (int s = 0; s < VIOLATORS; s++) totals[s] = v_fma(cost, terms[s], totals[s]);
+        totals[VIOLATORS] = v_add(totals[VIOLATORS], v_where_less(zero, cost, terms[VIOLATORS]));
+    }
+    WM_UNROLL
+    for (int s = 0; s < N_SUMS; s++) ((double *)sums)[s] += v_total(totals[s]);
+}
+
+static void clearance_hinge(const wm_loss_shape *shape, const wm_loss_rows *rows,
+                            double *clearances) {
+    const vec epsilon = v_set(shape->epsilon),
+              below_bound = v_set(shape->bound * (1 - DBL_EPSILON / 2));
+    for (int64_t i = 0; i < rows->n; i += LANES) {
+        const vec target = v_load(rows->target + i), beta = v_load(rows->beta + i);
+        const vec residual = v_sub(target, v_load(rows->margin + i)), size = v_abs(beta);
+        const vec inside =
+            v_sub(epsilon, shape->two_sided ? v_abs(residual) : v_mul(target, residual));
+        v_store(clearances + i,
                 v_add(v_where_less(size, v_set(DBL_MIN), inside),
-                      v_where_less(below_cap, size, v_sub(v_mul(share, miss), epsilon))));
+                      v_where_less(below_bound, size, v_sub(v_mul(beta, residual), epsilon))));
     }
 }
 
 WM_INLINE vec v_drift_allowed(vec before) { return v_mul(before, v_set(WM_DRIFT)); }
 
-static void tally(const wm_loss_rows *rows, bool anchored, const double *held, double *alphas,
+static void tally(const wm_loss_rows *rows, bool centered, const double *in_hessian, double *alphas,
                   wm_move_sums *sums) {
     const vec zero = v_set(0), one = v_set(1);
     const wm_loss_rows r = *rows;
     vec moved = zero, moved2 = zero, curved = zero, stale = zero;
     for (int64_t i = 0; i < r.n; i += LANES) {
-        const vec move = v_sub(v_load(r.share + i), anchored ? v_load(r.anchor + i) : zero);
+        const vec move = v_sub(v_load(r.beta + i), centered ? v_load(r.prox_center + i) : zero);
         const vec alpha = v_mul(move, v_load(r.cost + i));
-        const vec curve = v_load(r.curve + i), before = v_load(held + i);
+        const vec curvature = v_load(r.curvature + i), before = v_load(in_hessian + i);
         v_store(alphas + i, alpha);
         moved = v_add(moved, v_abs(alpha));
         moved2 = v_fma(alpha, move, moved2);
-        curved = v_add(curved, v_where_less(zero, curve, one));
-        stale =
-            v_add(stale, v_where_less(v_drift_allowed(before), v_abs(v_sub(curve, before)), one));
+        curved = v_add(curved, v_where_less(zero, curvature, one));
+        stale = v_add(stale,
+                      v_where_less(v_drift_allowed(before), v_abs(v_sub(curvature, before)), one));
     }
     sums->moved += v_total(moved);
     sums->moved2 += v_total(moved2);
@@ -224,6 +214,5 @@ static int64_t list_drifted(const double *now, const double *before, int64_t n, 
     return count;
 }
 
-static const wm_loss_ops loss_ops = {respond_hinge,   respond_logistic, assess_hinge,
-                                     assess_logistic, slack_hinge,      tally,
-                                     list_drifted};
+static const wm_loss_ops loss_ops = {
+    {differentiate_loss, evaluate_loss, clearance_hinge}, tally, list_drifted};

@@ -1,15 +1,19 @@
-/* The vectorised losses of linear models, over arrays padded to WM_PAD with rows of cost 0. */
+/* The vectorised losses of linear models, over arrays padded to WM_PAD with rows of cost 0.
+ *
+ * A row's cost is its weight times C, and its margin is its decision value f(x). Its beta is its
+ * signed dual variable alpha over its cost. At the optimum, beta is minus the derivative of the
+ * row's loss with respect to its margin. */
 #ifndef WM_LOSSES_H
 #define WM_LOSSES_H
 
 #include "base/common.h"
 
-/* A row's share is its signed alpha over its cost. It lies within +-cap, on the side of its target
- * unless two_sided. */
+/* A beta lies within +-bound, and has the sign of its target unless the loss is two_sided. */
 typedef struct {
-    double epsilon, cap;
-    bool two_sided, squared;
-    double near, far; /* the KKT violation that counts, and the excess at which loss is capped */
+    double epsilon, bound;
+    bool two_sided, squared, logistic;
+    double violation_allowed; /* a row whose KKT violation is larger counts as a violator */
+    double excess_cap;        /* capped_loss counts no row as further than this beyond its kink */
     int64_t n_outputs;
 } wm_loss_shape;
 
@@ -18,52 +22,57 @@ typedef struct {
     int64_t n;
     double *target, *cost;
     double *margin, *change; /* f(x), and its change along the search direction */
-    double *share;
-    double *anchor; /* the augmented Lagrangian's multiplier, as a share */
-    double *curve;  /* cost times the rate at which the share answers the margin, over the slope */
+    double *beta;
+    double *prox_center; /* the augmented Lagrangian's multiplier: an earlier beta */
+    double *curvature;   /* D in the Hessian, I + slope X'DX */
 } wm_loss_rows;
 
-/* The share that answers margin + step * change is slope * (target - that + pull * anchor), less
- * the tube and within its range. */
+/* A point on the search line, and how the loss is smoothed there. With m = margin + step * change,
+ * a hinge's beta is slope * (target - m + prox_weight * prox_center), shrunk by the tube and
+ * clipped to its range. Its curvature is its cost if the beta is strictly inside that range, and
+ * zero otherwise. newton.c derives this. */
 typedef struct {
-    double slope, pull, step;
-    bool commit;   /* store margin, share and curve */
-    double memory; /* the part of its old curve that a row keeps, at least */
-} wm_response;
+    double slope, prox_weight, step;
+    bool commit;   /* store margin, beta and curvature */
+    double memory; /* a row keeps at least this fraction of its old curvature */
+} wm_line_point;
 
 typedef struct {
     double loss, capped_loss;
     double dual;      /* the dual objective, without its penalty term */
-    double mismatch;  /* sum of the rows' complementarity gaps */
+    double row_gaps;  /* the rows' terms of the duality gap: see linear/certificate.c */
     double alphas[2]; /* sums of the positive alphas and of the negative ones' sizes */
     double violators;
 } wm_loss_sums;
 
-/* Adds the sums of cost * (share - anchor) * change and of curve * change^2 to line[2]. With no
- * pull, the anchor counts as zero. */
-typedef void wm_respond(const wm_loss_shape *shape, const wm_loss_rows *rows,
-                        const wm_response *response, double *line);
-/* Adds the rows' terms to the sums. */
-typedef void wm_assess(const wm_loss_shape *shape, const wm_loss_rows *rows, wm_loss_sums *sums);
-
-/* How far each row's margin must move before its share wants to leave its bound. Not positive for
- * a share that is free, or that wants to leave already. */
-typedef void wm_find_slack(const wm_loss_shape *shape, const wm_loss_rows *rows, double *slacks);
+/* What differs between a loss of one output and that of Crammer and Singer. */
+typedef struct {
+    /* Adds to line[0] the sum of cost * (beta - prox_center) * change, and to line[1] that of
+     * curvature * change^2. They give the first and second derivatives along the search line. If
+     * prox_weight is zero, so is every prox_center. */
+    void (*differentiate)(const wm_loss_shape *, const wm_loss_rows *, const wm_line_point *,
+                          double *line);
+    /* Adds the rows' terms to the sums. */
+    void (*evaluate)(const wm_loss_shape *, const wm_loss_rows *, wm_loss_sums *);
+    /* A row's clearance is how far its margin must move before its beta should leave its bound. It
+     * is not positive for a beta between its bounds, or one that should leave already. The logistic
+     * loss has none. */
+    void (*clearance)(const wm_loss_shape *, const wm_loss_rows *, double *clearances);
+} wm_loss_functions;
 
 typedef struct {
-    double moved, moved2; /* sums of cost * abs(share - anchor), and of cost * its square */
-    double curved, stale; /* how many curves are not zero, and how many have drifted from `held` */
+    double moved, moved2; /* sums of cost * abs(beta - prox_center), and of cost * its square */
+    double curved, stale; /* rows with curvature; rows whose curvature has drifted */
 } wm_move_sums;
 
 /* A value has drifted once it differs by more than this part of what it was. */
 #define WM_DRIFT 0.1
 
 typedef struct {
-    wm_respond *respond_hinge, *respond_logistic;
-    wm_assess *assess_hinge, *assess_logistic;
-    wm_find_slack *slack_hinge;
-    /* Here `cost` has a value for each share. Sets alphas = cost * (share - anchor). */
-    void (*tally)(const wm_loss_rows *rows, bool anchored, const double *held, double *alphas,
+    wm_loss_functions one_output;
+    /* Sets alphas = cost * (beta - prox_center), and adds to the sums. Drift is measured from
+     * `in_hessian`. Here `cost` has a value for each beta, not for each row. */
+    void (*tally)(const wm_loss_rows *rows, bool centered, const double *in_hessian, double *alphas,
                   wm_move_sums *sums);
     /* Lists the places below n where `now` has drifted from `before`, or from zero if that is NULL.
      * Returns their number. The arrays need no padding. */

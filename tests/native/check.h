@@ -19,6 +19,9 @@ void *keep(int64_t count, size_t size);
 void release(void);
 #define KEEP(type, count) ((type *)keep(count, sizeof(type)))
 
+/* If set, a second passes each time that the core reads its clock. */
+extern bool clock_counts_calls;
+
 typedef enum { DENSE64, DENSE32, CSR64, CSR32, CSR64_WIDE, CSR32_WIDE, STORAGES } storage;
 
 typedef struct {
@@ -39,7 +42,15 @@ double kernel_value(const wm_kernel *kernel, const dataset *data, int64_t i, int
 /* Each scenario checks its own results, unless it returns a status other than WM_OK. */
 typedef wm_status scenario(const dataset *data, int variant, const wm_control *control);
 scenario check_matrix, check_blocks, check_prediction, check_many_sums, check_winners, check_smo,
-    check_linear;
+    check_linear, check_cluster;
 enum { BLOCK_VARIANTS = 8, PREDICTION_VARIANTS = 6, SMO_VARIANTS = 8, LINEAR_VARIANTS = 10 };
+
+/* Of linear.c, for cluster.c. The first variants are those that a cluster can solve. */
+enum { CLUSTER_VARIANTS = 7 };
+wm_linear_settings linear_settings(int variant);
+wm_linear_problem linear_problem(const dataset *data, const wm_linear_settings *settings, double C);
+double *squared_norms(const dataset *data);
+void check_linear_report(const dataset *data, const wm_linear_settings *settings,
+                         const wm_linear_problem *problem);
 
 #endif

@@ -1,5 +1,6 @@
-/* Runs every scenario on each instruction set, then with each allocation failing in turn. An
- * argument names the one suite to run. */
+/* Runs every scenario on each instruction set, then with each allocation failing in turn, then
+ * cancelled at ever later polls. An argument names the one suite to run. */
+#include <limits.h>
 #include <string.h>
 
 #include "check.h"
@@ -19,6 +20,7 @@ static const suite SUITES[] = {
     {"winners", check_winners, 2},
     {"smo", check_smo, SMO_VARIANTS},
     {"linear", check_linear, LINEAR_VARIANTS},
+    {"cluster", check_cluster, CLUSTER_VARIANTS},
 };
 
 typedef struct {
@@ -60,12 +62,31 @@ static void run_plainly(const suite *tests, int isa) {
 
 static long refuse_each_allocation(const suite *tests, int variant, shape size, storage form) {
     const wm_control control = {.threads = 2, .seconds = INFINITY};
-    for (long grants = 0;; grants++) {
+    /* A cluster allocates for each of its hundreds of requests, so the later ones are sampled. */
+    const long exhaustive = tests->run == check_cluster ? 100 : LONG_MAX;
+    for (long grants = 0, runs = 0;; grants += grants < exhaustive ? 1 : grants / 2, runs++) {
         ledger_grants = grants;
         const wm_status status = run_once(tests, variant, size, form, &control);
         const bool refused = atomic_exchange(&ledger_grants, -1) < 0;
         CHECK(status == WM_OK || (refused && status == WM_NO_MEMORY));
-        if (!refused) return grants;
+        if (!refused) return runs;
+    }
+}
+
+static int count_down(void *polls_left, double progress) {
+    CHECK(progress >= 0 && progress <= 1);
+    return --*(long *)polls_left == 0;
+}
+
+static long cancel_ever_later(const suite *tests, int variant, shape size, storage form) {
+    for (long polls = 1, cancelled = 0;; polls += 1 + polls / 2, cancelled++) {
+        long left = polls;
+        clock_counts_calls = true;
+        const wm_status status =
+            run_once(tests, variant, size, form, &(wm_control){2, INFINITY, count_down, &left});
+        clock_counts_calls = false;
+        CHECK(status == (left > 0 ? WM_OK : WM_INTERRUPTED));
+        if (status == WM_OK) return cancelled;
     }
 }
 
@@ -81,13 +102,16 @@ int main(int argc, char **argv) {
             fflush(stdout);
         }
         CHECK(wm_select_isa(NULL));
-        long refusals = 0;
+        long refusals = 0, cancelled = 0;
         for (int variant = 0; variant < tests->variants; variant++) {
             refusals += refuse_each_allocation(tests, variant, SHAPES[2], CSR64);
             refusals += refuse_each_allocation(tests, variant, SHAPES[3], DENSE32);
+            cancelled += cancel_ever_later(tests, variant, SHAPES[2], CSR64);
+            cancelled += cancel_ever_later(tests, variant, SHAPES[3], DENSE32);
         }
         CHECK(refusals > 0);
-        printf(" %ld allocations refused with no leak\n", refusals);
+        printf(" %ld allocations refused and %ld calls cancelled, with no leak\n", refusals,
+               cancelled);
     }
     return 0;
 }

@@ -1,0 +1,13 @@
+/* The duality gap, and the decision to stop. */
+#ifndef WM_CERTIFICATE_H
+#define WM_CERTIFICATE_H
+
+#include "linear/fit.h"
+
+/* Judges w and the rows' betas, and says whether the fit is over. If it is, or if `thorough`, then
+ * a free intercept is the best one, the betas are feasible, v is theirs and the report is true. */
+bool wm_certify(wm_fit *fit, bool thorough);
+/* Certifies a fit that its solver leaves as stalled. True if it proves to be over after all. */
+bool wm_give_up(wm_fit *fit);
+
+#endif

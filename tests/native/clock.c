@@ -1,0 +1,13 @@
+/* Stands in for the core's clock, so that polls and deadlines can fall at repeatable places. */
+#include <stdatomic.h>
+
+#include "check.h"
+
+double system_now(void), wm_now(void);
+
+bool clock_counts_calls;
+
+double wm_now(void) {
+    static atomic_long calls;
+    return clock_counts_calls ? (double)++calls : system_now();
+}
