@@ -10,8 +10,16 @@ import pandas as pd
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    RobustScaler,
+    StandardScaler,
+)
 
 from widemargin import (
     SVC,
@@ -53,6 +61,22 @@ def as_float32(X):
     return X.astype(np.float32)
 
 
+def as_mixed(X):
+    """Numbers with blanks, text with blanks and rare values, and numbers as categories."""
+    colours = np.array(["red", "green", "blue", "grün", "teal", np.nan], object)
+    colour = colours[np.digitize(X[:, 1], [-0.5, 0.1, 0.9, 1.3, 1.6])]
+    columns = {"length": np.where(X[:, 3] > 1, np.nan, X[:, 0]), "colour": colour}
+    return pd.DataFrame(columns | {"grade": X[:, 2].round(), "weight": X[:, 3], "note": "-"})
+
+
+def column_coder():
+    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    categories = OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=4)
+    return make_column_transformer(
+        (numbers, ["length"]), (categories, ["colour", "grade"]), ("passthrough", ["weight"])
+    )
+
+
 def words(y):
     return np.array(["=one", "007", "naïve\n"], object)[y % 3 + (y < 0)]
 
@@ -84,6 +108,7 @@ SPECIMENS = {
     "nystroem-svr": (NystroemSVR(n_components=5, n_landmarks=9), sparse.csr_array, None),
     "eigen": (EigenFeatures(n_components=3), as_float32, None),
     "eigen-first": (make_pipeline(EigenFeatures(n_components=9), LinearSVC()), np.asarray, binary),
+    "columns": (make_pipeline(column_coder(), SVC(probability=True)), as_mixed, words),
 }
 
 

@@ -66,7 +66,7 @@ def mutate_model(rng, content):
     """The checksum is made right again, so that the change gets past it."""
     document, data = unpack(content)
     places, originals = list(slots(document)), list(slots(unpack(content)[0]))
-    arrays = [node for node, key in originals if key == "offset" and math.prod(node["shape"])]
+    arrays = [node for node, key in originals if key == "dtype" and math.prod(node["shape"])]
     donors = [node[key] for node, key in originals]
     for _ in range(rng.choice([1, 1, 1, 2, 4])):
         if rng.random() < 0.4:

@@ -3,30 +3,13 @@
 import re
 from collections.abc import Callable
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 
 from widemargin._core import Array
+from widemargin._formats.spelling import meaning, spelled
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-
-
-def spelled(value: Any) -> str:
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def as_number(text: str) -> float | None:
-    try:
-        return None if "_" in text else float(text)
-    except ValueError:
-        return None
-
-
-def meaning(word: str) -> float | str:
-    """A key that is equal for 1 and 1.0, for True and TRUE, and with or without a full stop."""
-    number = as_number(word)
-    return normalize("NFKC", word).casefold().rstrip(".\0") if number is None else number
 
 
 def map_labels(function: Callable[[str], Any], y: Array) -> Array:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from widemargin._cli.files import prediction_data, require_writable
-from widemargin._cli.labels import as_number, class_numbers, spelled
+from widemargin._cli.labels import class_numbers
 from widemargin._cli.messages import listed, tell
 from widemargin._core import Array, Rows
 from widemargin._formats.models import read_model
 from widemargin._formats.predictor import predictor_of
 from widemargin._formats.saved import REGRESSORS, TRANSFORMERS, SavedModel
+from widemargin._formats.spelling import as_number, spelled
 from widemargin._formats.streams import excerpt, extension, writing
 
 _CHUNK_ROWS = 1 << 14

@@ -17,12 +17,13 @@ from widemargin._cli.arguments import TYPES
 from widemargin._cli.data import Data
 from widemargin._cli.files import TABLE_FORMATS, require_writable, training_data
 from widemargin._cli.info import description
-from widemargin._cli.labels import as_classes, as_number, map_labels, meaning, spelled
+from widemargin._cli.labels import as_classes, map_labels
 from widemargin._cli.messages import tell
 from widemargin._cli.tune import tune
 from widemargin._core import Array, Rows
 from widemargin._formats.models import write_model
 from widemargin._formats.saved import CLASSIFIERS, DETECTORS, LINEAR, REGRESSORS
+from widemargin._formats.spelling import as_number, meaning, spelled
 from widemargin._formats.streams import excerpt, extension
 from widemargin._formats.text_model import LIBLINEAR, LIBSVM
 from widemargin.io._estimators import to_saved

@@ -8,9 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._core import KERNEL_NAMES
+from widemargin._formats.coding import NO_FEATURE, Coding, Indicator, Number, OneHot
 from widemargin._formats.density import N_MARKS
 from widemargin._formats.saved import (
     CLASSIFIERS,
+    CODER,
     DETECTORS,
     ESTIMATORS,
     LINEAR,
@@ -29,16 +31,27 @@ FITTED_NAME = re.compile(r"[a-z][a-z0-9_]*[a-z0-9]_|sparse_fit")
 
 
 def check_model(saved: SavedModel) -> None:
-    _require(saved.steps and saved.final.estimator not in SCALERS, "it must end in an estimator")
+    ends = saved.steps and saved.final.estimator not in (CODER, *SCALERS)
+    _require(ends, "it must end in an estimator")
     width, names = saved.n_features, saved.feature_names
     for step in saved.steps:
         kind = str(step.estimator)
-        _require(kind in (*SCALERS, *ESTIMATORS), f"this release has no estimator {kind[:40]!r}")
-        _require(step is saved.final or kind in (*SCALERS, *TRANSFORMERS), f"{kind} must be last")
+        known = kind in (CODER, *SCALERS, *ESTIMATORS)
+        _require(known, f"this release has no estimator {kind[:40]!r}")
+        may_lead = kind in (CODER, *SCALERS, *TRANSFORMERS)
+        _require(step is saved.final or may_lead, f"{kind} must be last")
         _require(_is_count(step.n_features, 1), "n_features must be a positive integer")
         _require(step.n_features == width, "a step is not as wide as the one before it")
         _check_settings(step)
-        width = _check_scaler(step) if kind in SCALERS else _check_estimator(step)
+        _require((step.coding is None) == (kind != CODER), f"a coding belongs to a {CODER}")
+        _require((step.model is None) == (kind not in ESTIMATORS), "a model needs an estimator")
+        if step.coding is not None:
+            _require(step is saved.steps[0], f"{CODER} must be first")
+            width = _check_coding(step.coding, width)
+        elif kind in SCALERS:
+            _check_scaling(Scaling.of(step), width, kind)
+        else:
+            width = _check_estimator(step)
     step_names = {step.name for step in saved.steps if isinstance(step.name, str)}
     _require(len(saved.steps) in (1, len(step_names)), "steps need distinct names")
     _require(names is None or _are_names(names, saved.n_features), "each feature needs a name")
@@ -85,15 +98,44 @@ def _check_settings(step: Step) -> None:
     _require(str(shape) in ("ovr", "ovo"), "decision_function_shape must be ovr or ovo")
 
 
-def _check_scaler(step: Step) -> int:
-    _require(step.model is None, "a scaler has no model")
-    scaling, name = Scaling.of(step), f"an array of {step.estimator}"
+def _check_scaling(scaling: Scaling, width: int, name: str) -> None:
     for array in scaling[:4]:
         if array is not None:
-            _check_array(array, name, (step.n_features,), "float64", "float32", "float16")
-    _require(scaling.divisor is None or scaling.divisor.all(), f"{step.estimator} divides by zero")
-    _require(scaling.limits is None or scaling.limits[0] < scaling.limits[1], "the range is empty")
-    return step.n_features
+            _check_array(array, f"an array of {name}", (width,), "float64", "float32", "float16")
+    _require(scaling.divisor is None or scaling.divisor.all(), f"{name} divides by zero")
+    low, high = (0, 1) if scaling.limits is None else scaling.limits
+    _require(_is_finite(low) and _is_finite(high) and low < high, "the range is empty")
+    _require(isinstance(scaling.rounds, bool), "rounds must be a bool")
+
+
+def _check_coding(coding: Coding, n_columns: int) -> int:
+    """Returns the number of features."""
+    _require({type(coding.sparse), type(coding.loose)} == {bool}, "sparse and loose must be bools")
+    _require(coding.branches and all(b.parts for b in coding.branches), "a coding has no features")
+    _require(_are_names(coding.markers, len(coding.markers)), "markers must be text")
+    for part in coding.parts:
+        _require(_is_count(part.column, 0, n_columns), "a coding reads a column that is not there")
+        if isinstance(part, OneHot):
+            _check_categories(part)
+        else:
+            _require(isinstance(part, Number | Indicator), "a part is of the wrong kind")
+            fill = getattr(part, "fill", None)
+            _require(fill is None or _is_finite(fill), "a fill must be a finite number")
+            _require(math.isnan(part.missing) or _is_finite(part.missing), "missing is infinite")
+    for branch in coding.branches:
+        for scaling in branch.scalings:
+            _check_scaling(scaling, branch.width, "a scaling")
+    return coding.width
+
+
+def _check_categories(part: OneHot) -> None:
+    plain = all(isinstance(category, str | int | float | None) for category in part.categories)
+    _require(plain, "categories must be text, numbers or bools")
+    _require(len(part.categories) == len(part.features), "each category needs a feature")
+    _require(_is_count(part.width, 1, len(part.features) + 2), "a one-hot width is wrong")
+    features = [*part.features, *(own for own in (part.blank, part.unseen) if own is not None)]
+    within = all(_is_count(feature, NO_FEATURE, part.width) for feature in features)
+    _require(within, "a category sets a feature that is not there")
 
 
 def _check_estimator(step: Step) -> int:
@@ -173,3 +215,5 @@ def _check_layout(layout: Layout, n_features: int) -> None:
         sound &= _is_count(width) and len(features) == n_features and len(set(used)) == len(used)
         sound &= all(_is_count(position, 0, width) for position in used)
     _require(sound, "the layout does not match the model")
+    if layout.medians is not None:
+        _check_array(layout.medians, "medians", (n_features,), "float64")

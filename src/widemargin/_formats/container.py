@@ -16,7 +16,7 @@ from widemargin._core import Array
 from widemargin._model.rows import FLOATS
 
 MAGIC = b"\x89widemargin\r\n\x1a\n\0"
-VERSION = 1
+VERSION = 2
 _PREFIX = struct.Struct("<16sIIQQ")  # magic, version, checksum, bytes of JSON, bytes of arrays
 _ALIGNMENT = 8
 _DTYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}

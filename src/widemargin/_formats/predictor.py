@@ -6,6 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._core import Array, Rows
+from widemargin._formats.coding import Branch, Coding, Number
+from widemargin._formats.frames import are_records, column_names, read_columns
 from widemargin._formats.saved import DETECTORS, SCALERS, TRANSFORMERS, SavedModel
 from widemargin._formats.scaling import Scaling
 from widemargin._model import Classifier
@@ -36,7 +38,9 @@ class Predictor:
         self._front: list[Any] = [
             Scaling.of(step) if step.estimator in SCALERS else step.model
             for step in saved.steps[:-1]
+            if step.coding is None
         ]
+        self._coding = saved.coding
         if self._names is not None:
             self.feature_names_in_ = np.array(self._names, object)
         if isinstance(self._model, Classifier):
@@ -46,19 +50,25 @@ class Predictor:
         return f"<predictor of {self._estimator} with {self.n_features_in_} features>"
 
     def _read(self, X: Any) -> Rows:
-        if not is_plain_array(X):
-            self._check_names(X)
-            X = self._as_rows(X)
-        if X.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {X.shape[1]} features, but the model expects {self.n_features_in_}."
-            )
+        if self._coding is not None:
+            X = self._coded(self._coding, X)
+        else:
+            if not is_plain_array(X):
+                X = self._as_rows(X)
+            if X.shape[1] != self.n_features_in_:
+                raise ValueError(
+                    f"X has {X.shape[1]} features, but the model expects {self.n_features_in_}."
+                )
         for step in self._front:
             X = step.apply(X) if isinstance(step, Scaling) else self._features(step, X)
         return X
 
+    def _coded(self, coding: Coding, X: Any) -> Rows:
+        columns = read_columns(X, self._names, self.n_features_in_, coding.columns)
+        return coding.apply(columns, self._names)
+
     def _check_names(self, X: Any) -> None:
-        given = list(getattr(X, "column_names", None) or getattr(X, "columns", ()))
+        given = column_names(X)
         names = self._names
         if names is None or given == names or not any(isinstance(name, str) for name in given):
             return
@@ -71,6 +81,14 @@ class Predictor:
         )
 
     def _as_rows(self, X: Any) -> Rows:
+        if are_records(X):
+            return self._coded(_numbers_only(self.n_features_in_), X)
+        self._check_names(X)
+        if column_names(X):
+            rows = np.asarray(X)
+            if rows.dtype.kind not in "biuf" or not np.isfinite(rows).all():
+                return self._coded(_numbers_only(self.n_features_in_), X)  # its errors name columns
+            X = rows
         X = X if sparse.issparse(X) else np.asarray(X)
         if X.ndim != 2 or X.shape[0] == 0:
             raise ValueError(f"X must be a matrix with at least one row, not of shape {X.shape}.")
@@ -88,6 +106,10 @@ class Predictor:
 
     def _value(self, X: Any) -> Array:
         return self._model.decide(self._read(X), self.n_jobs)[:, 0]
+
+
+def _numbers_only(width: int) -> Coding:
+    return Coding([Branch([Number(column) for column in range(width)], [])])
 
 
 class TransformerPredictor(Predictor):

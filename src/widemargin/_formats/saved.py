@@ -7,9 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._core import Array
+from widemargin._formats.coding import Coding
 from widemargin._formats.svmlight import with_width
 from widemargin._model import Classifier, DecisionFunction, KernelModel, LinearModel
 
+CODER = "ColumnTransformer"  # the step that holds a Coding, which can only be the first
 SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 TRANSFORMERS = ("EigenFeatures",)
 ONE_VS_ONE = ("SVC", "NuSVC")
@@ -23,7 +25,7 @@ LINEAR = ("LinearSVC", "LinearSVR", "NearestCentroid")
 
 @dataclass(frozen=True)
 class Step:
-    """One estimator or scaler. `attributes` holds what was fitted besides `model`."""
+    """One estimator, scaler or coding. `attributes` holds what was fitted besides `model`."""
 
     estimator: str
     n_features: int
@@ -31,6 +33,7 @@ class Step:
     parameters: dict[str, Any] = field(default_factory=dict)
     attributes: dict[str, Any] = field(default_factory=dict)
     name: str | None = None  # in its pipeline
+    coding: Coding | None = None
 
     @property
     def function(self) -> DecisionFunction | None:
@@ -46,6 +49,7 @@ class Layout:
     features: list[int] | None = None
     target: int | None = None
     target_name: str | None = None
+    medians: Array | None = None  # for blanks in later tables, if the model has no coding
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,11 @@ class SavedModel:
     @property
     def n_features(self) -> int:
         return self.steps[0].n_features
+
+    @property
+    def coding(self) -> Coding | None:
+        """How the input columns become features. If None, they are the features."""
+        return self.steps[0].coding
 
     @property
     def final(self) -> Step:

@@ -1,13 +1,12 @@
 """scikit-learn's affine scalers, applied without scikit-learn."""
 
 import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from widemargin._core import Array, Rows
-from widemargin._formats.saved import Step
 
 
 class Scaling(NamedTuple):
@@ -24,7 +23,8 @@ class Scaling(NamedTuple):
     rounds: bool = False  # whether the arrays are first rounded to the precision of X
 
     @classmethod
-    def of(cls, step: Step) -> "Scaling":
+    def of(cls, step: Any) -> "Scaling":
+        """That of a scaler's Step in a saved model."""
         parameters, fitted = step.parameters, step.attributes
 
         def optional(attribute: str, switch: str) -> Array | None:

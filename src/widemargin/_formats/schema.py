@@ -7,12 +7,14 @@ they must never change.
 from typing import Any
 
 import widemargin
+from widemargin._formats.coding import Branch, Coding, Indicator, Number, OneHot
 from widemargin._formats.saved import Layout, SavedModel, Step
+from widemargin._formats.scaling import Scaling
 from widemargin._model import Classifier, Kernel, KernelModel, LinearModel
 
 _KEYS: dict[type, tuple[str, ...]] = {
-    Layout: ("zero_based", "width", "features", "target", "target_name"),
-    Step: ("name", "estimator", "n_features", "parameters", "attributes", "model"),
+    Layout: ("zero_based", "width", "features", "target", "target_name", "medians"),
+    Step: ("name", "estimator", "n_features", "parameters", "attributes", "model", "coding"),
     Classifier: ("function", "classes", "one_vs_one", "present", "sigmoids", "order"),
     LinearModel: ("coef", "intercept"),
     KernelModel: (
@@ -20,9 +22,32 @@ _KEYS: dict[type, tuple[str, ...]] = {
         *("dual_coef", "intercept", "center", "float64"),
     ),
     Kernel: ("name", "gamma", "coef0", "degree"),
+    Coding: ("branches", "sparse", "loose", "markers"),
+    Branch: ("parts", "scalings"),
+    Number: ("column", "fill", "missing"),
+    Indicator: ("column", "missing"),
+    OneHot: ("column", "categories", "features", "width", "blank", "unseen"),
+    Scaling: ("center", "divisor", "factor", "offset", "limits", "rounds"),
 }
-_NESTED = ("model", "function", "kernel")
-_KINDS: dict[type, str] = {Classifier: "classifier", LinearModel: "linear", KernelModel: "kernel"}
+# Keys that a file of version 1 lacks. They then take their class's default.
+_ADDED = {"medians", "coding"}
+# Keys that hold an object, or a list of objects: of this class, or else of the one for their kind.
+_NESTED: dict[str, type | None] = {
+    **dict.fromkeys(("model", "function", "parts")),
+    "kernel": Kernel,
+    "coding": Coding,
+    "branches": Branch,
+    "scalings": Scaling,
+}
+_KINDS: dict[type, str] = {
+    Classifier: "classifier",
+    LinearModel: "linear",
+    KernelModel: "kernel",
+    Number: "number",
+    Indicator: "indicator",
+    OneHot: "one_hot",
+}
+_CLASSES = {kind: cls for cls, kind in _KINDS.items()}
 
 
 def to_document(saved: SavedModel) -> dict[str, Any]:
@@ -45,20 +70,17 @@ def from_document(document: dict[str, Any]) -> SavedModel:
 
 
 def _to_node(part: Any) -> Any:
-    if part is None:
-        return None
+    if part is None or isinstance(part, list):
+        return part and [_to_node(item) for item in part]
     node = {key: getattr(part, key) for key in _KEYS[type(part)]}
     node |= {key: _to_node(node[key]) for key in _NESTED if key in node}
     return {"kind": _KINDS[type(part)], **node} if type(part) in _KINDS else node
 
 
-def _from_node(node: Any, cls: type | None = None) -> Any:
-    if cls is None:
-        if node is None:
-            return None
-        cls = {kind: known for known, kind in _KINDS.items()}[node["kind"]]
-    values = {key: node[key] for key in _KEYS[cls]}
-    for key in _NESTED:
-        if key in values:
-            values[key] = _from_node(values[key], Kernel if key == "kernel" else None)
+def _from_node(node: Any, cls: type | None) -> Any:
+    if node is None or isinstance(node, list):
+        return node and [_from_node(item, cls) for item in node]
+    cls = cls or _CLASSES[node["kind"]]
+    values = {key: node[key] for key in _KEYS[cls] if key in node or key not in _ADDED}
+    values |= {key: _from_node(values[key], _NESTED[key]) for key in _NESTED if key in values}
     return cls(**values)

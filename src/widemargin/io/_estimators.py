@@ -15,8 +15,9 @@ import widemargin
 from widemargin._estimators.inputs import as_public_sparse
 from widemargin._estimators.kernel import KernelEstimator
 from widemargin._formats.checks import FITTED_NAME
-from widemargin._formats.saved import ESTIMATORS, SCALERS, Layout, SavedModel, Step
+from widemargin._formats.saved import CODER, ESTIMATORS, SCALERS, Layout, SavedModel, Step
 from widemargin._model import KernelModel, LinearModel
+from widemargin.io._coding import ColumnCoder, count_coding_steps, to_coding
 
 # Fitted attributes that are not saved, because loading derives them from the model.
 _DERIVED = {"n_features_in_", "feature_names_in_", "classes_", "coef_", "intercept_"}
@@ -25,9 +26,13 @@ _DERIVED_FOR_KERNELS = {"support_", "support_vectors_", "n_support_", "dual_coef
 
 def to_saved(estimator: Any) -> SavedModel:
     parts = list(flatten(estimator))
-    steps = tuple(_to_step(name, part) for name, part in parts)
+    coders = [part for _, part in parts[: count_coding_steps([part for _, part in parts])]]
+    steps = tuple(_to_step(name, part) for name, part in parts[len(coders) :])
     if not steps or steps[-1].estimator in SCALERS:
         raise ValueError("A saved model must end in one of widemargin's estimators.")
+    if coders:
+        coding = to_coding(coders)
+        steps = (Step(CODER, coders[0].n_features_in_, name=parts[0][0], coding=coding), *steps)
     first, final = parts[0][1], parts[-1][1]
     names = getattr(first, "feature_names_in_", None)
     origin = getattr(final, "_origin", {})
@@ -37,7 +42,12 @@ def to_saved(estimator: Any) -> SavedModel:
 
 
 def from_saved(saved: SavedModel) -> Any:
-    parts = [_from_step(step) for step in saved.steps]
+    parts = [
+        _from_step(step)
+        if step.coding is None
+        else ColumnCoder(step.coding, step.n_features, saved.feature_names)
+        for step in saved.steps
+    ]
     if saved.feature_names is not None:
         parts[0].feature_names_in_ = np.array(saved.feature_names, object)
     # Kept so that saving it again, perhaps in another format, loses nothing.
@@ -73,7 +83,8 @@ def _to_step(name: str | None, estimator: Any) -> Step:
         where = "" if name is None else f" (the step {name!r})"
         raise ValueError(
             f"{type(estimator).__module__}.{kind}{where} cannot be saved. A model file holds "
-            f"widemargin's estimators, and scikit-learn's {', '.join(SCALERS)}."
+            f"widemargin's estimators and scikit-learn's {', '.join(SCALERS)}; and at the start, a "
+            "ColumnTransformer, SimpleImputer or OneHotEncoder."
         )
     check_is_fitted(estimator)
     model: Any = None
