@@ -4,13 +4,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 FLAVOURS ?= gcc clang serial neon avx512 windows
+SKLEARN_VERSIONS ?= 1.6 1.7 1.8 1.9
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard csrc/*.h csrc/*/*.[ch] src/*/_core/*.p[xy][dxi])
 C_FILES := $(wildcard csrc/*.h csrc/*/*.[ch] tests/*/*.[ch])
 NATIVE := $(MAKE) --silent --jobs $(JOBS) --file tests/native/Makefile
 
-.PHONY: demo test lint pytest native portability packaging workflows compare stress fuzz format clean
+.PHONY: demo test lint pytest native portability packaging ecosystem workflows compare stress fuzz format clean
 .NOTPARALLEL:
 
 demo: $(VENV)/built
@@ -36,6 +37,9 @@ portability:
 
 packaging:
 	tests/install/check.sh $(or $(PYTHONS),$(PYTHON))
+
+ecosystem:
+	tests/ecosystem/check.sh $(PYTHON) $(SKLEARN_VERSIONS)
 
 workflows: | $(BIN)/python
 	actionlint

@@ -38,6 +38,16 @@ jobs:
       - run: pip install ".[test]" "scikit-learn==1.6.*"
       - run: pytest --numprocesses auto
 
+  ecosystem:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make ecosystem
+
   portability:
     runs-on: ubuntu-24.04
     timeout-minutes: 30

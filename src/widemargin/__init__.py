@@ -19,6 +19,8 @@ if TYPE_CHECKING:
         NystroemSVR,
         OneClassSVM,
         l1_min_c,
+        patch_sklearn,
+        unpatch_sklearn,
     )
     from widemargin._search import PathSearchCV
 
@@ -39,7 +41,9 @@ __all__ = [
     "OneClassSVM",
     "PathSearchCV",
     "l1_min_c",
+    "patch_sklearn",
     "show_config",
+    "unpatch_sklearn",
 ]
 
 

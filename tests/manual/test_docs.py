@@ -14,6 +14,7 @@ from datasets import sample
 from helpers import ESTIMATORS, ROOT, run_python, variant
 
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+RUNNABLE = [page for page in PAGES if page.name != "other-tools.md"]  # `make ecosystem` runs that
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -33,7 +34,7 @@ def program(page):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the commands are for a POSIX shell")
-@pytest.mark.parametrize("page", list(filter(program, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(program, RUNNABLE)), ids=lambda page: page.name)
 def test_snippets_run(page, tmp_path):
     run_python(program(page), cwd=tmp_path, MPLBACKEND="agg")
 

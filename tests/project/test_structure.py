@@ -23,10 +23,11 @@ PYTHON_LAYERS = [
     {"_core"},
 ]
 C_LAYERS = [{"text"}, {"smo"}, {"linear"}, {"predict"}, {"kernel"}, {"matrix"}, {"simd"}, {"base"}]
+SKLEARN_SVM_IMPORTS = {("conversion", "sklearn.svm._classes"), ("patch", "sklearn.svm")}
 PUBLIC = {
     "widemargin": "SVC NuSVC SVR NuSVR OneClassSVM LinearSVC LinearSVR l1_min_c show_config "
     "EigenFeatures KernelLogisticRegression NearestCentroid "
-    "NystroemSVC NystroemSVR PathSearchCV",
+    "NystroemSVC NystroemSVR PathSearchCV patch_sklearn unpatch_sklearn",
     "widemargin.dask": "LinearSVC LinearSVR NystroemSVC",
     "widemargin.io": "load_svmlight dump_svmlight save_model load_model load_predictor",
     "widemargin.plot": "decision_boundary feature_space search",
@@ -85,8 +86,9 @@ def test_python_layers_point_down():
                 assert layer(used) >= layer(module), f"{module} imports {name}"
             if top == "sklearn":
                 assert layer(module) <= layer("widemargin._estimators"), f"{module} imports {name}"
-                assert "svm" not in rest, f"{module} imports scikit-learn's solvers"
-                assert not any(part.startswith("_") for part in rest), f"{name} is private"
+                if (module.rpartition(".")[2], name) not in SKLEARN_SVM_IMPORTS:
+                    assert "svm" not in rest, f"{module} imports scikit-learn's solvers"
+                    assert not any(part.startswith("_") for part in rest), f"{name} is private"
 
 
 def cycle(graph):

@@ -15,6 +15,8 @@ from widemargin._cli.messages import tell
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     options = parse(sys.argv[1:] if argv is None else argv)
+    if options.command == "run":  # the program keeps its own warnings and tracebacks
+        return import_module("widemargin._cli.run").run(options)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

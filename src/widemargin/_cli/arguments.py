@@ -29,6 +29,7 @@ _EXAMPLES = {
   widemargin predict flowers.model new.csv
   widemargin predict flowers.model new.csv --probability --output predictions.csv""",
     "info": "  widemargin info flowers.model",
+    "run": "  widemargin run analysis.py --folds 10\n  widemargin run -m pytest tests",
     "svm-train": "  widemargin svm-train -c 2 -g 2 train.svm train.model\n"
     "  widemargin svm-train -s 3 -p 0.05 -v 5 train.svm",
     "svm-predict": "  widemargin svm-predict test.svm train.model predictions.txt",
@@ -65,8 +66,14 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _train(command("train", "Fit a model to a data file, and save it."))
     _predict(command("predict", "Predict a data file: results to stdout, scores to stderr."))
     command("info", "Describe a model file.").add_argument("model", metavar="MODEL")
+    _run(command("run", "Run a Python program with widemargin's classes in sklearn.svm."))
     _svm_train(command("svm-train", "LIBSVM's svm-train.", short_help=False))
     _svm_predict(command("svm-predict", "LIBSVM's svm-predict."))
+    if "run" in argv[:1]:  # all that follows the program is its own, even --help or --
+        end = next((i for i, word in enumerate(argv) if i and word[:1] != "-"), len(argv)) + 1
+        options = parser.parse_args(argv[:end])
+        options.arguments = argv[end:]
+        return options
     return parser.parse_args(_as_libsvm_reads(argv) if "svm-train" in argv[:1] else argv)
 
 
@@ -172,6 +179,13 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     add("--probability", action="store_true", help="add a header, and a column for each class")
     _running_options(parser)
     _data_options(parser)
+
+
+def _run(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-m", dest="module", action="store_true", help="PROGRAM is a module, as for python -m")
+    add("program", metavar="PROGRAM", help="a script")
+    add("arguments", metavar="ARGUMENT", nargs="*", default=[], help="passed to the program")
 
 
 def _svm_train(parser: argparse.ArgumentParser) -> None:

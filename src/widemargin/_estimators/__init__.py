@@ -8,6 +8,7 @@ from widemargin._estimators.linear_svc import LinearSVC
 from widemargin._estimators.linear_svr import LinearSVR
 from widemargin._estimators.nystroem import NystroemSVC, NystroemSVR
 from widemargin._estimators.one_class import OneClassSVM
+from widemargin._estimators.patch import patch_sklearn, unpatch_sklearn
 from widemargin._estimators.svc import SVC, NuSVC
 from widemargin._estimators.svr import SVR, NuSVR
 
@@ -25,4 +26,6 @@ __all__ = [
     "NystroemSVR",
     "OneClassSVM",
     "l1_min_c",
+    "patch_sklearn",
+    "unpatch_sklearn",
 ]

@@ -18,6 +18,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 
 from widemargin._core import Array, Control, Outcome, thread_count
+from widemargin._estimators.conversion import from_sklearn, to_sklearn
 from widemargin._estimators.inputs import read_rows, read_targets, read_weights
 from widemargin._estimators.parameters import SHARED, Parameter, check_parameters
 from widemargin._model import Classifier, DecisionFunction
@@ -95,6 +96,36 @@ class Estimator(Versioned, metaclass=ABCMeta):
         for warning in fit.warnings:
             warnings.warn(self._as_warning(warning), stacklevel=2)
         return self
+
+    def as_sklearn(self) -> Any:
+        """A copy of this fitted model as the class of the same name in ``sklearn.svm``.
+
+        It is for tools that accept only scikit-learn's classes. It makes the same predictions, and
+        has no certificate. A model that scikit-learn cannot hold raises ValueError with the reason.
+
+        Examples
+        --------
+        >>> from widemargin import SVC
+        >>> SVC(C=10).fit([[0], [1]], ["no", "yes"]).as_sklearn().predict([[0.9]]).tolist()
+        ['yes']
+        """
+        return to_sklearn(self)
+
+    @classmethod
+    def from_sklearn(cls, model: Any) -> Self:
+        """A copy of a fitted model of the class of the same name in ``sklearn.svm``.
+
+        Nothing is fitted again, so it makes the same predictions, and has no certificate.
+
+        Examples
+        --------
+        >>> import sklearn.svm
+        >>> from widemargin import SVC
+        >>> theirs = sklearn.svm.SVC().fit([[0], [1]], ["no", "yes"])
+        >>> SVC.from_sklearn(theirs).predict([[0.9]]).tolist()
+        ['yes']
+        """
+        return from_sklearn(cls, model)
 
     @abstractmethod
     def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[Any]:
