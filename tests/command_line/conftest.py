@@ -1,3 +1,4 @@
+import re
 import shlex
 from typing import NamedTuple
 
@@ -28,12 +29,13 @@ class Shell:
         return printed
 
     def error(self, line, status=1):
-        """The one line that a failing command ends with."""
+        """The message that a failing command ends with: one line, and any indented details."""
         out, err = self(line, status)
-        *notes, last = err.splitlines()
-        assert (out, last[:10]) == ("", "widemargin")
-        assert all(note.startswith(("Read ", "Skipped ")) for note in notes)
-        return last
+        found = re.fullmatch(
+            r"(?:(?:Read|Skipped|The target|Column) .*\n)*(widemargin.*(\n  .*)*)\n", err
+        )
+        assert found and not out, err
+        return found[1]
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -87,7 +87,7 @@ def test_odd_scales_get_advice_which_helps(shell):
     TABLE.assign(b=X[:, 1] * 1e4, kind=SIGNAL * 1e5).to_csv("prices.csv", index=False)
     err = shell("train prices.csv model --type svr").err
     assert "Try --scale" in err and "Try --tune" in err
-    assert "Note" not in shell("train prices.csv model --type svr --scale --tune --folds 2").err
+    assert "Try --" not in shell("train prices.csv model --type svr --scale --tune --folds 2").err
     assert float(shell("predict model prices.csv").err.split("R^2:")[1]) > 0.8
 
 
@@ -168,7 +168,12 @@ def test_standard_input_and_models_saved_from_python(shell, monkeypatch):
         ("train rows.svm model --scale --model-format libsvm", "scaling"),
         ("train rows.svm model --model-format liblinear", "--type svc"),
         ("train rows.svm model --tune --type one-class", "needs targets"),
-        ("train rows.svm model --tune --folds 50", "too few for --folds 50"),
+        ("train signal.svm model --type svr --tune --folds 50", "too few for --folds 50"),
+        ("train rows.svm model --scoring f1", "is for --tune"),
+        ("train rows.svm model --tune --scoring auc_roc", "no scorer 'auc_roc'. Try"),
+        ("train rows.svm model --tune --scoring f1", "does not suit these targets"),
+        ("train rows.svm model --tune --scoring neg_log_loss", "--probability"),
+        ("predict model rows.svm --keep id", "no columns to name"),
         ("train rows.svm model --tune -C 1 --gamma 1", "nothing to choose"),
         ("predict rows.svm model", "not a widemargin, LIBSVM or LIBLINEAR model"),
         ("predict model rows.svm --probability", "no probabilities"),
@@ -191,7 +196,9 @@ def test_usage_errors_are_one_line(line, shell):
     assert "--help" in shell.error(line, status=2)
 
 
-@pytest.mark.parametrize("command", ["", "train", "predict", "info", "svm-train", "svm-predict"])
+@pytest.mark.parametrize(
+    "command", ["", "train", "predict", "evaluate", "info", "svm-train", "svm-predict"]
+)
 def test_help_has_examples(command, shell):
     assert f"examples:\n  widemargin {command}" in shell(f"{command} --help").out
 

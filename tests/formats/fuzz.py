@@ -29,6 +29,11 @@ from widemargin.io import dump_svmlight, load_model, load_predictor, load_svmlig
 MODELS = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.model"))]
 ROWS = [b"1 1:0.5 3:-2e-3\n-1 2:7 # note\r\n2\n", b"0,2 qid:7 0:1 9:.25\n qid:3 2:1\n", b"1\n" * 9]
 TABLES = [b'a,b,kind\n1.5,2,x\n-3,4e1,"y, z"\n', b"Title\n\na;b\n1.234,5;x\n0,5;y\n", b"1\t2\n3\t4"]
+TABLES += [
+    b"n,c,y\n1,red,0\nNA,,1\n2,blue,\n?,red,1\n",
+    b' 1.5  x  1\n-2.5  "y z"  0\n 3    x  1\n',
+]
+TABLES += [b"@relation r\n@attribute n real\n@attribute c {0,1}\n@data\n1,0\n?,1\n% end\n"]
 INTEGERS = [0, 1, 2, 3, -1, 64, 2**31 - 1, 2**31, -(2**31), 2**32, 2**62, 2**63 - 1, 2**64]
 NUMBERS = [*INTEGERS, 0.5, -0.0, 1e308, -1e308, 5e-324, 1e39]
 WORDS = [*(str(number).encode() for number in NUMBERS), b"nan", b"inf", b"1e", b"9" * 800, b""]
@@ -96,9 +101,9 @@ def use_rows(rng, content):
 
 def use_table(rng, content):
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "table.csv")).write_bytes(content)
+        (path := Path(folder, rng.choice(["table.csv", "table"]))).write_bytes(content)
         data = training_data(parse(["train", str(path), "model"]), rng.choice(["SVC", "SVR"]))
-    assert np.isfinite(data.X).all() and len(data.X) == len(data.y) > 0
+    assert np.isfinite(sparse.csr_array(data.X).data).all() and data.X.shape[0] == len(data.y) > 0
 
 
 def use_model(rng, content):

@@ -3,9 +3,11 @@
 import csv
 import gzip
 import io
+import tempfile
 import unicodedata
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
@@ -18,6 +20,7 @@ X = [[5.1, 1200.0], [-0.25, 3511.54], [7.0, 0.002], [1.5, 12.0]]
 LABELS = ["café", "007", "café", "a b"]
 BODY = "5.1,1200,café\n-0.25,3511.54,007\n7,2e-3,café\n1.5,12,a b\n"
 CLEAN = "length,Größe,kind\n" + BODY
+ALIGNED = "".join('{:>8} {:>8}   "{}"\n'.format(*line.split(",")) for line in CLEAN.splitlines())
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
@@ -74,6 +77,8 @@ FORMS = {
     "compressed": (gzip.compress(CLEAN.encode(), mtime=0), "", "table.csv.gz"),
     "cp1252": (CLEAN.encode("cp1252"), "--encoding cp1252"),
     "utf-16": (CLEAN.replace(",", "\t").encode("utf-16"), "--encoding utf-16", "table.txt"),
+    "aligned": (ALIGNED, "", "table.data"),
+    "aligned, as asked": (ALIGNED.replace("  ", "\t "), "--delimiter space"),
     "target by name": (CLEAN, "--target KIND"),
     "parquet": (PARQUET, "", "table.parquet"),
     "parquet, no extension": (PARQUET, "", "table"),
@@ -103,13 +108,47 @@ def test_names_may_be_numbers(read):
         read(text)
 
 
-def test_numbers_between_spaces_need_the_delimiter(read):
-    with pytest.raises(ValueError, match="--delimiter"):
-        read("1.5 -2 0\n3 4 1\n", name="table.txt")
-    assert read("1.5 -2 0\n3 4 1\n", "--delimiter space", "table.txt").X.tolist() == [
-        [1.5, -2],
-        [3, 4],
-    ]
+def test_numbers_between_spaces_are_a_table(read):
+    for options in ("", "--delimiter space"):
+        assert read("1.5 -2 0\n3 4 1\n", options, "table.txt").X.tolist() == [[1.5, -2], [3, 4]]
+    assert read('1 2  3 4\t"a b"\n5  6 7 8\t"a b"\n', name="cars").X[:, 3].tolist() == [4, 8]
+
+
+def test_a_first_row_of_words_is_data_if_they_recur(read):
+    body = "red,small,p\nblue,small,q\nred,big,p\n"
+    assert (read(body).names, len(read(body).y)) == (None, 3)
+    assert read("colour,size,kind\n" + body).names == ["colour", "size"]
+    assert len(read("?,red,p\n1,red,q\n2,blue,p\n").y) == 3
+    with pytest.raises(ValueError, match="--header or --no-header"):
+        read("green,tiny,p\n" + body)
+
+
+def test_short_rows_are_reported(read):
+    with pytest.warns(UserWarning, match="1 row.* fewer than 3 cells, from row 3"):
+        assert read("y,a,b\np,1,2\nq,3\np,5,6\n", "--target y").X[1].tolist() == [3, 4, 1]
+
+
+def test_nominal_attributes_are_categories(read):
+    head = "@RELATION r\n@attribute n numeric\n@attribute g {1,2}\n@attribute c {p,q}\n@data\n"
+    data = read(head + "1,1,p\n?,2,q\n3,1,q\n", name="weka")
+    assert data.X.tolist() == [[1, 0, 1, 0], [2, 1, 0, 1], [3, 0, 1, 0]]
+
+
+def test_a_parquet_file_has_its_own_columns(read, tmp_path, monkeypatch):
+    (folder := tmp_path / "job=7").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    frame = pd.DataFrame(
+        {"T": [1.5, 2], "t": [3.5, 4], "y": ["p", "q"]}, pd.Index([8, 9], name="id")
+    )
+    data = read(frame.to_parquet(), name="job=7/table.parquet")
+    assert (data.names, data.layout.target_name, data.X[0].tolist()) == (
+        ["T", "t"],
+        "y",
+        [1.5, 3.5],
+    )
+    assert read(frame.to_parquet(), "--target id", "table.parquet").y.tolist() == ["8", "9"]
+    nested = parquet(s=[{"u": 1, "v": [2]}] * 2, b=[1.5, 2], y=["p", "q"])
+    assert read(nested, "--ignore s", "table.parquet").names == ["b"]
 
 
 def test_options_settle_what_is_ambiguous(read):
@@ -122,7 +161,7 @@ def test_options_settle_what_is_ambiguous(read):
 
 def test_a_doubtful_number_that_other_cells_settle_is_reported(read):
     data = read("a;b;y\n1.234;0,5;p\n")
-    assert (data.X.tolist(), data.notes[0][:20]) == ([[1234, 0.5]], "Read '1.234' as 1234")
+    assert (data.X.tolist(), data.notes[-1][:20]) == ([[1234, 0.5]], "Read '1.234' as 1234")
 
 
 def test_long_tables_keep_their_order_and_every_bit(read):
@@ -137,19 +176,17 @@ def test_long_tables_keep_their_order_and_every_bit(read):
 @pytest.mark.parametrize(
     ("content", "options", "cause"),
     [
-        (CLEAN.replace("7,2", "\nred,2"), "", "row 5, column 'length': 'red' is not a number"),
-        (BODY.replace("2e-3", "1_2"), "", "row 3, column 2: '1_2' is not a number"),
-        (BODY.replace("5.1", "#DIV/0!"), "", "row 1, column 1: '#DIV/0!' is not a number"),
-        (CLEAN.replace("1200", ""), "", "row 2, column 'Größe': the cell is empty"),
-        (CLEAN.replace("1200", "N/A"), "", "row 2, column 'Größe': 'N/A' is not a finite"),
-        (CLEAN.replace("1200", "1e999"), "", "row 2, column 'Größe': '1e999' is not a finite"),
-        (CLEAN.replace("1200", '"1,5"'), "", "row 2, column 'Größe': '1,5' is not a number"),
-        (CLEAN.replace("007", ""), "", "row 3, column 'kind': the label is empty"),
-        (CLEAN.replace(",007", ""), "", "row 3, column 'kind': the label is empty"),
+        (CLEAN.replace("7,2", "\nred,2"), "", "Column 'length' holds numbers.*'red' in row 5"),
+        (BODY.replace("2e-3", "1_2"), "", "Column 2 holds numbers.*'1_2' in row 3"),
+        (BODY.replace("5.1", "#DIV/0!"), "", "Column 1 .*in row 1.*--missing '#DIV/0!'"),
+        (CLEAN.replace("1200", "1e999"), "", "Column 'Größe' .*'1e999' in row 2"),
+        (CLEAN.replace("1200", '"1,5"'), "", "Column 'Größe' .*'1,5' in row 2"),
+        (ALIGNED.replace("1200", ""), "", "row 2: it has 2 cells between spaces"),
+        ("@relation r\n@attribute s string\n@data\nx\n", "--format arff", "this ARFF file"),
         (CLEAN.replace("007", "007,9"), "", "row 3: it has 4 cells"),
         (CLEAN.replace("Größe", "length"), "", "2 columns are named 'length'"),
         (CLEAN.replace("Größe", ""), "", "column 2 has no name"),
-        (CLEAN.replace("kind\n", "kind\ncm,g,\n"), "", "row 2, column 'length': 'cm'"),
+        (CLEAN.replace("kind\n", "kind\ncm,g,-\n"), "", "'cm' in row 2.*'g' in row 2"),
         (CLEAN.replace("007", '"007'), "", "quote"),
         ("a;y\n1,234;p\n5;q\n", "", "row 2, column 'a': '1,234' is ambiguous"),
         ("0,1,2\n5,6,0\n7,8,1\n", "", "--header or --no-header"),
@@ -160,11 +197,10 @@ def test_long_tables_keep_their_order_and_every_bit(read):
         ("1\n2\n", "", "no features"),
         (b"PK\x03\x04", "", "Save the table as CSV"),
         (PARQUET[:-9], "--format parquet", "not a sound table"),
-        (parquet(a=[1, None], y=[1, 2]), "--format parquet", "row 2, column 'a': the cell is"),
         ("1," * 30_000 + "1\n", "", "limit of 20,000 columns"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
 def test_errors_give_file_place_and_cause(content, options, cause, read):
-    with pytest.raises(ValueError, match=rf"table\.csv.*{cause}"):
+    with pytest.raises(ValueError, match=rf"(?s)table\.csv.*{cause}"):
         read(content, options)

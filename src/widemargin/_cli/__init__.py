@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {_joined(message)}")
             _command(options.command).run(options)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -29,8 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `| head`; Python must not try to flush again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, ImportError) as error:
         tell(f"widemargin: error: {_cause(error)}")
+        for note in getattr(error, "__notes__", ()):
+            tell(f"  {note}")
         return 1
     return 0
 
@@ -50,4 +52,8 @@ def _cause(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError):
         return f"out of memory. {error}"
-    return " ".join(line.strip() for line in str(error).splitlines())
+    return _joined(error)
+
+
+def _joined(message: object) -> str:
+    return " ".join(line.strip() for line in str(message).splitlines() if line.strip())

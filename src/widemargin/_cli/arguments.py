@@ -27,13 +27,17 @@ _EXAMPLES = {
   widemargin train houses.parquet houses.model --type svr --target price --ignore id --scale""",
     "predict": """\
   widemargin predict flowers.model new.csv
-  widemargin predict flowers.model new.csv --probability --output predictions.csv""",
+  widemargin predict flowers.model new.csv --keep id --probability --output predictions.csv""",
+    "evaluate": "  widemargin evaluate flowers.model held-out.csv",
     "info": "  widemargin info flowers.model",
     "run": "  widemargin run analysis.py --folds 10\n  widemargin run -m pytest tests",
     "svm-train": "  widemargin svm-train -c 2 -g 2 train.svm train.model\n"
     "  widemargin svm-train -s 3 -p 0.05 -v 5 train.svm",
     "svm-predict": "  widemargin svm-predict test.svm train.model predictions.txt",
 }
+
+
+_REPEATED: dict[str, Any] = {"action": "append", "default": []}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -65,6 +69,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
     _train(command("train", "Fit a model to a data file, and save it."))
     _predict(command("predict", "Predict a data file: results to stdout, scores to stderr."))
+    _applying(command("evaluate", "Score a model on a data file, beside a constant prediction."))
     command("info", "Describe a model file.").add_argument("model", metavar="MODEL")
     _run(command("run", "Run a Python program with widemargin's classes in sklearn.svm."))
     _svm_train(command("svm-train", "LIBSVM's svm-train.", short_help=False))
@@ -120,10 +125,16 @@ def _delimiter(text: str) -> str:
 def _data_options(parser: argparse.ArgumentParser) -> Any:
     add = parser.add_argument_group("reading DATA").add_argument
     add("--target", metavar="COLUMN", help="name or number (from 1) of a table's target column")
-    add("--format", choices=["svmlight", "csv", "parquet"], help="csv covers every delimiter")
+    add("--format", choices=["svmlight", "csv", "parquet", "arff"], help="csv has any delimiter")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row holds names")
-    add("--delimiter", type=_delimiter, metavar="CHARACTER", help="or tab, or space")
+    add(
+        "--delimiter",
+        type=_delimiter,
+        metavar="CHARACTER",
+        help="or tab, or space for runs of them",
+    )
     add("--decimal", choices=[".", ","], metavar="MARK", help="the other may group thousands")
+    add("--missing", **_REPEATED, metavar="WORD", help="a further marker of a blank, such as -999")
     add("--encoding", type=_encoding, default="utf-8", help="of a table (default: utf-8)")
     add("--zero-based", action=argparse.BooleanOptionalAction, help="whether indices start at 0")
     return add
@@ -134,7 +145,7 @@ def _running_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="no progress, notes or scores")
 
 
-_DATA = "svmlight, CSV, TSV or Parquet; may be .gz, .bz2 or .xz; - for standard input"
+_DATA = "svmlight, CSV, TSV, Parquet or ARFF; may be .gz, .bz2 or .xz; - for standard input"
 
 
 def _train(parser: argparse.ArgumentParser) -> None:
@@ -145,6 +156,7 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--scale", action="store_true", help="bring the features to one scale, and store it")
     add("--tune", action="store_true", help="choose C (or nu) and gamma by cross-validation")
     add("--folds", type=int, default=5, metavar="N", help="for --tune (default: 5)")
+    add("--scoring", metavar="NAME", help="for --tune: a scorer of scikit-learn's, such as roc_auc")
     formats = ["widemargin", "libsvm", "liblinear"]
     add("--model-format", choices=formats, default=formats[0], help="(default: widemargin)")
     _running_options(parser)
@@ -168,17 +180,29 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--cache-size", type=float, metavar="MB", help="for kernel values (default: 200)")
     add("--seed", type=int, default=0, help="of folds and samples (default: 0)")
     add = _data_options(parser)
-    add("--ignore", action="append", default=[], metavar="COLUMN", help="leave out; repeatable")
+    add("--ignore", **_REPEATED, metavar="COLUMN", help="leave out; repeat, or list with commas")
+    add("--categorical", **_REPEATED, metavar="COLUMN", help="one-hot code, as text columns are")
+    most = "features for one column, past which rare values share one (default: 100)"
+    add("--max-categories", type=int, default=100, metavar="N", help=most)
+    add("--weight", metavar="COLUMN", help="holds the weight of each row")
+
+
+def _applying(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a widemargin, LIBSVM or LIBLINEAR model")
+    parser.add_argument("data", metavar="DATA", help=_DATA)
+    parser.set_defaults(keep=[])
+    _running_options(parser)
+    _data_options(parser)
 
 
 def _predict(parser: argparse.ArgumentParser) -> None:
+    _applying(parser)
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a widemargin, LIBSVM or LIBLINEAR model")
-    add("data", metavar="DATA", help=_DATA)
     add("-o", "--output", metavar="FILE", help="write the predictions here")
-    add("--probability", action="store_true", help="add a header, and a column for each class")
-    _running_options(parser)
-    _data_options(parser)
+    add = parser.add_argument_group("more columns, under a header").add_argument
+    add("--keep", **_REPEATED, metavar="COLUMN", help="copy a column of DATA, such as an ID")
+    add("--probability", action="store_true", help="the probability of each class")
+    add("--scores", action="store_true", help="the decision values")
 
 
 def _run(parser: argparse.ArgumentParser) -> None:

@@ -14,38 +14,49 @@ from widemargin._formats.saved import SavedModel
 from widemargin._formats.streams import extension, name_of, reading
 from widemargin._formats.svmlight import Hints
 
-TABLE_FORMATS = {".csv": "csv", ".tsv": "csv", ".tab": "csv", ".parquet": "parquet"}
+TABLE_FORMATS = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".tab": "csv",
+    ".parquet": "parquet",
+    ".arff": "arff",
+}
 # What to say of an index that is too low, by whether the model's file was zero-based.
 _COUNTING_HINTS = {
     None: ". If this file counts from 0, pass --zero-based",
     False: ". If the training file counted from 0 too, train again with --zero-based",
     True: "",
 }
-_SVMLIGHT_LINE = re.compile(rb"^[^\s;]*[ \t]*(?<!\S)(qid|\d+):[^\s:;]+(?!\S)", re.MULTILINE)
+_SVMLIGHT_LINE = re.compile(rb"^[^\s;]*[ \t]*(?<!\S)(qid|\d+):[^\s:;,]+(?!\S)", re.MULTILINE)
 
 
 def training_data(options: Namespace, estimator: str) -> Data:
     with _opened(options) as (source, name, is_table):
         if is_table:
-            from widemargin._cli.table_data import table_training_data
+            from widemargin._cli.table_training import table_training_data
 
             return table_training_data(source, options, estimator)
-        if options.target is not None or options.ignore:
-            raise ValueError(f"{name} is an svmlight file, so it has no columns to name.")
+        _refuse_columns(options, name, "target", "ignore", "categorical", "weight")
         return svmlight_training_data(source, name, options.zero_based, estimator)
 
 
 def prediction_data(options: Namespace, saved: SavedModel) -> tuple[Data, SavedModel]:
-    """The data, and the model made as wide as they are."""
+    """The features, and the model as it applies to them: made as wide, or without its coding."""
     with _opened(options) as (source, name, is_table):
         if is_table:
-            from widemargin._cli.table_data import table_prediction_data
+            from widemargin._cli.table_prediction import table_prediction_data
 
-            return table_prediction_data(source, options, saved), saved
+            return table_prediction_data(source, options, saved)
+        _refuse_columns(options, name, "keep")
         stored = saved.layout.zero_based
         zero_based = bool(stored if options.zero_based is None else options.zero_based)
         hints = Hints(low_index=_COUNTING_HINTS[stored])
         return svmlight_prediction_data(source, name, saved, zero_based, hints)
+
+
+def _refuse_columns(options: Namespace, name: str, *keys: str) -> None:
+    if any(getattr(options, key) for key in keys):
+        raise ValueError(f"{name} is an svmlight file, so it has no columns to name.")
 
 
 def require_writable(output: str, *inputs: str) -> None:
@@ -78,14 +89,15 @@ def _opened(options: Namespace) -> Iterator[tuple[Any, str, bool]]:
             return
         from widemargin._formats.cells import open_cells
 
-        parquet = format == "parquet"
-        with open_cells(stream, name, parquet, options.encoding, options.delimiter) as cells:
+        with open_cells(stream, name, format, options.encoding, options.delimiter) as cells:
             yield cells, name, True
 
 
 def _likely_format(start: bytes, delimiter: str | None) -> str:
     if start.startswith(b"PAR1"):
         return "parquet"
+    if re.search(rb"(?im)^(\xef\xbb\xbf)?\s*@relation\s|\A%.*\n%", start):
+        return "arff"
     start = re.sub(rb"#.*", b"", start)
-    delimited = delimiter or re.search(rb"[,;\t|]|\d +[-\d]", start)
+    delimited = delimiter or re.search(rb"[,;\t|]|\S +\S", start)
     return "csv" if delimited and not _SVMLIGHT_LINE.search(start) else "svmlight"

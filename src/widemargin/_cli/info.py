@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from widemargin._cli.messages import listed, printable
+from widemargin._formats.coding import Coding, Indicator, Number, OneHot
 from widemargin._formats.libsvm import KERNEL_PARAMETERS
 from widemargin._formats.models import read_model
 from widemargin._formats.saved import SavedModel
@@ -42,7 +43,11 @@ def _facts(saved: SavedModel) -> Iterator[tuple[str, str | None]]:
         features += f" ({listed([*map(repr, saved.feature_names)])})"
     elif layout.zero_based is not None:
         features += f", indexed from {0 if layout.zero_based else 1}"
-    yield "Features", features
+    if saved.coding is None:
+        yield "Features", features
+    else:
+        yield "Columns", features
+        yield "Features", _coded(saved.coding)
     if layout.target is not None:
         named = layout.target_name is not None
         yield "Target", repr(layout.target_name) if named else f"column {layout.target + 1}"
@@ -53,6 +58,14 @@ def _facts(saved: SavedModel) -> Iterator[tuple[str, str | None]]:
     if isinstance(converged, np.ndarray) and isinstance(gaps, np.ndarray) and gaps.dtype == float:
         verdict = "yes" if converged.all() else "no"
         yield "Converged", f"{verdict} (duality gap {gaps.max(initial=0):.2g})"
+
+
+def _coded(coding: Coding) -> str:
+    kinds = {Number: "numbers", Indicator: "that mark blanks", OneHot: "for categories"}
+    widths = {kind: sum(p.width for p in coding.parts if type(p) is kind) for kind in kinds}
+    if any(branch.scalings for branch in coding.branches):
+        kinds[Number] = "scaled numbers"
+    return f"{coding.width:,} ({listed([f'{n:,} {kinds[k]}' for k, n in widths.items() if n])})"
 
 
 def _settings(values: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """Notes, warnings and errors, which go to standard error."""
 
 import sys
+from typing import Any
 
 
 def printable(text: str) -> str:
@@ -15,3 +16,8 @@ def tell(line: str) -> None:
 def listed(items: list[str], most: int = 12) -> str:
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
+
+
+def percentage(chosen: Any) -> str:
+    """The share of the rows that a mask chooses."""
+    return f"{100 * chosen.mean():.6g}% ({chosen.sum():,} of {len(chosen):,})"

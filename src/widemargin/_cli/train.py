@@ -1,6 +1,7 @@
 """widemargin train."""
 
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from time import monotonic
@@ -19,13 +20,14 @@ from widemargin._cli.files import TABLE_FORMATS, require_writable, training_data
 from widemargin._cli.info import description
 from widemargin._cli.labels import as_classes, map_labels
 from widemargin._cli.messages import tell
-from widemargin._cli.tune import tune
+from widemargin._cli.tune import check_scoring, tune
 from widemargin._core import Array, Rows
 from widemargin._formats.models import write_model
 from widemargin._formats.saved import CLASSIFIERS, DETECTORS, LINEAR, REGRESSORS
-from widemargin._formats.spelling import as_number, meaning, spelled
+from widemargin._formats.spelling import as_number, look_alikes, spelled
 from widemargin._formats.streams import excerpt, extension
 from widemargin._formats.text_model import LIBLINEAR, LIBSVM
+from widemargin.io._coding import ColumnCoder
 from widemargin.io._estimators import to_saved
 
 _PARAMETERS = ["kernel", "C", "gamma", "degree", "coef0", "nu", "epsilon", "loss", "penalty", "tol"]
@@ -40,30 +42,37 @@ def run(options: Namespace) -> None:
     kind = TYPES[options.type]
     estimator = _estimator(options, kind)
     _check_options(options, kind)
+    if options.scoring:
+        check_scoring(estimator, options.scoring)
     data = training_data(options, kind)
     for note in data.notes:
         say(note)
-    X, y = data.X, data.y
+    X, y, format = data.X, data.y, _TEXT_FORMATS.get(options.model_format)
     say(f"Read {X.shape[0]:,} rows of {X.shape[1]:,} features.")
+    if format and data.coding is not None:
+        format.refuse("the coding of text columns and blanks")
     if y is not None and kind in CLASSIFIERS:
         y = _classes(y, data)
-        if format := _TEXT_FORMATS.get(options.model_format):  # it keeps no spelling: 1.0 will do
+        if format:  # it keeps no spelling: 1.0 will do
             y = format.integer_labels(map_labels(_number_or_word, y))
 
     started, steps = monotonic(), []
-    if options.scale:
+    if data.coding is not None:  # it has scaled the numbers itself, and left the categories
+        steps.append(ColumnCoder(data.coding, len(data.layout.features or ()), data.names))
+    elif options.scale:
         steps.append(scaler := _scaler(X))
         X = scaler.fit_transform(X)
         if sparse.issparse(X) and getattr(estimator, "gamma", None) == "scale":
             # What "scale" would give if the columns were centred.
             estimator.gamma = 1 / (float(mean_variance_axis(X, axis=0)[1].sum()) or 1.0)
+    weighting = {} if data.weights is None else {"sample_weight": data.weights}
     if options.tune:
-        tune(estimator, X, y, options)
+        tune(estimator, X, y, weighting, options)
     else:
         for line in _advice(X, y, kind, options):
             say(line)
     estimator.verbose = not options.quiet and X.size > LONG_WORK
-    estimator.fit(X, y).set_params(verbose=False, n_jobs=None)
+    estimator.fit(X, y, **weighting).set_params(verbose=False, n_jobs=None)
 
     saved = to_saved(make_pipeline(*steps, estimator))
     saved = replace(saved, feature_names=data.names, layout=data.layout)
@@ -98,6 +107,10 @@ def _check_options(options: Namespace, kind: str) -> None:
         raise ValueError("MODEL must be a file, not standard output.")
     if options.tune and kind in DETECTORS:
         raise ValueError("--tune needs targets to score with, and --type one-class has none.")
+    if options.scoring and not options.tune:
+        raise ValueError("--scoring is for --tune. To score a model, use widemargin evaluate.")
+    if options.max_categories < 2:
+        raise ValueError("--max-categories must be at least 2.")
     if options.folds < 2:
         raise ValueError("--folds must be at least 2.")
     format = _TEXT_FORMATS.get(options.model_format)
@@ -110,7 +123,7 @@ def _check_options(options: Namespace, kind: str) -> None:
 
 def _classes(y: Array, data: Data) -> Array:
     y = as_classes(y)
-    words = [spelled(label) for label in np.unique(y).tolist()]
+    words = sorted(map(spelled, set(y.tolist())))
     numbers = [as_number(word) for word in words]
     fractions = None not in numbers and any(number % 1 for number in numbers if number)
     if len(words) > 20 and (fractions or 2 * len(words) > len(y)):
@@ -119,10 +132,13 @@ def _classes(y: Array, data: Data) -> Array:
             f"The target{name} has {len(words):,} different values in {len(y):,} rows, which do "
             "not look like classes. Choose another --target, or --type svr for regression."
         )
-    seen: dict[Any, str] = {}
-    for word in words:
-        if (first := seen.setdefault(meaning(word), word)) != word:
-            tell(f"warning: {excerpt(first)} and {excerpt(word)} are separate classes.")
+    if len(words) == 1:
+        raise ValueError(
+            f"Every row has the label {excerpt(words[0])}, and classes need two. Choose another "
+            "--target, or --type one-class to find outliers."
+        )
+    for first, second in look_alikes(words):
+        tell(f"warning: {excerpt(first)} and {excerpt(second)} are separate classes.")
     return y
 
 
@@ -140,10 +156,15 @@ def _scaler(X: Rows) -> Any:
 
 
 def _advice(X: Rows, y: Any, kind: str, options: Namespace) -> Iterator[str]:
-    """Notes on the two usual causes of a useless model: unscaled features and targets."""
+    """Notes on the usual causes of a useless model: odd scales, and a rare class."""
     sizes = abs(X).max(axis=0)
     sizes = sizes.data if sparse.issparse(sizes) else sizes[sizes > 0]
     if not options.scale and len(sizes) and sizes.max() > 100 * np.quantile(sizes, 0.25):
         yield "Note: some features are far larger than others. Try --scale."
     if kind in REGRESSORS and options.C is None and not 0.1 < (y.std() or 1) < 20:
         yield "Note: the default -C and --epsilon suit a target of spread 1. Try --tune."
+    if kind in CLASSIFIERS and options.class_weight is None:
+        counts = sorted(Counter(y.tolist()).values())
+        if len(counts) > 1 and counts[-1] > 0.9 * len(y):
+            share = f"{counts[-1] / len(y):.1%} of the rows are of one class"
+            yield f"Note: {share}. If the others matter as much, try --class-weight balanced."

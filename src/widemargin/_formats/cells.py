@@ -8,9 +8,10 @@ thousands separator 1,5 is read as 15. table.py makes those decisions, and repor
 
 import csv
 import io
+import json
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -18,11 +19,16 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import duckdb
+import numpy as np
 
 from widemargin._core import Array
+from widemargin._formats.rewrite import rewrite_aligned, rewrite_arff
 
 MAX_COLUMNS = 20_000
+# What a cell holds. One that lies past the end of a short row is absent.
+ABSENT, EMPTY, MARKER, VALUE = range(4)
 _MINUS = "\N{MINUS SIGN}"
+_GAPS = " \xa0\u202f\u2019''"  # between groups of thousands; the quote is doubled for SQL
 _TEXT = "coalesce(nfc_normalize(trim(cell, ' \t')), '')"
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 _QUOTING = """header=false, quote='"', escape='"', comment='', null_padding=true, parallel=false"""
@@ -31,12 +37,14 @@ _QUOTING = """header=false, quote='"', escape='"', comment='', null_padding=true
 class Cells:
     """Every cell as trimmed text. Rows are numbered from 0, and empty lines are not counted."""
 
-    names: list[str] | None = None  # of a Parquet file's columns; a text file's are in its rows
-    delimiter = ""
-    width = 0
-
     def __init__(self, database: Any, path: Path, name: str) -> None:
         self._database, self._path, self.name = database, path, name
+        self.delimiter, self.width = "", 0
+        self.aligned = False  # whether runs of spaces separated the cells
+        # What a Parquet or ARFF file declares of its columns.
+        self.names: list[str] | None = None
+        self.index: set[int] = set()  # those that hold a pandas index
+        self.nominal: set[int] = set()
 
     def load_text(self, delimiter: str | None) -> None:
         given = "" if delimiter is None else ", delim=$delimiter"
@@ -45,22 +53,50 @@ class Cells:
             f"ignore_errors=true{given})",
             {"path": str(self._path)} | ({} if delimiter is None else {"delimiter": delimiter}),
         ).fetchone()
-        # The spare column shows which rows have too many cells.
-        columns = {f"c{column}": "VARCHAR" for column in range(width + 1)}
-        source = f"read_csv(?, {_QUOTING}, auto_detect=false, delim=?, columns={columns})"
-        self._load(source, [str(self._path), self.delimiter], width + 1)
-        if delimiter is None and self.delimiter == ",":
-            # In lines such as 5,1;3,5 with no header, DuckDB takes decimal commas for delimiters.
-            found = r"coalesce(regexp_extract(cell, '^\d+([;\t])', 1), '')"
-            others = self._select(found, f"rowid < {20 * self.width}").reshape(-1, self.width)
-            if others.size and (others != "").any(axis=1).all():
-                self.load_text(others.max())
+        self._load_delimited(width + 1)  # the spare column shows which rows have too many cells
+        if delimiter is not None:
+            return
+        # In lines such as 5,1;3,5 with no header, DuckDB takes decimal commas for delimiters.
+        others = self._start(r"coalesce(regexp_extract(cell, '^\d+([;\t])', 1), '')")
+        if self.delimiter == "," and others.size and (others != "").any(axis=1).all():
+            self.load_text(others.max())
+        # It never proposes spaces. Then most first cells hold several numbers, or whole lines.
+        pattern = r"^[^\s,;]+ +[^\s,;]" if width == 1 else r"^([-+.\d]+ +){3}"
+        spaced = self._start(f"coalesce(regexp_matches(cell, '{pattern}'), false)")[:, 0]
+        if width <= 2 and 2 * spaced.sum() > len(spaced) > 1:
+            self.load_aligned()
+
+    def load_aligned(self) -> None:
+        self._path, self.aligned = rewrite_aligned(self._path), True
+        self.load_text("\t")
+
+    def load_arff(self) -> None:
+        self._path, self.names, self.nominal = rewrite_arff(self._path, self.name)
+        self.delimiter = "\t"
+        self._load_delimited(len(self.names))
 
     def load_parquet(self) -> None:
-        path = [str(self._path)]
-        schema = self._database.execute("DESCRIBE FROM read_parquet(?)", path).fetchall()
-        self.names = [name for name, *_ in schema]
-        self._load("read_parquet(?)", path, len(schema))
+        def query(text: str) -> Any:
+            return self._database.execute(text, [str(self._path)]).fetchall()
+
+        # These are the file's own names: DuckDB renames those that differ only in case.
+        self.names, nested = [], 0
+        for name, n_children in query("SELECT name, num_children FROM parquet_schema(?)")[1:]:
+            self.names += [] if nested else [name]
+            nested = max(nested - 1, 0) + (n_children or 0)
+        for (notes,) in query("SELECT value FROM parquet_kv_metadata(?) WHERE key = 'pandas'"):
+            index = json.loads(notes).get("index_columns", [])
+            self.index = {column for column, name in enumerate(self.names) if name in index}
+        # Without the option, a folder on the path that is named like job=7 would add a column.
+        self._load("read_parquet(?, hive_partitioning=false)", [], len(self.names))
+
+    def _load_delimited(self, width: int) -> None:
+        columns = {f"c{column}": "VARCHAR" for column in range(width)}
+        # With a nullstr that no cell has, NULL is left to mean an absent cell.
+        options = "auto_detect=false, hive_partitioning=false, nullstr='\x01\x02', delim=?"
+        self._load(
+            f"read_csv(?, {_QUOTING}, {options}, columns={columns})", [self.delimiter], width
+        )
 
     def _load(self, source: str, parameters: list[str], width: int) -> None:
         if width > MAX_COLUMNS + 1:
@@ -70,32 +106,61 @@ class Cells:
         # to plan a query grows with the square of the number of columns.
         row = ", ".join(f"#{column + 1}::VARCHAR" for column in range(width))
         self._database.execute(
-            "CREATE OR REPLACE TABLE cells AS SELECT nullif(trim(cell), '') AS cell "
+            "CREATE OR REPLACE TABLE cells AS SELECT trim(cell) AS cell "
             f"FROM (SELECT unnest([{row}]) AS cell FROM {source})",
-            parameters,
+            [str(self._path), *parameters],
         )
 
-    def _select(self, expression: str, where: str = "true") -> Array:
+    def _select(self, expression: str, where: str = "true", *parameters: Any) -> Array:
         query = f"SELECT {expression} AS value FROM cells WHERE {where}"
-        return self._database.execute(query).fetchnumpy()["value"]
+        return self._database.execute(query, parameters).fetchnumpy()["value"]
 
-    def filled(self) -> Array:
-        """Whether each cell holds anything."""
-        return self._select("cell IS NOT NULL").reshape(-1, self.width)
+    def _start(self, expression: str) -> Array:
+        return self._select(expression, f"rowid < {20 * self.width}").reshape(-1, self.width)
+
+    def states(self, markers: Sequence[str]) -> Array:
+        """ABSENT, EMPTY, MARKER or VALUE for each cell. The markers are in lower case."""
+        short = f"strlen(cell) <= {2 * max(map(len, markers)) + 2}"  # spares most cells the rest
+        marked = f"{short} AND lower(cell) IN ({', '.join('?' * len(markers))})"
+        state = f"CASE WHEN cell IS NULL THEN {ABSENT} WHEN cell = '' THEN {EMPTY} "
+        state += f"WHEN {marked} THEN {MARKER} ELSE {VALUE} END::UTINYINT"
+        return self._select(state, "true", *markers).reshape(-1, self.width)
 
     def row(self, row: int) -> list[str]:
         first = row * self.width
         return self._select(_TEXT, f"rowid BETWEEN {first} AND {first + self.width - 1}").tolist()
 
-    def text(self, column: int) -> Array:
-        return self._select(_TEXT, f"rowid % {self.width} = {column}")
+    def words(self, columns: Sequence[int]) -> tuple[Array, Array]:
+        """The distinct cells of these ascending columns, and each cell's position among them.
+
+        A Python string for every cell would take ten times the memory of the file.
+        """
+        chosen = f"rowid % {self.width} IN ({', '.join(map(str, columns))})"
+        run = self._database.execute
+        run(
+            "CREATE OR REPLACE TABLE words AS "
+            f"SELECT DISTINCT coalesce(cell, '') AS cell FROM cells WHERE {chosen}"
+        )
+        words = run(f"SELECT {_TEXT} AS word FROM words").fetchnumpy()["word"]
+        found = run(
+            "SELECT place, words.rowid::INTEGER AS code FROM words JOIN (SELECT rowid AS place, "
+            f"coalesce(cell, '') AS cell FROM cells WHERE {chosen}) USING (cell)"
+        ).fetchnumpy()
+        codes = found["code"][np.argsort(found["place"], kind="stable")]  # a join keeps no order
+        return words, codes.reshape(-1, len(columns))
+
+    def has_other_notation(self) -> bool:
+        """Whether a cell could be a number with a decimal comma, groups or a true minus sign."""
+        pattern = rf"[-+{_MINUS}]?[\d.,{_GAPS}]*\d[.,]?([eE][-+]?\d+)?"
+        other = f"regexp_full_match(cell, '{pattern}') AND try_cast(cell AS DOUBLE) IS NULL"
+        return len(self._select("true", f"{other} LIMIT 1")) > 0
 
     def numbers(self, point: str | None = None) -> Array:
         """NaN where a cell is no number. Given the decimal mark, thousands may be grouped."""
         digits = "cell"
         if point is not None:
             other = ".,".replace(point, "")
-            gap = f"[{other} \xa0\u202f\u2019'']"
+            gap = f"[{other}{_GAPS}]"
             groups = rf"[-+{_MINUS}]?[1-9]\d{{0,2}}({gap}\d{{3}})+([{point}]\d*)?"
             plain = f"regexp_replace(cell, '{gap}', '', 'g')"
             digits = f"if(regexp_full_match(cell, '{groups}'), {plain}, cell)"
@@ -119,22 +184,26 @@ class Cells:
 
 @contextmanager
 def open_cells(
-    stream: IO[bytes], name: str, parquet: bool, encoding: str, delimiter: str | None
+    stream: IO[bytes], name: str, format: str, encoding: str, delimiter: str | None
 ) -> Iterator[Cells]:
+    """`format` is "csv", "parquet" or "arff"."""
     # DuckDB reads a copy, since it would treat a path with * or [ as a glob, and s3:// as a URL.
     with TemporaryDirectory() as folder:
         path = Path(folder, "table")
-        _copy(stream, name, None if parquet else encoding, path)
+        _copy(stream, name, None if format == "parquet" else encoding, path)
         with duckdb.connect(config=_OFFLINE | {"temp_directory": folder}) as database:
             database.execute("SET enable_progress_bar = false")
             cells = Cells(database, path, name)
             try:
-                cells.load_parquet() if parquet else cells.load_text(delimiter)
-            except duckdb.Error as error:
+                if format == "csv":
+                    cells.load_aligned() if delimiter == " " else cells.load_text(delimiter)
+                else:
+                    cells.load_parquet() if format == "parquet" else cells.load_arff()
+            except (duckdb.Error, csv.Error) as error:
                 cause = re.split("Possible |The search space", str(error))[0]
                 cause = re.sub(r"^\w[\w ]*Error: |Original Line: .*|LINE \d.*\s*\^*", "", cause)
                 cause = " ".join(cause.replace(str(path), name).split()).rstrip(".")
-                advice = "" if parquet else " Check the quotes, or pass --delimiter."
+                advice = " Check the quotes, or pass --delimiter." * (format == "csv")
                 raise ValueError(f"{name}: not a sound table: {cause}.{advice}") from None
             yield cells
 

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from widemargin._core import Array, Rows
 from widemargin._formats.scaling import Scaling
-from widemargin._formats.spelling import as_number, is_blank, is_null, meaning, spelled
+from widemargin._formats.spelling import is_blank, is_null, meaning, spelled
 from widemargin._formats.streams import excerpt
 
 NO_FEATURE = -1  # for a category that sets none of its column's features
@@ -103,6 +103,12 @@ class Coding:
     loose: bool = False
     markers: list[str] = field(default_factory=list)  # more spellings of a blank, such as "-999"
 
+    @classmethod
+    def of_numbers(cls, width: int, fills: Array | None = None) -> "Coding":
+        """The coding that makes each column a feature."""
+        values = [None] * width if fills is None else fills.tolist()
+        return cls([Branch([Number(*pair) for pair in enumerate(values)], [])])
+
     @property
     def parts(self) -> list[Part]:
         return [part for branch in self.branches for part in branch.parts]
@@ -151,14 +157,12 @@ class Coding:
 
     def _entries(self, part: Part, cells: Array) -> tuple[Array, Array | int]:
         """The value that the part gives each row, and which of its features takes that value."""
-        if self.markers:
-            cells = self._unmarked(cells)
         if isinstance(part, OneHot):
             values = cells.tolist()
             features = {value: self._feature(part, value) for value in dict.fromkeys(values)}
             chosen = np.fromiter(map(features.__getitem__, values), np.int32, len(values))
             return chosen != NO_FEATURE, np.maximum(chosen, 0)
-        numbers = as_numbers(cells)
+        numbers = self._numbers(cells)
         missing = np.isnan(numbers) if math.isnan(part.missing) else numbers == part.missing
         if isinstance(part, Indicator):
             return missing, 0
@@ -168,38 +172,35 @@ class Coding:
             raise ValueError(f"row {row} is {'blank' if np.isnan(numbers[row]) else 'infinite'}")
         return numbers, 0
 
-    def _unmarked(self, cells: Array) -> Array:
-        if cells.dtype.kind in "iuf":
-            marked = [number for number in self._marked if isinstance(number, float)]
-            return np.where(np.isin(cells, marked), np.nan, cells)
-        values = cells.tolist()
-        blanks = {value: None for value in set(values) if _key(value) in self._marked}
-        return np.fromiter(map(blanks.get, values, values), object, len(values))
+    def _numbers(self, cells: Array) -> Array:
+        """A column as float64, with NaN for each blank."""
+        if cells.dtype.kind not in "biufOUT":
+            raise ValueError(f"it holds {cells.dtype}, not numbers")
+        if cells.dtype.kind in "OUT":
+            cells = np.fromiter(map(self._number, cells.tolist()), np.float64, len(cells))
+        numbers = np.asarray(cells, np.float64)
+        marked = [number for number in self._marked if isinstance(number, float)]
+        return np.where(np.isin(numbers, marked), np.nan, numbers) if marked else numbers
+
+    def _number(self, value: Any) -> float:
+        if isinstance(value, int | float | np.bool_):
+            return float(value)
+        if (key := _key(value)) is None or key in self._marked:
+            return math.nan
+        if isinstance(key, str) and key not in ("true", "false"):
+            raise ValueError(f"{excerpt(str(value))} is not a number")
+        return key if isinstance(key, float) else float(key == "true")
+
+    def find(self, part: OneHot, value: Any) -> int | None:
+        """The feature of a value that training saw, or else None."""
+        is_marked = self.markers and _key(value) in self._marked
+        return part.find(None if is_marked else value, self.loose)
 
     def _feature(self, part: OneHot, value: Any) -> int:
-        feature = part.find(value, self.loose)
+        feature = self.find(part, value)
         if (feature := part.unseen if feature is None else feature) is None:
             raise ValueError(f"the model has no category {excerpt(str(value))}")
         return feature
-
-
-def as_numbers(cells: Array) -> Array:
-    """A column as float64, with NaN for each blank."""
-    if cells.dtype.kind in "biuf":
-        return np.asarray(cells, np.float64)
-    if cells.dtype.kind not in "OUT":
-        raise ValueError(f"it holds {cells.dtype}, not numbers")
-    return np.fromiter(map(_as_float, cells.tolist()), np.float64, len(cells))
-
-
-def _as_float(value: Any) -> float:
-    if isinstance(value, int | float | np.bool_):
-        return float(value)
-    text = str(value).strip().lower()
-    number = math.nan if is_blank(value) else {"true": 1.0, "false": 0.0}.get(text, as_number(text))
-    if number is None:
-        raise ValueError(f"{excerpt(str(value))} is not a number")
-    return number
 
 
 def _key(value: Any) -> float | str | None:

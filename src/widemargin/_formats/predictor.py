@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._core import Array, Rows
-from widemargin._formats.coding import Branch, Coding, Number
+from widemargin._formats.coding import Coding
 from widemargin._formats.frames import are_records, column_names, read_columns
 from widemargin._formats.saved import DETECTORS, SCALERS, TRANSFORMERS, SavedModel
 from widemargin._formats.scaling import Scaling
@@ -40,7 +40,7 @@ class Predictor:
             for step in saved.steps[:-1]
             if step.coding is None
         ]
-        self._coding = saved.coding
+        self._coding, self._medians = saved.coding, saved.layout.medians
         if self._names is not None:
             self.feature_names_in_ = np.array(self._names, object)
         if isinstance(self._model, Classifier):
@@ -82,12 +82,13 @@ class Predictor:
 
     def _as_rows(self, X: Any) -> Rows:
         if are_records(X):
-            return self._coded(_numbers_only(self.n_features_in_), X)
+            return self._coded(Coding.of_numbers(self.n_features_in_, self._medians), X)
         self._check_names(X)
         if column_names(X):
             rows = np.asarray(X)
+            # Read column by column, blanks are filled if they can be, and errors name the column.
             if rows.dtype.kind not in "biuf" or not np.isfinite(rows).all():
-                return self._coded(_numbers_only(self.n_features_in_), X)  # its errors name columns
+                return self._coded(Coding.of_numbers(self.n_features_in_, self._medians), X)
             X = rows
         X = X if sparse.issparse(X) else np.asarray(X)
         if X.ndim != 2 or X.shape[0] == 0:
@@ -106,10 +107,6 @@ class Predictor:
 
     def _value(self, X: Any) -> Array:
         return self._model.decide(self._read(X), self.n_jobs)[:, 0]
-
-
-def _numbers_only(width: int) -> Coding:
-    return Coding([Branch([Number(column) for column in range(width)], [])])
 
 
 class TransformerPredictor(Predictor):

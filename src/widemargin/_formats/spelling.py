@@ -1,5 +1,6 @@
 """What the text of a cell stands for: a number, a blank, or a word that has several spellings."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 from unicodedata import normalize
 
@@ -24,6 +25,14 @@ def meaning(word: str) -> float | str:
     """A key that is equal for 1 and 1.0, for True and TRUE, and with or without a full stop."""
     number = as_number(word)
     return normalize("NFKC", word).casefold().rstrip(".\0") if number is None else number
+
+
+def look_alikes(words: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Pairs of different words that have one meaning."""
+    seen: dict[float | str, str] = {}
+    for word in words:
+        if (first := seen.setdefault(meaning(word), word)) != word:
+            yield first, word
 
 
 def is_null(value: Any) -> bool:
