@@ -194,7 +194,6 @@ void wm_score_classes(const double *decisions, int64_t n_rows, int64_t n_classes
 typedef struct {
     wm_precision precision;
     bool shrinking;
-    bool cold;        /* the starts only fix the sums, and say nothing of the optimum */
     int64_t max_iter; /* pair updates for each problem, or -1 */
     double cache_bytes;
 } wm_smo_settings;
@@ -220,9 +219,12 @@ typedef struct {
     const int64_t *rows; /* n_rows rows of the source */
     const double *targets; /* n_rows */
     const double *bounds;  /* n_rows * width; a variable lies between 0 and its signed bound */
-    double *solution;      /* n_rows * width; holds a feasible start, which fixes the sums */
-    double epsilon;        /* half-width of the regression tube */
-    double tol; /* largest KKT violation; a fraction of the margin if collapse_norm2 > 0 */
+    double *solution;      /* n_rows * width; holds a start within the bounds */
+    /* Of the positive variables, and of the negative ones. With one group only their total counts.
+     * The solver adds what the start lacks of them. */
+    double sums[2];
+    double epsilon; /* half-width of the regression tube */
+    double tol;     /* largest KKT violation; a fraction of the margin if collapse_norm2 > 0 */
     double collapse_norm2; /* two hulls touch once c'Kc is this small; 0 in other problems */
     bool rescale;          /* targets are +-1: report the primal at the best multiple of (w, b) */
     /* The problem has the same rows as the one before it, and inherits its cached kernel values. */

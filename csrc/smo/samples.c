@@ -17,6 +17,19 @@ void wm_draw_samples(wm_shrinking *shrinking, wm_gradient *g) {
     wm_make_levels(shrinking, g, cuts, n_cuts, 0);
 }
 
+double wm_find_lacking(const wm_smo_problem *problem, double lacking[2]) {
+    double size = 0;
+    lacking[0] = problem->sums[0], lacking[1] = 0;
+    lacking[problem->n_groups - 1] += problem->sums[1];
+    for (int64_t v = 0; v < wm_n_variables(problem); v++) {
+        lacking[wm_group_of(problem, v)] -= problem->solution[v];
+        size += fabs(problem->solution[v]);
+    }
+    /* Making up for rounding errors would only take some variable off its bound. */
+    for (int group = 0; group < 2; group++) lacking[group] *= fabs(lacking[group]) > 1e-12 * size;
+    return size;
+}
+
 /* How much the active rows must add, to hold a part of the sum in proportion to their bounds. */
 static double amount_to_add(const wm_gradient *g, int group, double lacking) {
     const wm_smo_problem *problem = g->problem;

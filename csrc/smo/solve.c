@@ -46,7 +46,6 @@ typedef struct {
     int64_t max_updates, noisy_rounds;
     wm_kkt kkt;
     double first_violation;
-    double total_size;  /* the sum of abs(beta), where the sums fix it */
     double lacking[2];  /* of each group's sum, while some rows are outside the sample */
     int sample_levels;  /* the outermost levels, which hold those rows */
     double next_review; /* the work, in cycles, at which to consider shrinking again */
@@ -84,7 +83,7 @@ static double tolerance(const run *r) {
     if (!is_relative(r)) return r->problem->tol;
     /* Both are lower bounds on the margin near the optimum; the second stays positive. */
     const double margin = (r->kkt.M[1] - r->kkt.m[0]) / 2;
-    const double mean_margin = r->gradient->norm2 / r->total_size;
+    const double mean_margin = r->gradient->norm2 / (r->problem->sums[0] - r->problem->sums[1]);
     return r->problem->tol * (isfinite(margin) ? wm_fmax(margin, mean_margin) : mean_margin);
 }
 
@@ -275,14 +274,6 @@ static void start(run *r, const wm_smo_problem *previous, bool in_chain) {
     if (inherits || (previous && keep_idle && g->float64 == float64)) wm_keep_positions(g, problem);
     else wm_assign_positions(g, problem, keep_idle, float64);
 
-    const bool samples = s->settings->shrinking && !g->products.cached && g->n > WM_SMALLEST_SAMPLE;
-    for (int64_t v = 0; v < wm_n_variables(problem); v++) {
-        if (samples && s->settings->cold && !scaled) {
-            r->lacking[wm_group_of(problem, v)] += problem->solution[v];
-            problem->solution[v] = 0;
-        }
-        r->total_size += fabs(problem->solution[v]);
-    }
     if (inherits) {
         wm_scale_errors(&s->accuracy, g);
         wm_scale_gradient(g, previous);
@@ -292,9 +283,10 @@ static void start(run *r, const wm_smo_problem *previous, bool in_chain) {
         count_moves(r, support);
         wm_compute_gradient(g, support);
     }
-    if (samples && r->total_size == 0) wm_draw_samples(&s->shrinking, g);
+    const bool from_zero = wm_find_lacking(problem, r->lacking) == 0;
+    if (from_zero && s->settings->shrinking && !g->products.cached && g->n > WM_SMALLEST_SAMPLE)
+        wm_draw_samples(&s->shrinking, g);
     r->sample_levels = s->shrinking.n_levels;
-    r->total_size += fabs(r->lacking[0]) + fabs(r->lacking[1]);
     fill_sums(r);
 }
 

@@ -19,8 +19,8 @@ static wm_smo_problem make_problem(const dataset *data, int variant, double C) {
     double *bounds = KEEP(double, count), *solution = KEEP(double, count);
     for (int64_t v = 0; v < count; v++) {
         bounds[v] = C * (width == 1 ? data->signs[v] : v % 2 ? -1 : 1);
-        if (variant == TWO_SUMS) solution[v] = 0.1 * bounds[v];
     }
+    const double sum = variant == TWO_SUMS ? 0.1 * C * (double)data->n : 0;
     return (wm_smo_problem){
         .n_rows = data->n,
         .width = width,
@@ -29,6 +29,7 @@ static wm_smo_problem make_problem(const dataset *data, int variant, double C) {
         .targets = data->signs,
         .bounds = bounds,
         .solution = solution,
+        .sums = {sum, -sum},
         .epsilon = variant == REGRESSION ? 0.3 : 0,
         .tol = variant == FLOAT64 ? 1e-8 : 1e-3,
     };
@@ -43,7 +44,8 @@ static void check_solution(const dataset *data, const wm_smo_problem *problem) {
             residuals[i] -= solution[v] * kernel_value(&RBF, data, i, v / width);
         }
     }
-    double sum = 0, norm2 = 0, rising[] = {-INFINITY, -INFINITY}, falling[] = {INFINITY, INFINITY};
+    double sums[2] = {0}, norm2 = 0, rising[] = {-INFINITY, -INFINITY},
+           falling[] = {INFINITY, INFINITY};
     for (int64_t v = 0; v < n * width; v++) {
         const double bound = problem->bounds[v], low = fmin(bound, 0), high = fmax(bound, 0);
         const double gain =
@@ -52,12 +54,12 @@ static void check_solution(const dataset *data, const wm_smo_problem *problem) {
         CHECK(low <= solution[v] && solution[v] <= high);
         if (solution[v] < high) rising[side] = fmax(rising[side], gain);
         if (solution[v] > low) falling[side] = fmin(falling[side], gain);
-        sum += solution[v];
+        sums[side] += solution[v];
         norm2 -= solution[v] * residuals[v / width];
     }
     CHECK(problem->report.outcome == WM_CONVERGED);
     CHECK(fmax(rising[0] - falling[0], rising[1] - falling[1]) <= 2 * problem->tol);
-    CHECK_NEAR(sum, 0.0, 1e-8);
+    for (int side = 0; side < 2; side++) CHECK_NEAR(sums[side], problem->sums[side], 1e-8);
     CHECK_NEAR(problem->report.norm2, norm2, 1e-3);
 }
 

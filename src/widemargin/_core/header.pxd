@@ -104,7 +104,7 @@ cdef extern from "widemargin.h" nogil:
 
     ctypedef struct wm_smo_settings:
         wm_precision precision
-        c_bool shrinking, cold
+        c_bool shrinking
         int64_t max_iter
         double cache_bytes
 
@@ -122,6 +122,7 @@ cdef extern from "widemargin.h" nogil:
         const double *targets
         const double *bounds
         double *solution
+        double sums[2]
         int width, n_groups
         double epsilon, tol, collapse_norm2, start_scale
         c_bool rescale, follows

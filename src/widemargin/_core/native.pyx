@@ -321,7 +321,7 @@ cdef class Source:
         cdef Call call = Call(control)
         cdef c.wm_smo_settings settings = c.wm_smo_settings(
             precision=self.precision, shrinking=limits.shrinking, max_iter=limits.max_iter,
-            cold=dual.cold, cache_bytes=limits.cache_bytes)
+            cache_bytes=limits.cache_bytes)
         cdef int64_t n_tasks = len(batch), n_chosen = len(chosen), width = dual.width
         cdef int64_t i, task, first
         cdef const int64_t *order = integers(chosen, n_chosen)
@@ -329,6 +329,9 @@ cdef class Source:
         cdef const int64_t *groups = integers(batch.groups, n_tasks)
         cdef const double *start_scales = doubles(batch.start_scales, n_tasks)
         cdef const double *collapse_norm2 = doubles(dual.collapse_norm2, n_tasks)
+        cdef const double *tol = doubles(dual.tol, n_tasks)
+        cdef const double *epsilon = doubles(dual.epsilon, n_tasks)
+        cdef const double *sums = doubles(dual.sums, 2 * n_tasks)
         cdef const int64_t *rows = integers(batch.rows, offsets[n_tasks])
         cdef const double *targets = doubles(dual.targets, offsets[n_tasks])
         cdef const double *bounds = doubles(dual.bounds, offsets[n_tasks] * width)
@@ -341,7 +344,8 @@ cdef class Source:
             first = offsets[task]
             problems[i].n_rows = offsets[task + 1] - first
             problems[i].width, problems[i].n_groups = width, 1 + dual.two_sums
-            problems[i].tol, problems[i].epsilon = dual.tol, dual.epsilon
+            problems[i].tol, problems[i].epsilon = tol[task], epsilon[task]
+            problems[i].sums[0], problems[i].sums[1] = sums[2 * task], sums[2 * task + 1]
             problems[i].rescale = dual.rescale
             problems[i].rows = rows + first
             problems[i].targets = targets + first

@@ -1,10 +1,11 @@
 """Problems over one set of rows, laid end to end so that NumPy sets them all up at once."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from widemargin._core import Array
+from widemargin._core import Array, Control, SmoSettings
 
 
 @dataclass(eq=False)
@@ -42,24 +43,39 @@ class Batch:
 
 @dataclass(eq=False)
 class Dual:
-    """A batch in the solver's terms, which csrc/smo/solve.c states."""
+    """A batch in the terms of csrc/smo/solve.c. csrc/widemargin.h says more of each field."""
 
-    targets: Array
-    bounds: Array
-    solution: Array
-    tol: float
-    width: int = 1
-    epsilon: float = 0.0
+    targets: Array  # by entry
+    bounds: Array  # by entry, and with a width of 2, by side
+    solution: Array  # any start within the bounds, which the solver tops up to the sums
+    tol: Array  # this and the other arrays are by task
+    sums: Array  # of the positive variables and the negative ones; or only their total counts
+    epsilon: Array
     two_sums: bool = False
     rescale: bool = False
-    cold: bool = False  # the solution only fixes the sums
     collapse_norm2: Array | None = None
-    target_center: float = 0.0  # already taken off the targets
-    target_spread: float = 1.0
+    target_center: Array | float = 0.0  # already taken off the targets
+
+    @property
+    def width(self) -> int:
+        """The number of variables to an entry."""
+        return self.bounds.ndim
 
     def coefficients(self) -> Array:
         """Each entry's factor in the decision function."""
         return self.solution if self.width == 1 else self.solution[:, 0] + self.solution[:, 1]
+
+
+class Solver(Protocol):
+    """Kernel values between numbered rows, and a way to solve batches over those rows."""
+
+    def block(self, left: Array, right: Array, control: Control | None) -> Array:
+        """The kernel between two lists of rows, in float64."""
+
+    def solve(
+        self, batch: Batch, dual: Dual, chosen: Array, settings: SmoSettings, control: Control, /
+    ) -> Array:
+        """Solve the chosen tasks, in `dual.solution`, and return an SMO_REPORT for each."""
 
 
 def offsets_of(sizes: Array) -> Array:

@@ -7,7 +7,7 @@ hard margin is the nearest-point problem of Bennett and Bredensteiner (2000).
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from widemargin._core import Array, Outcome
 from widemargin._training.certificate import RECORD, TOUCHING, certify, inseparable, is_flat
 from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.space import FeatureSpace
-from widemargin._training.kernel.starts import balanced, filled
+from widemargin._training.kernel.starts import balanced, scaled
 from widemargin._training.targets import Labels, center_and_spread
 
 
@@ -64,7 +64,7 @@ class SoftMargin(Separation):
             start = np.zeros(len(bounds))
         else:
             start = balanced(batch, guess, np.minimum(bounds, 0.0), np.maximum(bounds, 0.0))
-        return Dual(batch.targets, bounds, start, tol, rescale=True)
+        return _dual(batch, batch.targets, bounds, start, tol, rescale=True)
 
     def read(
         self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array
@@ -92,15 +92,19 @@ class _NearestPoints(Separation):
     def build_dual(
         self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None
     ) -> Dual:
-        room, totals = self.hulls(batch)
-        above, below = np.where(batch.targets > 0, room, 0), np.where(batch.targets < 0, room, 0)
-        start = filled(batch, guess, above, totals)
-        start -= filled(batch, None if guess is None else -guess, below, totals)
-        dual = Dual(np.zeros(len(room)), above - below, start, tol, two_sums=True)
+        limits, totals = self.hulls(batch)
+        upper, lower = (
+            np.where(batch.targets > 0, limits, 0),
+            np.where(batch.targets < 0, limits, 0),
+        )
+        start = scaled(batch, guess, upper, totals)
+        start -= scaled(batch, None if guess is None else -guess, lower, totals)
+        dual = _dual(batch, np.zeros(len(start)), upper - lower, start, tol, two_sums=True)
+        dual.sums[:, 0], dual.sums[:, 1] = totals, -totals
         if space.convex:
             dual.collapse_norm2 = np.maximum((TOUCHING * self.size(space) * totals) ** 2, 1e-300)
         else:  # there is no margin to measure the tolerance by
-            dual.tol *= space.spread * min(float(batch.weights.mean()), float(totals.min()))
+            dual.tol *= space.spread * np.minimum(_mean_weights(batch), totals)
         return dual
 
     def read(
@@ -184,12 +188,12 @@ class EpsilonSVR(Formulation):
     def build_dual(
         self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None
     ) -> Dual:
-        room = np.multiply(
+        limits = np.multiply(
             batch.weights, self.C, out=np.zeros(len(batch.weights)), where=batch.weights > 0
         )
-        start = np.zeros(len(room)) if guess is None else balanced(batch, guess, -room, room)
-        dual = _regression_dual(batch, room, np.maximum(start, 0.0), np.maximum(-start, 0.0), tol)
-        dual.epsilon = self.epsilon
+        start = np.zeros(len(limits)) if guess is None else balanced(batch, guess, -limits, limits)
+        dual = _regression_dual(batch, limits, np.maximum(start, 0.0), np.maximum(-start, 0.0), tol)
+        dual.epsilon += self.epsilon
         return dual
 
     def read(
@@ -210,12 +214,13 @@ class NuSVR(Formulation):
     def build_dual(
         self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None
     ) -> Dual:
-        room = self.C * batch.weights
-        totals = self.nu * batch.sums(room) / 2
-        above = filled(batch, guess, room, totals)
-        below = above if guess is None else filled(batch, -guess, room, totals)
-        dual = _regression_dual(batch, room, above, below, tol)
+        limits = self.C * batch.weights
+        totals = self.nu * batch.sums(limits) / 2
+        above = scaled(batch, guess, limits, totals)
+        below = above if guess is None else scaled(batch, -guess, limits, totals)
+        dual = _regression_dual(batch, limits, above, below, tol)
         dual.two_sums = True
+        dual.sums[:, 0], dual.sums[:, 1] = totals, -totals
         return dual
 
 
@@ -229,8 +234,11 @@ class OneClass(Formulation):
     ) -> Dual:
         weights = batch.weights
         totals = self.nu * batch.sums(weights)
-        tol *= space.spread * min(weights.sum() / np.count_nonzero(weights), totals.min() / 10)
-        return Dual(np.zeros(len(weights)), weights, filled(batch, guess, weights, totals), tol)
+        start = scaled(batch, guess, weights, totals)
+        dual = _dual(batch, np.zeros(len(weights)), weights, start, tol)
+        dual.tol *= space.spread * np.minimum(_mean_weights(batch), totals / 10)
+        dual.sums[:, 0] = totals
+        return dual
 
     def read(
         self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array
@@ -248,14 +256,24 @@ def _margin(reports: Array) -> Array:
     return (reports["negative_intercept"] - reports["positive_intercept"]) / 2
 
 
-def _regression_dual(batch: Batch, room: Array, above: Array, below: Array, tol: float) -> Dual:
-    center, spread = center_and_spread(batch.targets[batch.weights > 0])
-    return Dual(
-        targets=np.where(batch.weights > 0, batch.targets - center, 0.0),
-        bounds=np.column_stack([room, -room]),
-        solution=np.column_stack([above, -below]),
-        tol=tol * spread,
-        width=2,
-        target_center=center,
-        target_spread=spread,
-    )
+def _mean_weights(batch: Batch) -> Array:
+    return batch.sums(batch.weights) / batch.sums(np.sign(batch.weights))
+
+
+def _dual(
+    batch: Batch, targets: Array, bounds: Array, start: Array, tol: float, **flags: Any
+) -> Dual:
+    """A dual whose sums and epsilon are zero."""
+    n = len(batch)
+    return Dual(targets, bounds, start, np.full(n, tol), np.zeros((n, 2)), np.zeros(n), **flags)
+
+
+def _regression_dual(batch: Batch, limits: Array, above: Array, below: Array, tol: float) -> Dual:
+    """Each task's targets are centred, and its tolerance is relative to their spread."""
+    used, tasks = batch.weights > 0, map(batch.entries, range(len(batch)))
+    centers, spreads = np.array([center_and_spread(batch.targets[t][used[t]]) for t in tasks]).T
+    targets = np.where(used, batch.targets - batch.expand(centers), 0.0)
+    bounds, start = np.column_stack([limits, -limits]), np.column_stack([above, -below])
+    dual = _dual(batch, targets, bounds, start, tol, target_center=centers)
+    dual.tol *= spreads
+    return dual

@@ -31,49 +31,49 @@ def suited_tasks(space: FeatureSpace, batch: Batch, dual: Dual) -> Array:
 
 
 def linear_guess(
-    data: TrainingRows, batch: Batch, dual: Dual, suited: Array, control: Control
+    data: TrainingRows, batch: Batch, dual: Dual, suited: Array, tol: float, control: Control
 ) -> tuple[Array, Array]:
     """A coefficient for each entry, no worse than its start, and a RECORD for each task."""
     gap_per_tol = _NEWTON_GAP_PER_TOL if data.n_features <= _FEW_FEATURES else _GAP_PER_TOL
     settings = LinearSettings(
         loss="hinge",
-        tol=max(gap_per_tol * dual.tol / dual.target_spread, 1e-10),
+        tol=max(gap_per_tol * tol, 1e-10),
         max_iter=_MAX_ITER,
         method=Method.EITHER,
         regression=dual.width == 2,
-        epsilon=dual.epsilon,
-        target_spread=dual.target_spread,
+        epsilon=float(dual.epsilon[0]),
+        target_spread=float(dual.tol.min()) / tol if tol else 1.0,
     )
     records, coef = np.zeros(len(batch), RECORD), dual.coefficients().copy()
-    room = np.abs(dual.bounds) if dual.width == 1 else dual.bounds[:, 0]
-    for chosen, share in in_batches(suited, 4 * control.threads, control):
+    limits = np.abs(dual.bounds) if dual.width == 1 else dual.bounds[:, 0]
+    for chosen, stage in in_batches(suited, 4 * control.threads, control):
         spans = [batch.entries(task) for task in chosen]
         tasks = [
-            _as_task(data, batch.rows[span], dual.targets[span], room[span], coef[span])
+            _as_task(data, batch.rows[span], dual.targets[span], limits[span], coef[span])
             for span in spans
         ]
-        to_beat = [_dual_value(data, task, dual.epsilon, share) for task in tasks]
-        records[chosen] = solve_problems(data, settings, tasks, share)
+        to_beat = [_dual_value(data, task, settings.epsilon, stage) for task in tasks]
+        records[chosen] = solve_problems(data, settings, tasks, stage)
         for span, task, gain in zip(spans, tasks, records["bound"][chosen] - to_beat, strict=True):
             if gain > 0 and task.duals is not None:
-                coef[span] = _untrimmed(task.duals[batch.rows[span], 0], room[span])
+                coef[span] = _untrimmed(task.duals[batch.rows[span], 0], limits[span])
     return coef, records
 
 
-def _untrimmed(alphas: Array, room: Array) -> Array:
+def _untrimmed(alphas: Array, limits: Array) -> Array:
     """The solver trims all alphas of one sign to balance them. This puts their bounds back."""
-    shares = np.divide(alphas, room, out=np.zeros(len(room)), where=room > 0)
-    at_bound = (shares >= max(shares.max(), 0.99) - 1e-9) | (
-        shares <= min(shares.min(), -0.99) + 1e-9
+    fractions = np.divide(alphas, limits, out=np.zeros(len(limits)), where=limits > 0)
+    at_bound = (fractions >= max(fractions.max(), 0.99) - 1e-9) | (
+        fractions <= min(fractions.min(), -0.99) + 1e-9
     )
-    return np.where(at_bound, np.copysign(room, alphas), alphas)
+    return np.where(at_bound, np.copysign(limits, alphas), alphas)
 
 
 def _as_task(
-    data: TrainingRows, rows: Array, targets: Array, room: Array, start: Array
+    data: TrainingRows, rows: Array, targets: Array, limits: Array, start: Array
 ) -> LinearProblem:
     columns = np.zeros((3, len(data.norms)))
-    columns[0, rows], columns[1, rows], columns[2, rows] = targets, room, start
+    columns[0, rows], columns[1, rows], columns[2, rows] = targets, limits, start
     labels, weights, duals = columns
     coef = np.zeros((1, data.X.shape[1] + 1))
     return LinearProblem(

@@ -1,7 +1,6 @@
 """Models of one problem over all rows: regression and novelty detection."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from widemargin._training.kernel.formulations import Formulation
 from widemargin._training.kernel.path import along_path
 from widemargin._training.kernel.solve import solve_batch
 from widemargin._training.kernel.space import FeatureSpace
-from widemargin._training.targets import center_and_spread
 
 
 def fit_single(
@@ -28,12 +26,6 @@ def fit_single(
     path: Sequence[float] = (),
 ) -> Iterator[Fit[KernelModel]]:
     """A fit for each fold's weighting and, within that, each C. All start near `previous`."""
-    if len(by_fold) > 1:
-        # A batch's tolerance is relative to all its targets. Held-out ones must not loosen it.
-        trained = [targets[weights > 0] for weights in by_fold]
-        least = min(center_and_spread(values)[1] for values in trained)
-        ratio = least / center_and_spread(np.concatenate(trained))[1]
-        settings = replace(settings, tol=settings.tol * ratio)
     weightings, start_scales = along_path(by_fold, path, space)
     n_models = len(weightings)
     used = np.flatnonzero(weightings.any(axis=0))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin._core import Array, Control, SmoSettings
-from widemargin._training.kernel.batch import Batch, Dual
+from widemargin._training.kernel.batch import Batch, Dual, Solver
 from widemargin._training.kernel.formulations import Formulation
 from widemargin._training.kernel.linear_start import linear_guess, suited_tasks
 from widemargin._training.kernel.space import FeatureSpace
@@ -24,13 +24,14 @@ def solve_batch(
     dual = formulation.build_dual(batch, space, settings.tol, guess)
     suited, linear_records = suited_tasks(space, batch, dual), None
     if len(suited) and settings.max_iter < 0 and space.rows is not None:
-        shares = control.split([1, 1])
-        guess, linear_records = linear_guess(space.rows, batch, dual, suited, next(shares))
-        batch, control = replace(batch, start_scales=None), next(shares)
+        stages = control.split([1, 1])
+        guess, linear_records = linear_guess(
+            space.rows, batch, dual, suited, settings.tol, next(stages)
+        )
+        batch, control = replace(batch, start_scales=None), next(stages)
         dual = formulation.build_dual(batch, space, settings.tol, guess)
 
-    dual.cold = guess is None
-    reports = _run_smo(space, batch, dual, settings, control)
+    reports = _solve_dual(space.source, batch, dual, settings, control)
     coef, records = formulation.read(batch, space, dual, reports)
     if linear_records is not None:
         for count in ("iterations", "work"):
@@ -42,13 +43,13 @@ def solve_batch(
     return coef, records
 
 
-def _run_smo(
-    space: FeatureSpace, batch: Batch, dual: Dual, settings: SmoSettings, control: Control
+def _solve_dual(
+    solver: Solver, batch: Batch, dual: Dual, settings: SmoSettings, control: Control
 ) -> Array:
     def solve(chosen: Array, max_iter: int, resuming: bool) -> Array:
         if not resuming:
-            return space.source.solve(batch, dual, chosen, settings, control)
-        dual.cold, rest = False, replace(settings, max_iter=max_iter)
-        return space.source.solve(replace(batch, start_scales=None), dual, chosen, rest, control)
+            return solver.solve(batch, dual, chosen, settings, control)
+        rest = replace(settings, max_iter=max_iter)
+        return solver.solve(replace(batch, start_scales=None), dual, chosen, rest, control)
 
     return solve_in_time(solve, len(batch), settings.max_iter, control)

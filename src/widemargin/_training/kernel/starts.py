@@ -1,4 +1,4 @@
-"""Feasible starting points, from nothing or from a guess."""
+"""Starting points within the bounds, made from a guess at the coefficients."""
 
 import numpy as np
 
@@ -24,29 +24,13 @@ def balanced(batch: Batch, guess: Array, lower: Array, upper: Array) -> Array:
     return start
 
 
-def filled(batch: Batch, guess: Array | None, room: Array, totals: Array) -> Array:
-    """Values between 0 and `room` that sum to each task's total, near a multiple of the guess."""
+def scaled(batch: Batch, guess: Array | None, limits: Array, totals: Array) -> Array:
+    """The guess's positive part, scaled to each task's total and then cut off at the limits."""
     if guess is None:
-        start = np.zeros(len(room))
-    else:
-        start = np.where(room > 0, np.maximum(guess, 0.0), 0.0)
-        start *= batch.expand(_ratio(totals, batch.sums(start)))
-        start = np.where(start >= room * (1 - 1e-14), room, start)
-    for task, lacking in enumerate((totals - batch.sums(start)).tolist()):
-        if lacking > 1e-13 * totals[task]:
-            entries = batch.entries(task)
-            _pour(start[entries], room[entries], lacking)
-    return start
-
-
-def _pour(start: Array, room: Array, amount: float) -> None:
-    """Fill the first entries to their bounds: every non-zero start costs a kernel row."""
-    held = (room - start).cumsum()
-    n_full = int(held.searchsorted(amount * (1 + 1e-14), side="right"))
-    left = amount - held[n_full - 1] if n_full else amount
-    start[:n_full] = room[:n_full]
-    if n_full < len(start) and left > 1e-14 * amount:
-        start[n_full] += left
+        return np.zeros(len(limits))
+    start = np.where(limits > 0, np.maximum(guess, 0.0), 0.0)
+    start *= batch.expand(_ratio(totals, batch.sums(start)))
+    return np.where(start >= limits * (1 - 1e-14), limits, start)
 
 
 def _ratio(wanted: Array, actual: Array) -> Array:
