@@ -162,6 +162,15 @@ static void work(wm_worker *worker) {
 }
 
 static void work_together(wm_worker *workers, int threads) {
+#if defined(_OPENMP) && defined(__linux__)
+    /* After a fork, libgomp would wait for ever for the idle threads that it kept in the parent. A
+     * nested region starts new threads instead. */
+    if (threads > 1 && workers->team->control->forked && !omp_get_level()) {
+#pragma omp parallel num_threads(1)
+        work_together(workers, threads);
+        return;
+    }
+#endif
 #ifdef _OPENMP
     if (threads > 1) {
 #pragma omp parallel num_threads(threads)

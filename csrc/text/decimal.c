@@ -50,8 +50,8 @@ double wm_decimal_value(uint64_t digits, int64_t exponent) {
         double high = (double)digits, low = (double)(int64_t)(digits - (uint64_t)high), rest;
         double value = scale(high, low, exponent, &rest);
         /* The true value lies between these two, so if they round alike, so does it. */
-        double near = value + rest * (1 - 0x1p-40), far = value + rest * (1 + 0x1p-40);
-        if (near == far) return near;
+        double inner = value + rest * (1 - 0x1p-40), outer = value + rest * (1 + 0x1p-40);
+        if (inner == outer) return inner;
     }
     char text[32];
     return library_value(text, wm_put_integer(text, (int64_t)digits), exponent);

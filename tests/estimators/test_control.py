@@ -2,11 +2,14 @@
 
 import _thread
 import os
+import re
+import runpy
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import oracle
 import pytest
@@ -18,7 +21,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from widemargin import SVC, LinearSVC, show_config
-from widemargin._core import native
+from widemargin._core import native, threads
 
 
 def endless(model, n_classes=2, n=60_000, **settings):
@@ -155,6 +158,52 @@ def test_a_forked_child_can_fit():
             os._exit(0)
         assert os.wait()[1] == 0
     """)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="libgomp is Linux's")
+def test_a_child_can_fit_if_only_another_library_used_openmp_before_the_fork():
+    mapped = run_python("import widemargin._core; print(open('/proc/self/maps').read())").stdout
+    [libgomp] = set(re.findall(r"/\S*libgomp\S*", mapped))
+    run_python(f"""
+        import ctypes, os, signal
+        nothing = ctypes.CDLL(None).getpid
+        ctypes.CDLL({libgomp!r}).GOMP_parallel(nothing, None, 2, 0)
+        if os.fork() == 0:
+            signal.alarm(60)
+            from datasets import sample
+            from widemargin import SVC, LinearSVC
+            for model in (SVC(n_jobs=2), LinearSVC(n_jobs=2)):
+                assert model.fit(*sample(model, n=3000, d=50)).converged_.all()
+            os._exit(0)
+        assert os.wait()[1] == 0
+    """)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does OpenMP pin threads")
+@pytest.mark.parametrize(
+    ("first", "second"), [("sklearn", "widemargin._core"), ("widemargin._core", "sklearn")]
+)
+def test_binding_threads_to_cpus_loses_none(first, second):
+    """scikit-learn brings another copy of OpenMP. The core's places must span all CPUs too."""
+    code = f"""
+        import {first}, {second}, threadpoolctl
+        libraries = threadpoolctl.ThreadpoolController().select(user_api="openmp").lib_controllers
+        print(widemargin._core.thread_count(None), min(each.num_threads for each in libraries))
+    """
+    printed = run_python(code, OMP_PROC_BIND="true", OMP_NUM_THREADS="").stdout
+    assert printed.split() == [str(joblib.cpu_count()), str(len(os.sched_getaffinity(0)))]
+
+
+def test_the_default_is_joblibs_count_of_cpus():
+    code = "import widemargin; widemargin.show_config()"
+    assert "threads: 1\n" in run_python(code, LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS="4").stdout
+
+
+def test_a_build_without_openmp_says_so(monkeypatch):
+    monkeypatch.setattr(native, "openmp_threads", lambda: 0)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    with pytest.warns(RuntimeWarning, match="built without OpenMP"):
+        assert runpy.run_path(threads.__file__)["thread_count"](8) == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="threadpoolctl may not find a bundled OpenMP")

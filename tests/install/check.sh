@@ -54,4 +54,5 @@ END
 chmod +x cc-without-openmp
 CC="$PWD/cc-without-openmp" venv/bin/pip install --verbose --no-cache-dir "$deps" dist/*.tar.gz >serial.log 2>&1
 grep "No OpenMP" serial.log
+venv/bin/python -c "from widemargin import SVC" 2>&1 | grep "built without OpenMP"
 smoke --serial

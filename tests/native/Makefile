@@ -26,8 +26,11 @@ else ifeq ($(FLAVOUR),avx512)
   $(OUT)/csrc/simd/avx512.o: FLAGS += -Itests/native/avx512 -Dwm_simd_avx512=wm_simd_avx2
   $(OUT)/csrc/simd/dispatch.o: FLAGS += -Dwm_simd_avx512=wm_simd_avx2
 else ifeq ($(FLAVOUR),windows)
+  # windows.h turns ordinary words, such as near and far, into macros.
   CC := x86_64-w64-mingw32-gcc
-  RUN := @echo built, but not run:
+  FLAGS += -static
+  $(OUT)/csrc/%.o: FLAGS += -include windows.h -DWIN32_LEAN_AND_MEAN
+  RUN := WINEDEBUG=-all WINEPREFIX=$(abspath $(OUT))/wine wine
 else
   $(error FLAVOUR must be sanitize, gcc, clang, serial, neon, avx512 or windows)
 endif

@@ -4,11 +4,14 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from time import monotonic
 
+from widemargin._core.threads import is_forked
+
 
 class Control:
     """The clock starts when it is made. `progress` is called with the fraction done."""
 
     __slots__ = ("_deadline", "_span", "progress", "threads")
+    forked = is_forked()
 
     def __init__(
         self,

@@ -18,11 +18,12 @@ cdef extern from "widemargin.h" nogil:
         double seconds
         int (*poll)(void *, double) noexcept nogil
         void *context
+        c_bool forked
 
-    ctypedef struct wm_work:
-        double rounds, kernel_values, cache_hits, merged_rows, shrinks, restores, recomputed_rows
-        double selection_seconds, tile_seconds, subproblem_seconds, update_seconds
-        double cycles, shrinking_seconds, epochs, newton_steps, passes, cg_steps, descent_seconds
+    ctypedef struct wm_work:  # in the C struct's order, which WORK_NAMES takes from here
+        double rounds, kernel_values, cycles, cache_hits, merged_rows, shrinks, restores
+        double recomputed_rows, selection_seconds, tile_seconds, subproblem_seconds, update_seconds
+        double shrinking_seconds, epochs, newton_steps, passes, cg_steps, descent_seconds
         double direction_seconds, line_search_seconds, factorizations, certificate_seconds
         double total_seconds
 

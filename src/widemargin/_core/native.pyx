@@ -102,10 +102,11 @@ cdef class Call:
 
     def __cinit__(self, control):
         self.owner = control
-        self.control = c.wm_control(1, INFINITY, poll, <void *>self)
+        self.control = c.wm_control(1, INFINITY, poll, <void *>self, False)
         if control is not None:
             self.control.threads = control.threads
             self.control.seconds = control.seconds_left()
+            self.control.forked = control.forked
 
     cdef int check(self, c.wm_status status) except -1:
         if status == c.WM_OK:
