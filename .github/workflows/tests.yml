@@ -27,7 +27,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: .ci/run
 
-  oldest-scikit-learn:
+  oldest-dependencies:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
@@ -35,18 +35,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: pip install ".[test]" "scikit-learn==1.6.*"
-      - run: pytest --numprocesses auto
-
-  ecosystem:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.11"
-      - run: make ecosystem
+      - run: make oldest
 
   portability:
     runs-on: ubuntu-24.04
@@ -56,7 +45,7 @@ jobs:
       - name: Install the compilers
         run: |
           sudo apt-get update
-          sudo apt-get install --yes clang libomp-dev gcc-aarch64-linux-gnu qemu-user gcc-mingw-w64-x86-64
+          sudo apt-get install --yes clang libomp-dev gcc-aarch64-linux-gnu qemu-user gcc-mingw-w64-x86-64 wine
       - run: make portability
 
   packaging:

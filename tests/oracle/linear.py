@@ -131,6 +131,8 @@ def dual_value(model, design, y, bounds, c):
     else:
         penalty = w @ w / 2
     c, y, bounds = c[bounds > 0], y[bounds > 0], bounds[bounds > 0]
+    if np.isinf(model.C) and penalty:  # without bounds, the best multiple of c is feasible too
+        return float((y @ c) ** 2 / (4 * penalty))
     if model.loss == "logistic":
         fraction = np.minimum(np.abs(dense(c)) / bounds, 1)
         return bounds @ (entr(fraction) - xlog1py(1 - fraction, -fraction)) - penalty

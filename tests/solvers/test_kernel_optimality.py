@@ -87,7 +87,14 @@ def test_sparse_distances_that_cancel_in_float32():
 def test_caches_and_shrinking(model, shrinking, copies, cache_size):
     X, y = sample(model, n=1800, d=6, noise=0.2)
     X = np.tile(X, copies)  # only rows this long are worth caching
-    fit_optimally(model, X, y, C=10, nu=0.2, shrinking=shrinking, cache_size=cache_size)
+    work = fit_optimally(
+        model, X, y, C=10, nu=0.2, shrinking=shrinking, cache_size=cache_size
+    )._work
+    assert (work["cache_hits"] > 0) == (copies > 1) or cache_size < 10
+    if not shrinking:
+        assert work["shrinks"] == 0
+    elif cache_size < 10:  # with every row cached, shrinking need not pay
+        assert work["restores"] > 0
 
 
 @each_model(KERNEL_MODELS)
@@ -97,6 +104,7 @@ def test_repeated_rows(model, store):
     weights = some_weights(LARGE) * (np.arange(LARGE) % 7 > 0)
     model = fit_optimally(model, store(X.round()), y.round(), weights)
     assert weights[model.support_].all()
+    assert model._work["merged_rows"] > 100
 
 
 def test_repeated_rows_add_no_support_vectors_below_their_bound():

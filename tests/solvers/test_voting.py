@@ -33,8 +33,12 @@ def full_vote(model, X):
     return votes.argmax(axis=1)
 
 
+def early_winners(model, X):
+    return model._model._predictor.find_winners(X, Control(1))
+
+
 def share_settled_early(model, X):
-    return np.mean(model._model._predictor.find_winners(X, Control(1)) >= 0)
+    return np.mean(early_winners(model, X) >= 0)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -53,13 +57,17 @@ def test_rows_on_a_boundary_get_the_full_vote():
     model, X = fitted(2)
     inside, outside = X[:900].copy(), X[900:].copy()
     labels = full_vote(model, inside)
-    for _ in range(30):
+    for _ in range(55):
         middle = (inside + outside) / 2
         same = full_vote(model, middle) == labels
         inside[same], outside[~same] = middle[same], middle[~same]
     rows = np.vstack([inside, outside, X, X])
     assert share_settled_early(model, rows) > 0.3
     assert_array_equal(model.predict(rows), full_vote(model, rows))
+    # There a pair's sign depends on the order of its sum, so no early result may be trusted.
+    straddles = full_vote(model, inside) != full_vote(model, outside)
+    assert straddles.sum() > 500
+    assert (early_winners(model, rows)[:1800].reshape(2, 900)[:, straddles] == -1).all()
 
 
 def test_ties_are_still_broken_by_score():
