@@ -10,6 +10,7 @@ from pathlib import Path
 from . import (
     cluster,
     growth,
+    race_everyday,
     race_kernel,
     race_linear,
     race_nystroem,
@@ -25,7 +26,10 @@ from .timing import THREADS, isolated
 
 ROOT = Path(__file__).parent.parent
 SECTIONS = {
+    "everyday": race_everyday.SEEN,
+    "held-out": race_everyday.UNSEEN,
     "kernel": race_kernel.KERNEL,
+    "hard": race_kernel.HARD,
     "fashion": race_kernel.FASHION,
     "linear": race_linear.LINEAR,
     "multiclass": race_linear.MULTICLASS,

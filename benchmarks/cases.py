@@ -19,6 +19,7 @@ STEPS: dict[str, Callable[[Matrix, np.ndarray], Data]] = {
     "tops": lambda X, y: (X, np.where(np.isin(y, (0, 2, 4)), 1.0, -1.0)),
     "nouns": lambda X, y: (X, np.where((y >= 3) & (y <= 28), 1.0, -1.0)),
     "class1": lambda X, y: (X, np.where(y == 1, 1.0, -1.0)),
+    "class2": lambda X, y: (X, np.where(y == 2, 1.0, -1.0)),
     "y/1e5": lambda X, y: (X, y / 1e5),
 }
 
@@ -122,4 +123,5 @@ MEMORY = [
 ]
 
 FASHION = Case("fashion", "SVC", {"C": 10, "gamma": 1 / 784})
+HARD = Case("covtype-part class2", "SVC", {"C": 32, "gamma": 32})
 ONE_ROW = Case("svmguide1 range", "SVC", {"C": 2, "gamma": 2})

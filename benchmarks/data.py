@@ -20,6 +20,8 @@ import joblib
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import minmax_scale
+from sklearn.utils import resample
 
 from .modes import TRIAL, is_on, scaled
 
@@ -30,6 +32,7 @@ CACHE = Path(os.environ.get("WIDEMARGIN_CACHE", "~/.cache/widemargin")).expandus
 LIBSVM = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/"
 IJCNN1_TEST = LIBSVM + "binary/ijcnn1.t.bz2"
 SPAMBASE = "https://archive.ics.uci.edu/ml/machine-learning-databases/spambase/spambase.data"
+COVTYPE = "https://archive.ics.uci.edu/ml/machine-learning-databases/covtype/covtype.data.gz"
 HOUSING = "https://ndownloader.figshare.com/files/5976036"
 FASHION = "https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion/"
 WORDNET = "https://wordnetcode.princeton.edu/3.0/WNdb-3.0.tar.gz"
@@ -65,6 +68,7 @@ SOURCES = {
     ),
     "svmguide1": Source("Conrad; Hsu, Chang and Lin", LIBSVM + "binary/svmguide1", 4),
     "cal_housing": Source("Pace and Barry", HOUSING, 8),
+    "covtype-part": Source("Blackard, Dean and Anderson (UCI)", COVTYPE, 54),
     "fashion": Source("Xiao, Rasul and Vollgraf", FASHION, 784),
     "wordnet": Source("Princeton University", WORDNET, 565_346, True),
 }
@@ -98,6 +102,8 @@ def _parse(name: str) -> Data:
     if name == "cal_housing":
         text = _local(name + ".csv") or _member(_download(HOUSING), "cal_housing.data")
         return _table(text)
+    if name == "covtype-part":
+        return _covtype()
     source = SOURCES[name.removesuffix(".t")]
     if name == "spam" and not _local(name):
         return _table(_download(SPAMBASE))
@@ -111,6 +117,17 @@ def _parse(name: str) -> Data:
 def _table(text: bytes) -> Data:
     table = np.loadtxt(io.BytesIO(text), delimiter=",")
     return table[:, :-1].copy(), table[:, -1].copy()
+
+
+def _covtype() -> Data:
+    """92,962 of the rows, with columns scaled to [0, 1]. A local file has a header."""
+    if text := _local("covtype-part.csv"):
+        X, y = _table(text.partition(b"\n")[2])
+    else:
+        X, y = resample(
+            *_table(_download(COVTYPE)), replace=False, n_samples=92_962, random_state=0
+        )
+    return minmax_scale(X), y
 
 
 def _fashion(part: str) -> Data:

@@ -48,7 +48,8 @@ def installed(library: str) -> bool:
 
 def entered(library: str, case: Case) -> bool:
     """Whether a peer is installed and has the formulation."""
-    return installed(library) and not (library == ONEDAL and case.estimator == "OneClassSVM")
+    lacking = library == ONEDAL and case.estimator in ("OneClassSVM", "LinearSVC")
+    return installed(library) and not lacking
 
 
 def ours(name: str) -> Any:

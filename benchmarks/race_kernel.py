@@ -11,11 +11,12 @@ from .cases import Case
 from .checks import ACCURACY_MARGIN, cell, judge, optimum_cell, recorded_target, sound, timed_fit
 from .objectives import kernel_objective
 from .peers import LIBSVM, ONEDAL, SKLEARN, US, entered, estimator, kernel_contender
-from .results import Row, Rows, Section, Table, duration, speed_target, speedup
+from .results import Row, Rows, Section, Table, Target, duration, speed_target, speedup
 from .timing import best_time, isolated
 
 PEERS = (ONEDAL, LIBSVM, SKLEARN)
 PREDICTED_ROWS = 5000
+HARD_SECONDS = 12
 CASES = {case.name: case for case in cases.KERNEL}
 
 
@@ -78,7 +79,7 @@ def _fit_table(rows: Rows) -> Table:
             for name, row in rows.items()
         ],
         [
-            speed_target("Kernel fit", ratios.values(), mean=15, least=3, sound=all_sound),
+            speed_target("Kernel fit", ratios.values(), mean=20, least=3, sound=all_sound),
             speed_target("Kernel fit, `SVC` alone", svc, mean=5, least=1, sound=all_sound),
             speed_target("Kernel fit, forced to AVX2", avx2.values(), mean=8, sound=avx2_sound),
             recorded_target("Kernel objectives against the recorded optima", recorded),
@@ -149,6 +150,35 @@ def _report_fashion(rows: Rows) -> list[Table]:
     ]
 
 
+def race_hard() -> Row:
+    X, y = cases.HARD.load()
+    held_out, model = np.arange(len(y)) % 5 == 0, estimator(US, cases.HARD)
+    fit = timed_fit(model, X[~held_out], y[~held_out], lambda model: model.objective_[0])
+    accuracy = model.score(X[held_out], y[held_out])
+    return fit | {
+        "gap": model.duality_gap_[0],
+        "vectors": len(model.support_),
+        "accuracy": accuracy,
+    }
+
+
+def _report_hard(rows: Rows) -> list[Table]:
+    (fit,) = rows.values()
+    cells = [f"{fit['objective']:.7g}", f"{fit['gap']:.1e}", f"{fit['vectors']:,}"]
+    met = sound(fit) and fit["seconds"] <= HARD_SECONDS
+    return [
+        Table(
+            "A hard fit",
+            f"`SVC(C=32, gamma=32)` on {cases.HARD.recipe}, with every fifth row held out. The "
+            "kernel is narrow, and most support vectors are free. No peer is run.",
+            ["Fit", "`objective_`", "`duality_gap_`", "Support vectors", "Test accuracy"],
+            [[cell(fit), *cells, f"{fit['accuracy']:.4f}"]],
+            [Target("The hard fit", f"{HARD_SECONDS} s on a 2 GHz Xeon", cell(fit), met)],
+        )
+    ]
+
+
+HARD = Section({cases.HARD.name: race_hard}, _report_hard)
 KERNEL = Section(
     {name: partial(race, case) for name, case in CASES.items()},
     lambda rows: [_fit_table(rows), _prediction_table(rows)],

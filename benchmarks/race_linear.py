@@ -100,7 +100,7 @@ def _report_binary(rows: Rows) -> list[Table]:
             [*HEADER, "Free intercept"],
             [[*line, cell(fit)] for line, fit in zip(lines, free, strict=True)],
             [
-                speed_target("Linear fit", ratios.values(), mean=4, least=1, sound=all_sound),
+                speed_target("Linear fit", ratios.values(), mean=10, least=2, sound=all_sound),
                 Target(
                     "Time of the free intercept over the penalised",
                     "1x at most",

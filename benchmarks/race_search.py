@@ -1,5 +1,6 @@
 """`PathSearchCV` against `GridSearchCV`, over scikit-learn's `SVC` and over ours."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,8 @@ from joblib.externals.loky import get_reusable_executor
 from sklearn.model_selection import GridSearchCV
 
 from .cases import Case
+from .data import Data
+from .everyday_cases import table
 from .peers import SKLEARN, US, estimator, ours
 from .results import Row, Rows, Section, Table, Target, duration, speed_target
 from .timing import THREADS, best_time
@@ -20,8 +23,8 @@ PATH, THEIRS = "`PathSearchCV`", "`GridSearchCV`, scikit-learn's `SVC`, two proc
 OURS = ("`GridSearchCV`, our `SVC`, two processes", "`GridSearchCV`, our `SVC`, two threads")
 
 
-def race() -> Row:
-    X, y = CASE.load()
+def race(load: Callable[[], Data]) -> Row:
+    X, y = load()
 
     def timed(search: Any) -> Row:
         seconds, _ = best_time(partial(search.fit, X, y))
@@ -43,30 +46,28 @@ def race() -> Row:
 
 
 def _report(rows: Rows) -> list[Table]:
-    (row,) = rows.values()
-    ratios = {name: search["seconds"] / row[PATH]["seconds"] for name, search in row.items()}
-    apart = {
-        name: float(abs(np.subtract(search["scores"], row[PATH]["scores"])).max())
-        for name, search in row.items()
-    }
-    worst = max(apart.values())
+    lines, over_theirs, over_ours, worst = [], [], [], 0.0
+    for case, row in rows.items():
+        path = row[PATH]
+        over_theirs.append(row[THEIRS]["seconds"] / path["seconds"])
+        over_ours.append(min(row[name]["seconds"] for name in OURS) / path["seconds"])
+        for name, run in row.items():
+            apart = float(abs(np.subtract(run["scores"], path["scores"])).max())
+            worst = max(worst, apart)
+            best = max(run["scores"])
+            lines.append([case, name, duration(run["seconds"]), f"{best:.5f}", f"{apart:.5f}"])
     return [
         Table(
             "Search",
-            "On svmguide1 range: C from 2^-5 to 2^15 by gamma from 2^-15 to 2^3, in steps of 4x, "
-            "with five folds and a refit. Worker processes are started off the clock. The last "
-            "column is the largest difference of a candidate's mean score from `PathSearchCV`'s.",
-            ["Search", "Time", "Best score", "Difference"],
+            "C from 2^-5 to 2^15 by gamma from 2^-15 to 2^3, in steps of 4x, with five folds and a "
+            "refit. Worker processes are started off the clock. The last column is the largest "
+            "difference of a candidate's mean score from `PathSearchCV`'s.",
+            ["Case", "Search", "Time", "Best score", "Difference"],
+            lines,
             [
-                [name, duration(run["seconds"]), f"{max(run['scores']):.5f}", f"{apart[name]:.5f}"]
-                for name, run in row.items()
-            ],
-            [
-                speed_target(f"{PATH} against scikit-learn's search", [ratios[THEIRS]], mean=25),
+                speed_target(f"{PATH} against scikit-learn's search", over_theirs, least=25),
                 speed_target(
-                    f"{PATH} against the faster `GridSearchCV` over our `SVC`",
-                    [min(ratios[name] for name in OURS)],
-                    mean=1.5,
+                    f"{PATH} against the faster `GridSearchCV` over our `SVC`", over_ours, mean=1.5
                 ),
                 Target(
                     f"Mean scores of {PATH} against theirs",
@@ -79,4 +80,8 @@ def _report(rows: Rows) -> list[Table]:
     ]
 
 
-SEARCH = Section({"svmguide1": race}, _report)
+SEARCH = Section(
+    {CASE.recipe: partial(race, CASE.load)}
+    | {name: partial(race, partial(table, name)) for name in ("vowel", "german")},
+    _report,
+)
