@@ -41,13 +41,14 @@ def _fit(model: Any, case: Point, given: Data, limit: float, results: Connection
     with warnings.catch_warnings(record=True, action="always") as caught:
         while not times or (len(times) < 4 and sum(total for total, _ in times) < 0.2):
             signal.setitimer(signal.ITIMER_PROF, limit)  # whose signal ends this process
-            start = time.process_time()
+            start = time.thread_time()  # with a timer set, the process's clock moves in ticks
             try:
-                fitted = model.fit(X, y) and time.process_time()
+                model.fit(X, y)
+                fitted = time.thread_time()
                 model.predict(rows)
             except ValueError as error:
                 return results.send(Run(error=str(error)))
-            times.append((time.process_time() - start, fitted - start))
+            times.append((time.thread_time() - start, fitted - start))
     signal.setitimer(signal.ITIMER_PROF, 0)
     converged = not any(each.category.__name__ == "ConvergenceWarning" for each in caught)
     objective = 0.0

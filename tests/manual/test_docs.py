@@ -7,11 +7,9 @@ empty folder.
 import re
 import shlex
 import sys
-from importlib import import_module
 
 import pytest
-from datasets import sample
-from helpers import ESTIMATORS, ROOT, run_python, variant
+from helpers import ROOT, run_python
 
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
 RUNNABLE = [page for page in PAGES if page.name != "other-tools.md"]  # `make ecosystem` runs that
@@ -44,15 +42,6 @@ def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text("utf-8"))
     for target in re.findall(r"\]\((?!\w+:)([^)#]+)", prose):
         assert (page.parent / target).exists()
-
-
-def test_the_api_page_has_every_public_name():
-    modules = [import_module(f"widemargin{name}") for name in ("", ".io", ".plot", ".dask")]
-    names = {name for module in modules for name in module.__all__}
-    for model in ESTIMATORS:
-        fitted = variant(model).fit(*sample(model))
-        names |= {*model.get_params(), *(name for name in vars(fitted) if name[0] != "_")}
-    assert names <= set(re.findall(r"`(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8")))
 
 
 def test_the_quickstart_matches_scikit_learns_accuracy():

@@ -17,7 +17,15 @@ def select_isa_from_environment() -> None:
 
 
 def show_config() -> None:
-    """Print the version, the instruction set in use and the default number of threads."""
+    """Print the version, the instruction set in use and the default number of threads.
+
+    Examples
+    --------
+    >>> import widemargin
+    >>> widemargin.show_config()
+    widemargin ...
+    threads: ...
+    """
     print(f"widemargin {__version__}")
     print(f"instruction set: {native.isa_name()}")
     print(f"available: {', '.join(native.available_isas())}")

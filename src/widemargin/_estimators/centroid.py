@@ -23,6 +23,13 @@ class NearestCentroid(ClassifierMixin, Estimator):
     For two classes with means c+ and c-, ``coef_`` is 2 (c+ - c-) and ``intercept_`` is
     norm(c-)^2 - norm(c+)^2. For more, each class has 2 c and -norm(c)^2; data very far
     from the origin are measured from their own mean, which changes no prediction.
+
+    Examples
+    --------
+    >>> from widemargin import NearestCentroid
+    >>> model = NearestCentroid().fit([[0], [2], [8], [10]], ["low", "low", "high", "high"])
+    >>> model.predict([[4.9], [5.1]]).tolist()
+    ['low', 'high']
     """
 
     _attributes = FEATURE_ATTRIBUTES | {

@@ -78,6 +78,15 @@ class EigenFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkE
 
     The eigenfunctions are estimated from randomly drawn landmarks (the Nystroem method), so dot
     products of the features only approximate the kernel. Features have the dtype of the rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from widemargin import EigenFeatures, LinearSVC
+    >>> X, y = make_circles(2000, noise=0.05, factor=0.4, random_state=0)
+    >>> features = EigenFeatures(n_components=10).fit_transform(X)
+    >>> LinearSVC().fit(features, y).score(features, y)
+    1.0
     """
 
     _attributes = LandmarkEstimator._attributes | FEATURE_ATTRIBUTES

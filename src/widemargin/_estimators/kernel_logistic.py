@@ -23,6 +23,15 @@ class KernelLogisticRegression(MarginClassifier, KernelEstimator):
 
     Minimises norm(w)^2 / 2 + C sum(log(1 + exp(-y f(x)))) exactly, with a free intercept. It needs
     only ``cache_size`` for kernel values, but nearly every row becomes a support vector.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from widemargin import KernelLogisticRegression
+    >>> X, y = make_circles(200, noise=0.05, factor=0.4, random_state=0)
+    >>> KernelLogisticRegression(C=10).fit(X, y).predict_proba([[0, 0], [1, 0]]).round(1)
+    array([[0., 1.],
+           [1., 0.]])
     """
 
     _parameters = KernelEstimator._parameters | {

@@ -35,6 +35,15 @@ def l1_min_c(
     fit_intercept, intercept_scaling, penalize_intercept
         As they will be given to ``LinearSVC``. An intercept that is not penalised starts from the
         best constant model.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from widemargin import LinearSVC, l1_min_c
+    >>> X, y = load_iris(return_X_y=True)
+    >>> least = l1_min_c(X, y)
+    >>> print(LinearSVC(penalty="l1", C=2 * least).fit(X, y).coef_.any())
+    True
     """
     check_parameters("l1_min_c", _PARAMETERS, locals())
     X = as_rows(X, None)

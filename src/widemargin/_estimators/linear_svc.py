@@ -70,6 +70,17 @@ class LinearSVC(LinearClassification, LinearEstimator):
     Minimises norm(w)^2 / 2 + C sum(loss(y f(x))), or with the L1 norm as the penalty.
     ``C=np.inf`` is the hard margin: it separates the classes, or raises ValueError if their convex
     hulls touch.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from widemargin import LinearSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = LinearSVC().fit(X, y)
+    >>> model.coef_.shape  # each class against the rest
+    (3, 4)
+    >>> print(model.duality_gap_.max() <= model.tol)
+    True
     """
 
     _attributes = CLASSIFIER_ATTRIBUTES | LinearEstimator._attributes

@@ -37,6 +37,15 @@ class LinearSVR(LinearRegression, LinearEstimator):
     """Linear support vector regression.
 
     Minimises norm(w)^2 / 2 + C sum(max(0, abs(y - f(x)) - epsilon)), or with each term squared.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from widemargin import LinearSVR
+    >>> X = np.linspace(0, 6, 200)[:, None]
+    >>> model = LinearSVR().fit(X, 2 * X[:, 0] + 100)
+    >>> model.coef_.round(1), model.intercept_.round(1)
+    (array([2.]), array([100.]))
     """
 
     epsilon: float = 0.0

@@ -72,6 +72,14 @@ class NystroemSVC(LinearClassification, NystroemEstimator):
     It is ``LinearSVC`` on ``EigenFeatures``, so each class stands against the rest, and the
     certificate is that of the linear problem: it does not say how near the exact model is. More
     components come nearer. With every row as a landmark, two classes get the exact model.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from widemargin import NystroemSVC
+    >>> X, y = make_circles(2000, noise=0.05, factor=0.4, random_state=0)
+    >>> NystroemSVC(n_components=50).fit(X, y).predict([[0, 0], [1, 0]])
+    array([1, 0])
     """
 
     _parameters = LinearClassification._parameters | LANDMARK_PARAMETERS
@@ -85,6 +93,15 @@ class NystroemSVR(LinearRegression, NystroemEstimator):
     It is ``LinearSVR`` on ``EigenFeatures``, and the certificate is that of the linear problem: it
     does not say how near the exact model is. More components come nearer. With every row as a
     landmark it is the exact model.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from widemargin import NystroemSVR
+    >>> X = np.linspace(0, 6, 200)[:, None]
+    >>> model = NystroemSVR(C=10, epsilon=0.01, n_components=20).fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[np.pi / 2], [3 * np.pi / 2]]).round(1)
+    array([ 1., -1.])
     """
 
     _parameters = LinearRegression._parameters | LANDMARK_PARAMETERS

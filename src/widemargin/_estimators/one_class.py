@@ -16,6 +16,14 @@ class OneClassSVM(OutlierMixin, SmoEstimator):
     """Finds a region that holds all but a fraction nu of the training rows.
 
     Rows on its boundary are inliers.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from widemargin import OneClassSVM
+    >>> X = np.random.default_rng(0).normal(size=(500, 2))
+    >>> OneClassSVM(nu=0.05, gamma=0.1).fit(X).predict([[0, 0], [5, 5]])
+    array([ 1, -1])
     """
 
     _attributes = {

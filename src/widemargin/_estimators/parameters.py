@@ -80,7 +80,11 @@ SHARED = {
         "Seeds the folds and the linear solver's order of rows. None is a fixed seed.",
     ),
     "verbose": Parameter(BOOLEAN | integer(0), "Show progress on stderr."),
-    "n_jobs": Parameter(_JOBS | NONE, "Threads. None and -1 mean all usable ones."),
+    "n_jobs": Parameter(
+        _JOBS | NONE,
+        "Threads, at most four for each CPU. None and -1 mean all usable ones, within the limits "
+        "of threadpoolctl and joblib. A forked child uses one.",
+    ),
     "max_time": Parameter(
         POSITIVE_OR_INFINITE | NONE,
         "Seconds for the whole fit, after which it keeps the best model so far, and warns.",
@@ -131,7 +135,8 @@ def public(cls: Class) -> Class:
     generated: Any = make_dataclass(cls.__name__, specs.values(), eq=False, repr=False)
     cls.__init__ = generated.__init__  # type: ignore[misc]
     table, attributes = cls._parameters, cls._attributes  # type: ignore[attr-defined]
-    lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
+    summary, *examples = inspect.cleandoc(cls.__doc__ or "").partition("\n\nExamples\n")
+    lines = [summary, "", "Parameters", "----------"]
     for name, declared in inspect.signature(cls).parameters.items():
         values, meaning = table[name]
         default = "" if declared.default is declared.empty else f", default={declared.default!r}"
@@ -139,7 +144,7 @@ def public(cls: Class) -> Class:
     lines += ["", "Attributes", "----------"]
     for name, meaning in attributes.items():
         lines += [name, _indent(meaning)]
-    cls.__doc__ = "\n".join(lines)
+    cls.__doc__ = "\n".join(lines) + "".join(examples)
     cls.__module__ = "widemargin"
     return cls
 

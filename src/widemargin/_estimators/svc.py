@@ -98,6 +98,17 @@ class SVC(KernelClassifier):
 
     Minimises norm(w)^2 / 2 + C sum(max(0, 1 - y f(x))). ``C=np.inf`` is the hard margin: it
     separates the classes, or raises ValueError if their convex hulls touch.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from widemargin import SVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SVC(C=10).fit(X, y)
+    >>> model.predict([[5.0, 3.4, 1.5, 0.2], [6.8, 3.0, 5.6, 2.2]])
+    array([0, 2])
+    >>> model.converged_  # for each pair of classes
+    array([ True,  True,  True])
     """
 
     C: float = 1.0
@@ -111,6 +122,15 @@ class NuSVC(KernelClassifier):
     """Support vector classification with the fraction of margin errors, nu, in place of C.
 
     Raises ValueError if nu is too large for the classes' sizes, or too small for their overlap.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from widemargin import NuSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = NuSVC(nu=0.3).fit(X[50:], y[50:])
+    >>> len(model.support_) >= 0.3 * 100
+    True
     """
 
     nu: float = 0.5

@@ -14,6 +14,15 @@ class SVR(Regressor, SmoEstimator):
     """Support vector regression.
 
     Minimises norm(w)^2 / 2 + C sum(max(0, abs(y - f(x)) - epsilon)).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from widemargin import SVR
+    >>> X = np.linspace(0, 6, 200)[:, None]
+    >>> model = SVR(C=10, epsilon=0.01).fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[np.pi / 2], [3 * np.pi / 2]]).round(1)
+    array([ 1., -1.])
     """
 
     C: float = 1.0
@@ -25,7 +34,17 @@ class SVR(Regressor, SmoEstimator):
 
 @public
 class NuSVR(Regressor, SmoEstimator):
-    """Support vector regression that finds the epsilon which leaves a fraction nu outside."""
+    """Support vector regression that finds the epsilon which leaves a fraction nu outside.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from widemargin import NuSVR
+    >>> X = np.linspace(0, 6, 200)[:, None]
+    >>> model = NuSVR(C=10, nu=0.2).fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[np.pi / 2], [3 * np.pi / 2]]).round(1)
+    array([ 1., -1.])
+    """
 
     nu: float = 0.5
     C: float = 1.0

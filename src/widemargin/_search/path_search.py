@@ -51,6 +51,15 @@ class PathSearchCV(Versioned, GridSearchCV):
     Candidates that differ only in C are fitted in ascending order, each from the last solution and
     with the same kernel values. Folds share kernel values too, unless a pipeline or
     ``gamma="scale"`` makes them differ. Scores are those of separate fits, to within ``tol``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from widemargin import SVC, PathSearchCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> search = PathSearchCV(SVC(), {"C": [0.01, 1], "gamma": [0.5, 50]}).fit(X, y)
+    >>> search.best_params_
+    {'C': 1, 'gamma': 0.5}
     """
 
     _parameters: ClassVar[dict[str, Parameter]] = {

@@ -111,6 +111,14 @@ class LinearSVC(_ClassifierOnBlocks, local.LinearSVC):
     It solves the same problem to the same duality gap, while the rows stay on their workers.
     For those it refuses ``C=np.inf``, the L1 penalty, Crammer-Singer, ``probability`` and
     ``keep_duals``. ``n_jobs`` counts the threads of each worker.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from widemargin.dask import LinearSVC
+    >>> X = da.random.default_rng(0).normal(size=(2000, 2), chunks=(500, 2))
+    >>> LinearSVC().fit(X, X[:, 0] > 0).predict([[-1, 0], [1, 0]])
+    array([False,  True])
     """
 
     __module__ = "widemargin.dask"
@@ -121,6 +129,14 @@ class LinearSVR(_OnBlocks, local.LinearSVR):
 
     It solves the same problem to the same duality gap, while the rows stay on their workers.
     For those it refuses ``keep_duals``. ``n_jobs`` counts the threads of each worker.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from widemargin.dask import LinearSVR
+    >>> X = da.random.default_rng(0).normal(size=(2000, 2), chunks=(500, 2))
+    >>> LinearSVR().fit(X, 2 * X[:, 0] + X[:, 1]).coef_.round(1)
+    array([2., 1.])
     """
 
     __module__ = "widemargin.dask"
@@ -132,6 +148,15 @@ class NystroemSVC(_ClassifierOnBlocks, local.NystroemSVC):
     It draws the same landmarks and sends them to the workers, which map their own rows and keep
     the features. For those it refuses what ``widemargin.dask.LinearSVC`` does, and callable and
     precomputed kernels.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from widemargin.dask import NystroemSVC
+    >>> X = da.random.default_rng(0).normal(size=(2000, 2), chunks=(500, 2))
+    >>> model = NystroemSVC(n_components=30).fit(X, (X**2).sum(axis=1) < 1)
+    >>> model.predict([[0, 0], [1, 1]])
+    array([ True, False])
     """
 
     __module__ = "widemargin.dask"

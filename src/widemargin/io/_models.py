@@ -25,6 +25,12 @@ def save_model(estimator: Any, path: File, format: str = "widemargin") -> None:
     ------
     ValueError
         Naming the step, kernel or setting that the format cannot hold.
+
+    Examples
+    --------
+    >>> from widemargin import SVC
+    >>> from widemargin.io import save_model
+    >>> save_model(SVC().fit([[0], [1]], ["low", "high"]), "level.model")
     """
     from widemargin.io._estimators import to_saved
 
@@ -45,6 +51,14 @@ def load_model(path: File, *, n_features: int | None = None) -> Any:
     ------
     ValueError
         If the file is truncated, damaged, inconsistent or of a newer format.
+
+    Examples
+    --------
+    >>> from widemargin import SVC
+    >>> from widemargin.io import load_model, save_model
+    >>> save_model(SVC().fit([[0], [1]], ["low", "high"]), "level.model")
+    >>> load_model("level.model")
+    SVC()
     """
     from widemargin.io._estimators import from_saved
 
@@ -61,5 +75,13 @@ def load_predictor(path: File, *, n_features: int | None = None) -> Any:
     The result has whichever of ``predict``, ``decision_function``, ``predict_proba``,
     ``predict_log_proba``, ``score_samples`` and ``transform`` the estimator had. It applies any
     scaling, checks column names, and may be shared among threads. See `load_model` for the rest.
+
+    Examples
+    --------
+    >>> from widemargin import SVC
+    >>> from widemargin.io import load_predictor, save_model
+    >>> save_model(SVC().fit([[0], [1]], ["low", "high"]), "level.model")
+    >>> load_predictor("level.model").predict([[0.9]]).tolist()
+    ['high']
     """
     return predictor_of(read_model(path, n_features))

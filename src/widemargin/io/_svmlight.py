@@ -48,6 +48,14 @@ def load_svmlight(
     ------
     ValueError
         With the file, the line and the cause.
+
+    Examples
+    --------
+    >>> from io import BytesIO
+    >>> from widemargin.io import load_svmlight
+    >>> X, y = load_svmlight(BytesIO(b"1 1:0.5 3:2\\n-1 2:7\\n"))
+    >>> X.toarray().tolist(), y.tolist()
+    ([[0.5, 0.0, 2.0], [0.0, 7.0, 0.0]], [1.0, -1.0])
     """
     if np.dtype(dtype) not in FLOATS:
         raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}.")
@@ -100,6 +108,14 @@ def dump_svmlight(
         Whether the first column gets index 0.
     multilabel : bool
     query_id : array-like of n_samples integers, optional
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from widemargin.io import dump_svmlight
+    >>> dump_svmlight([[0.5, 0, 2], [0, 7, 0]], [1, -1], "rows.svm")
+    >>> Path("rows.svm").read_text().splitlines()
+    ['1 1:0.5 3:2', '-1 2:7']
     """
     X = _sorted_rows(X)
     labels, starts = _label_sets(y) if multilabel else _single_labels(y)

@@ -29,6 +29,13 @@ def decision_boundary(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     Returns
     -------
     ax
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from widemargin import SVC, plot
+    >>> X, y = make_moons(100, noise=0.2, random_state=0)
+    >>> plot.decision_boundary(SVC().fit(X, y), X, y).figure.savefig("boundary.png")
     """
     subject = Subject(model, X, y)
     needed, found = 1 if subject.regresses else 2, subject.X.shape[1]

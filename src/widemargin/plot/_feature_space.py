@@ -32,6 +32,13 @@ def feature_space(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     Returns
     -------
     ax
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from widemargin import SVC, plot
+    >>> X, y = make_moons(100, noise=0.2, random_state=0)
+    >>> plot.feature_space(SVC().fit(X, y), X, y).figure.savefig("space.png")
     """
     subject = Subject(model, X, y)
     if subject.regresses or len(subject.function.intercept) != 1:

@@ -26,6 +26,13 @@ def search(search: Any, ax: Any = None) -> Any:
     Returns
     -------
     ax
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from widemargin import SVC, PathSearchCV, plot
+    >>> X, y = make_moons(100, noise=0.2, random_state=0)
+    >>> plot.search(PathSearchCV(SVC()).fit(X, y)).figure.savefig("search.png")
     """
     if not hasattr(search, "cv_results_"):
         raise ValueError(f"This {type(search).__name__} is not a fitted search.")
