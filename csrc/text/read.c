@@ -83,7 +83,7 @@ static wm_text_fault read_pairs(reader *r) {
         if (index <= previous)
             return index < style.first_index ? WM_TEXT_LOW_INDEX : WM_TEXT_UNSORTED;
         if (index > style.last_index) return WM_TEXT_HIGH_INDEX;
-        text = wm_scan_real(text + 1, &value);
+        text = wm_scan_real(skip_blanks(text + 1), &value); /* LIBSVM takes padded values */
         if (!text || !ends_word(*text)) return WM_TEXT_BAD_VALUE;
         if (fabs(value) >= overflow) return WM_TEXT_HUGE_VALUE;
         columns[count] = index - style.first_index;

@@ -17,6 +17,7 @@ from specimens import rows
 
 import widemargin
 from widemargin._cli.arguments import TYPES
+from widemargin._cli.libsvm_arguments import PROGRAMS
 from widemargin.io import dump_svmlight, load_model, save_model
 
 X, SIGNAL, Y = rows()
@@ -196,9 +197,7 @@ def test_usage_errors_are_one_line(line, shell):
     assert "--help" in shell.error(line, status=2)
 
 
-@pytest.mark.parametrize(
-    "command", ["", "train", "predict", "evaluate", "info", "svm-train", "svm-predict"]
-)
+@pytest.mark.parametrize("command", ["", "train", "predict", "evaluate", "info", *PROGRAMS])
 def test_help_has_examples(command, shell):
     assert f"examples:\n  widemargin {command}" in shell(f"{command} --help").out
 

@@ -108,6 +108,50 @@ def test_flags_take_negative_numbers_and_unknown_labels_only_warn(shell):
     assert "coef0 -0.1\n" in Path("model").read_text()
 
 
+ODD = {
+    "one label": ("", "7 1:1\n7 1:2\n"),
+    "one label, with probabilities": ("-b 1", "7 1:1\n7 1:2\n"),
+    "no features": ("", "1\n-1\n1\n"),
+    "a hidden index 0": ("-t 0", "1 1:1\n-1 1:-1\n1 0:0.01 1:9\n-1 1:-9\n"),
+    "padded values": ("", "+1   1:  0.50  2: -1.\n-1.0 1: .25\t+2:1E1 \r\n"),
+    "huge indices": ("-g 1", "1 5:1 2000000000:1\n-1 7:1\n"),
+    "a class of weight 0": ("-w3 0", "1 1:1\n2 1:2\n3 1:3\n1 1:1.2\n2 1:2.2\n"),
+    "flags that the kernel ignores": ("-t 0.0 -d -1 -g -1", "1 1:1\n-1 1:-1\n"),
+    "too few rows for density marks": ("-s 2 -b 1 -n 0.9", "1 1:1\n1 1:2\n1 1:4\n"),
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_what_libsvm_takes_is_taken(name, shell):
+    options, text = ODD[name]
+    Path("rows").write_text(text)
+    pairs = [line.replace(":", " ").split() for line in text.splitlines()]
+    y = [float(words[0]) for words in pairs]
+    x = [dict(zip(map(int, words[1::2]), map(float, words[2::2]), strict=True)) for words in pairs]
+    libsvm.svm_save_model("theirs", libsvm.svm_train(y, x, "-q " + options.replace(".0", "")))
+    shell(f"svm-train {options} rows ours")
+    found = []
+    for model in ("ours", "theirs"):
+        shell(f"svm-predict rows {model} out")
+        found += [
+            np.loadtxt("out"),
+            libsvm.svm_predict(y, x, libsvm.svm_load_model(model), "-q")[0],
+        ]
+    assert_allclose(found[0], found[1])
+    assert_allclose(found[2], found[3])
+    if "-s 2" not in options:
+        assert_allclose(found[0], found[2])
+
+
+def test_index_zero_counts_although_no_support_vector_has_it(shell):
+    y, _ = write("", "real")
+    shell("svm-train -s 3 rows model")
+    dump_svmlight(np.column_stack([X[:, 2], X[:, :3]]), y, "zero", zero_based=True)
+    shell("svm-predict zero model out")
+    expected = libsvm.svm_predict(*libsvm.svm_read_problem("zero"), libsvm.svm_load_model("model"))
+    assert_allclose(np.loadtxt("out"), expected[0], atol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

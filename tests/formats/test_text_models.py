@@ -1,6 +1,7 @@
 """LIBSVM's and LIBLINEAR's model files, in both directions, against their official packages."""
 
 import io
+import warnings
 
 import numpy as np
 import pytest
@@ -262,3 +263,34 @@ def test_a_kernel_that_libsvm_lacks_is_refused_by_name(monkeypatch):
     monkeypatch.setattr(libsvm_format, "KERNELS", {"rbf": "rbf"})
     with pytest.raises(ValueError, match="cannot hold the sigmoid kernel"):
         saved(SVC(kernel="sigmoid").fit(X, classes(LABELS[3])), "libsvm")
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("offset", [0, 1e3, 1e5, 1e8])
+@pytest.mark.parametrize(
+    "model", [SVC(kernel="linear", C=100), SVR(kernel="linear"), SVC(gamma=0.2)]
+)
+def test_far_from_zero_a_file_agrees_with_its_model_or_the_save_warns(model, offset, form):
+    Z, signal, y = rows(200)
+    shifted = form(Z + offset)
+    with warnings.catch_warnings(action="ignore"):
+        model = clone(model).fit(shifted, y > 3 if is_classifier(model) else signal)
+    method = "decision_function" if is_classifier(model) else "predict"
+    for format in ["widemargin", "libsvm"] + ["liblinear"] * (model.kernel == "linear"):
+        with warnings.catch_warnings(record=True, action="always") as seen:
+            loaded = load_predictor(io.BytesIO(saved(model, format)))
+        error = np.abs(getattr(loaded, method)(shifted) - getattr(model, method)(shifted)).max()
+        assert seen or error <= model.tol
+        assert not seen or ((format, model.kernel) == ("libsvm", "linear") and offset > 0)
+
+
+@pytest.mark.parametrize("format", ["widemargin", "libsvm", "liblinear"])
+@pytest.mark.parametrize("cut", [False, True])
+@pytest.mark.parametrize("filler", [b"\0", b"1 1:1\n"])
+def test_reading_stops_soon_after_the_end_that_a_model_declares(format, cut, filler):
+    content = saved(SVC(kernel="linear").fit(np.eye(4), [0, 1, 0, 1]), format)
+    content = content[: content.index(b" ") + 1] if cut and format != "widemargin" else content
+    stream = io.BytesIO(content + filler * 2**23)
+    with pytest.raises(ValueError):
+        load_predictor(stream)
+    assert stream.tell() < 2**21

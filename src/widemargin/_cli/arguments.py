@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import widemargin
+from widemargin._cli.libsvm_arguments import PROGRAMS, as_libsvm_reads
 from widemargin._cli.messages import tell
 from widemargin._core import KERNEL_NAMES
 
@@ -31,9 +32,10 @@ _EXAMPLES = {
     "evaluate": "  widemargin evaluate flowers.model held-out.csv",
     "info": "  widemargin info flowers.model",
     "run": "  widemargin run analysis.py --folds 10\n  widemargin run -m pytest tests",
-    "svm-train": "  widemargin svm-train -c 2 -g 2 train.svm train.model\n"
-    "  widemargin svm-train -s 3 -p 0.05 -v 5 train.svm",
-    "svm-predict": "  widemargin svm-predict test.svm train.model predictions.txt",
+    **{
+        name: "\n".join(f"  widemargin {name} {example}" for example in program.examples)
+        for name, program in PROGRAMS.items()
+    },
 }
 
 
@@ -72,27 +74,14 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _applying(command("evaluate", "Score a model on a data file, beside a constant prediction."))
     command("info", "Describe a model file.").add_argument("model", metavar="MODEL")
     _run(command("run", "Run a Python program with widemargin's classes in sklearn.svm."))
-    _svm_train(command("svm-train", "LIBSVM's svm-train.", short_help=False))
-    _svm_predict(command("svm-predict", "LIBSVM's svm-predict."))
+    for name, program in PROGRAMS.items():
+        program.add_flags(command(name, program.summary, short_help=name != "svm-train"))
     if "run" in argv[:1]:  # all that follows the program is its own, even --help or --
         end = next((i for i, word in enumerate(argv) if i and word[:1] != "-"), len(argv)) + 1
         options = parser.parse_args(argv[:end])
         options.arguments = argv[end:]
         return options
-    return parser.parse_args(_as_libsvm_reads(argv) if "svm-train" in argv[:1] else argv)
-
-
-def _as_libsvm_reads(argv: Sequence[str]) -> list[str]:
-    """Join each flag to its value for argparse: in LIBSVM, -r -1 and -w-1 2 are one option each."""
-    result, words = [], iter(argv)
-    for word in words:
-        if word.startswith("-w"):
-            result.append(f"-w={word[2:]}:{next(words, '')}")
-        elif len(word) == 2 and word[0] == "-" and word not in ("-q", "--"):
-            result.append(f"{word}={next(words, '')}")
-        else:
-            result.append(word)
-    return result
+    return parser.parse_args(as_libsvm_reads(argv) if PROGRAMS.keys() & argv[:1] else argv)
 
 
 def _gamma(text: str) -> float | str:
@@ -100,11 +89,6 @@ def _gamma(text: str) -> float | str:
         return text if text in ("scale", "auto") else float(text)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number, scale or auto") from None
-
-
-def _label_and_weight(text: str) -> tuple[int, float]:
-    label, weight = text.split(":")
-    return int(label), float(weight)
 
 
 def _encoding(text: str) -> str:
@@ -210,42 +194,3 @@ def _run(parser: argparse.ArgumentParser) -> None:
     add("-m", dest="module", action="store_true", help="PROGRAM is a module, as for python -m")
     add("program", metavar="PROGRAM", help="a script")
     add("arguments", metavar="ARGUMENT", nargs="*", default=[], help="passed to the program")
-
-
-def _svm_train(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("data", metavar="training_set_file")
-    add("model", metavar="model_file", nargs="?", help="(default: the data's name plus .model)")
-    kinds = "0 C-SVC, 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR (default: 0)"
-    add("-s", dest="type", type=int, choices=range(5), default=0, help=kinds)
-    kernels = "0 linear, 1 polynomial, 2 RBF, 3 sigmoid, 4 precomputed (default: 2)"
-    add("-t", dest="kernel", type=int, choices=range(5), default=2, help=kernels)
-    for flag, name, kind, default, meaning in (
-        ("-d", "degree", int, 3, "of the polynomial"),
-        ("-g", "gamma", float, 0, "of the kernel; 0 means 1 / features"),
-        ("-r", "coef0", float, 0, "of the kernel"),
-        ("-c", "C", float, 1, "weight of the loss"),
-        ("-n", "nu", float, 0.5, "of nu-SVC, one-class and nu-SVR"),
-        ("-p", "epsilon", float, 0.1, "half-width of epsilon-SVR's tube"),
-        ("-m", "cache_size", float, 100, "megabytes for kernel values"),
-        ("-e", "tol", float, 0.001, "where the solver stops"),
-    ):
-        add(flag, dest=name, type=kind, default=default, help=f"{meaning} (default: {default})")
-    add("-h", dest="shrinking", type=int, choices=(0, 1), default=1, help="shrink (default: 1)")
-    _libsvm_switches(parser)
-    weights = "written -w<label> <weight>: multiply a class's C"
-    add("-w", dest="weights", type=_label_and_weight, action="append", default=[], help=weights)
-    add("-v", dest="folds", type=int, help="cross-validate, and write no model")
-
-
-def _svm_predict(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="test_file")
-    parser.add_argument("model", metavar="model_file")
-    parser.add_argument("output", metavar="output_file")
-    _libsvm_switches(parser)
-
-
-def _libsvm_switches(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("-b", dest="probability", type=int, choices=(0, 1), default=0, help="1 for probabilities")
-    add("-q", dest="quiet", action="store_true", help="print no result lines")

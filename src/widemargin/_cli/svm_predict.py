@@ -19,6 +19,10 @@ from widemargin._model import Classifier
 
 
 def run(options: Namespace) -> None:
+    predict_file(options, as_liblinear=False)
+
+
+def predict_file(options: Namespace, as_liblinear: bool) -> None:
     say = (lambda line: None) if options.quiet else print
     require_writable(options.output, options.data, options.model)
     saved = read_predicting_model(options.model)
@@ -28,7 +32,7 @@ def run(options: Namespace) -> None:
     calibration: Any = model.sigmoids if isinstance(model, Classifier) else saved.density
     if options.probability and calibration is None:
         raise ValueError(f"{options.model} does not support probability estimates.")
-    if calibration is not None and not options.probability:
+    if calibration is not None and not options.probability and not as_liblinear:
         say("Model supports probability estimates, but disabled in prediction.")
     with reading(options.data) as stream:
         zero_based, hints = bool(saved.layout.zero_based), Hints(low_index=", as in the model")
@@ -52,7 +56,8 @@ def run(options: Namespace) -> None:
             say(f"{line} (regression)")
     elif data.y is not None:
         right, total = np.count_nonzero(predictions == data.y), len(predictions)
-        say(f"Accuracy = {right / total * 100:g}% ({right}/{total}) (classification)")
+        kind = "" if as_liblinear else " (classification)"
+        say(f"Accuracy = {right / total * 100:g}% ({right}/{total}){kind}")
 
 
 def _probabilities(saved: SavedModel, X: Rows, quiet: bool) -> tuple[str, Array, Array]:

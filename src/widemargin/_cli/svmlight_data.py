@@ -16,16 +16,21 @@ MAX_FEATURES = 2**27
 
 
 def svmlight_training_data(
-    stream: IO[bytes], name: str, zero_based: bool | None, estimator: str
+    stream: IO[bytes],
+    name: str,
+    zero_based: bool | None,
+    estimator: str,
+    may_be_empty: bool = False,
+    most: int = MAX_FEATURES,
 ) -> Data:
     first = 1 if zero_based is False else 0
-    style = Style(first, MAX_FEATURES, min_labels=0 if estimator in DETECTORS else 1)
+    style = Style(first, most, min_labels=0 if estimator in DETECTORS else 1)
     X, y = _rows(stream, name, style, Hints(high_index=", the limit for training"))
     if zero_based is None and not (zero_based := bool((X.indices == 0).any())):
         X = without_index_zero(X)
-    if X.shape[1] == 0:
+    if X.shape[1] == 0 and not may_be_empty:
         raise ValueError(f"{name}: no line has an index:value pair.")
-    return Data(X, y, layout=Layout(zero_based))
+    return Data(with_width(X, max(X.shape[1], 1)), y, layout=Layout(zero_based))
 
 
 def svmlight_prediction_data(
@@ -33,7 +38,15 @@ def svmlight_prediction_data(
 ) -> tuple[Data, SavedModel]:
     function, width = saved.final.function, saved.n_features
     precomputed = isinstance(function, KernelModel) and not function.kernel.reads_features
-    X, y = _rows(stream, name, Style(0 if zero_based or precomputed else 1, min_labels=0), hints)
+    # LIBSVM's model does not show an index 0 that none of its support vectors happens to have.
+    hides_zero = saved.format == "libsvm" and not (zero_based or precomputed)
+    first = 0 if zero_based or precomputed or hides_zero else 1
+    X, y = _rows(stream, name, Style(first, min_labels=0), hints)
+    if hides_zero and (X.indices == 0).any():  # that index is moved past all the others
+        X = with_width(X, max(X.shape[1], width + 1))
+        X = sparse.hstack([X[:, 1:], X[:, :1]], format="csr")
+    elif hides_zero:
+        X = without_index_zero(X)
     if precomputed:  # index 0 holds a serial number
         return Data(with_width(X, max(X.shape[1], width + 1))[:, 1 : width + 1], y), saved
     if X.shape[1] <= width:

@@ -166,7 +166,8 @@ def _check_classes(model: Classifier) -> int:
     classes = model.classes
     _require(isinstance(classes, np.ndarray) and classes.ndim == 1, "classes must be an array")
     count = len(classes)
-    _require(count > 1 and all(classes[:-1] < classes[1:]), "classes must be distinct and sorted")
+    _require(count and all(classes[:-1] < classes[1:]), "classes must be distinct and sorted")
+    _require(count > 1 or not model.one_vs_one, "pairs need two classes")
     n_sums = count * (count - 1) // 2 if model.one_vs_one or count == 2 else count
     if model.present is not None:
         _check_array(model.present, "present", (count,), "bool")

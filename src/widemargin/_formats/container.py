@@ -19,6 +19,7 @@ MAGIC = b"\x89widemargin\r\n\x1a\n\0"
 VERSION = 2
 _PREFIX = struct.Struct("<16sIIQQ")  # magic, version, checksum, bytes of JSON, bytes of arrays
 _ALIGNMENT = 8
+_BLOCK_BYTES = 1 << 20
 _DTYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
 _SCALARS = (str, bool, int, float)
 _MAX_CHARACTERS = 1 << 26  # NumPy pads every string of an array to the longest
@@ -36,8 +37,9 @@ def write_document(stream: IO[bytes], document: Any) -> None:
         stream.write(part)
 
 
-def read_document(content: bytes) -> Any:
+def read_document(stream: IO[bytes]) -> Any:
     """A damaged file raises ValueError. Valid JSON of the wrong shape may raise other errors."""
+    content = bytearray(stream.read(_PREFIX.size))
     if len(content) < _PREFIX.size:
         raise ValueError("the file is truncated")
     _, version, checksum, text_size, data_size = _PREFIX.unpack_from(content)
@@ -47,9 +49,13 @@ def read_document(content: bytes) -> Any:
             + "; upgrade widemargin" * (version > VERSION)
         )
     size = _PREFIX.size + text_size + data_size
-    if len(content) != size:
-        state = "is truncated" if len(content) < size else "goes on past its end"
-        raise ValueError(f"the file {state}: it has {len(content)} bytes instead of {size}")
+    # Neither length is trusted: the declared one may be huge, and so may a decompressed file's.
+    while block := stream.read(min(size + 1 - len(content), _BLOCK_BYTES)):
+        content += block
+    if len(content) > size:
+        raise ValueError(f"the file goes on past its end, at {size} bytes")
+    if len(content) < size:
+        raise ValueError(f"the file is truncated: it has {len(content)} bytes instead of {size}")
     body = memoryview(content)[_PREFIX.size :]
     if zlib.crc32(body) != checksum:
         raise ValueError("the file is damaged: its checksum does not match")

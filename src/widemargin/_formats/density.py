@@ -17,12 +17,12 @@ def laplace_scale(residuals: Array) -> Array:
     return sizes[sizes <= 5 * np.sqrt(2) * sizes.mean()].mean(keepdims=True)
 
 
-def density_marks(decisions: Array) -> Array:
+def density_marks(decisions: Array) -> Array | None:
     """Midpoints between the quintiles of the outliers, zero, and those of the inliers."""
     ordered, half = np.sort(decisions), N_MARKS // 2
     outliers, inliers = ordered[ordered < 0], ordered[ordered >= 0]
     if min(len(outliers), len(inliers)) < half:
-        raise ValueError(f"Probabilities need {half} inliers and {half} outliers among the rows.")
+        return None  # too few rows to tell
     steps = np.arange(half)
     below = outliers[steps * len(outliers) // half]
     above = inliers[(steps + 1) * len(inliers) // half - 1]

@@ -15,7 +15,7 @@ from widemargin._formats.text_model import INT_MAX, LIBLINEAR, Header, convert_o
 from widemargin._model import Classifier, Kernel, KernelModel, LinearModel
 
 # The estimator and parameters of each solver_type. A model is written as the first that it matches.
-_SOLVERS: dict[str, tuple[str, dict[str, Any]]] = {
+SOLVERS: dict[str, tuple[str, dict[str, Any]]] = {
     "MCSVM_CS": ("LinearSVC", {"multi_class": "crammer_singer"}),
     "L1R_LR": ("LinearSVC", {"loss": "logistic", "penalty": "l1"}),
     "L2R_LR": ("LinearSVC", {"loss": "logistic"}),
@@ -34,8 +34,8 @@ _KEYS = ("solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
 
 def read_liblinear(stream: IO[bytes], name: str) -> SavedModel:
     header = Header(stream, name, _KEYS, LIBLINEAR.end_of_header)
-    solver = header.choice("solver_type", _SOLVERS)
-    estimator, parameters = _SOLVERS[solver]
+    solver = header.choice("solver_type", SOLVERS)
+    estimator, parameters = SOLVERS[solver]
     n_classes = header.n_classes(estimator == "LinearSVC")
     n_features, bias = header.integers("nr_feature", least=1).item(), header.reals("bias").item()
     n_columns = 1 if n_classes == 2 and solver != "MCSVM_CS" else n_classes
@@ -58,20 +58,24 @@ def read_liblinear(stream: IO[bytes], name: str) -> SavedModel:
     return SavedModel((step,), layout=Layout(zero_based=False), format="liblinear")
 
 
-def write_liblinear(stream: IO[bytes], saved: SavedModel) -> None:
+def write_liblinear(
+    stream: IO[bytes], saved: SavedModel, solver: str | None = None, bias: float | None = None
+) -> None:
+    """`solver` and `bias` are the file's solver_type and bias, which are otherwise chosen."""
     step = LIBLINEAR.only_step(saved, INT_MAX - 1)  # the bias takes one more index
     function, classifier = _as_linear(step), step.model
     if saved.layout.zero_based:
         LIBLINEAR.refuse("indices that start at 0")
     weights = (function.coef.toarray() if sparse.issparse(function.coef) else function.coef).T
-    solver, detects = _solver(step), step.estimator in DETECTORS
-    has_bias = bool(function.intercept.any()) and not detects
-    weights = np.vstack([weights, function.intercept]) if has_bias else weights
+    solver, detects = solver or _solver(step), step.estimator in DETECTORS
+    if bias is None:
+        bias = 1 if function.intercept.any() and not detects else -1
+    weights = np.vstack([weights, function.intercept / (bias or 1)]) if bias >= 0 else weights
     entries: dict[str, Any] = {"solver_type": solver, "nr_class": 2}
     if isinstance(classifier, Classifier):
         weights, labels = _in_file_order(classifier, weights, solver)
         entries |= {"nr_class": len(labels), "label": labels}
-    entries |= {"nr_feature": step.n_features, "bias": 1 if has_bias else -1}
+    entries |= {"nr_feature": step.n_features, "bias": bias}
     if detects:
         entries["rho"] = convert_one_class_rho(function.intercept)
     LIBLINEAR.write(stream, entries, weights, np.empty((len(weights), 0)), 1)
@@ -96,7 +100,7 @@ def _solver(step: Step) -> str:
     own = {"loss": loss} | step.parameters
     return next(
         solver
-        for solver, (estimator, parameters) in _SOLVERS.items()
+        for solver, (estimator, parameters) in SOLVERS.items()
         if estimator == family and parameters.items() <= own.items()
     )
 
@@ -104,7 +108,7 @@ def _solver(step: Step) -> str:
 def _classifier(function: LinearModel, labels: Array, logistic: bool) -> Classifier:
     ascending = np.argsort(labels)
     coef, intercept = function.coef, function.intercept
-    if len(labels) > 2:
+    if len(labels) != 2:
         function = LinearModel(coef[ascending], intercept[ascending])
     else:
         # MCSVM_CS stores a column for each class, w and -w. Their difference is 2w.
@@ -120,7 +124,7 @@ def _in_file_order(classifier: Classifier, weights: Array, solver: str) -> tuple
     if sigmoids is not None and not ("_LR" in solver and np.array_equal(sigmoids, plain)):
         LIBLINEAR.refuse("the calibration of probability=True")
     order = classifier.order
-    if len(labels) > 2:
+    if len(labels) != 2:
         order = np.arange(len(labels)) if order is None else order
         return weights[:, order], labels[order]
     if order is None:  # LIBLINEAR gives a decision value of 0 to its second label

@@ -11,12 +11,20 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._core import Array, Rows
+from widemargin._formats.agreement import warn_if_rounding_changes
 from widemargin._formats.density import N_MARKS
 from widemargin._formats.saved import DETECTORS, Layout, SavedModel, Step
 from widemargin._formats.svmlight import with_width, without_index_zero
-from widemargin._formats.text_model import INT_MAX, LIBSVM, Header, convert_one_class_rho
+from widemargin._formats.text_model import (
+    INT_MAX,
+    LIBSVM,
+    Header,
+    convert_one_class_rho,
+    single_class_model,
+)
 from widemargin._model import Classifier, Kernel, KernelModel
 from widemargin._model.pairs import pair_index, slot_index
+from widemargin._training.data import choose_center
 
 # The file's names and ours, in the order of svm-train's options -s and -t.
 TYPES = {
@@ -39,6 +47,8 @@ KERNEL_PARAMETERS = {
     "rbf": ("gamma",),
     "sigmoid": ("gamma", "coef0"),
 }
+_CERTAIN = 1e30
+_FAR = 1e4  # an exponent of this size loses about 1e-12 to rounding
 _KEYS = {"svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"}
 _KEYS |= {"label", "probA", "probB", "prob_density_marks", "nr_sv"}
 
@@ -55,8 +65,13 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
         header.refuse("gamma", "must not be negative")
     classifies = estimator.endswith("SVC")
     n_classes, n_vectors = header.n_classes(classifies), header.integers("total_sv").item()
+    if n_classes == 1:
+        header.body(0, 0, 0, INT_MAX)
+        return single_class_model(header.labels(1), 1, "probA" in header, "libsvm")
     n_pairs = n_classes * (n_classes - 1) // 2
-    rho = header.reals("rho", n_pairs)
+    # With a class of weight 0, LIBSVM writes an infinite rho, by which that class always loses.
+    rho = header.reals("rho", n_pairs, finite=not classifies)
+    rho = np.nan_to_num(rho, nan=np.nan, posinf=_CERTAIN, neginf=-_CERTAIN)
     intercept = convert_one_class_rho(rho) if estimator in DETECTORS else -rho
     n_support = header.integers("nr_sv", n_classes) if classifies else np.array([n_vectors])
     if n_support.sum() != n_vectors:
@@ -73,6 +88,9 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
         vectors, support = with_width(vectors, n_features), np.arange(n_vectors)
     kernel = Kernel(kernel_name, **settings)
     function = KernelModel(kernel, vectors, support, n_support, coef.T.copy(), intercept)
+    if kernel.name == "rbf" and kernel.gamma * np.abs(rows.data).max(initial=0) ** 2 > _FAR:
+        # LIBSVM subtracts rows before it squares them. We expand the square, so we need a centre.
+        function = replace(function, center=choose_center(vectors, np.ones(n_vectors)))
 
     parameters = {"kernel": kernel_name, **settings}
     model = _classifier(header, function) if classifies else function
@@ -87,6 +105,9 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
 def write_libsvm(stream: IO[bytes], saved: SavedModel) -> None:
     step = LIBSVM.only_step(saved, INT_MAX)
     function, classifier = step.function, step.model
+    if isinstance(classifier, Classifier) and len(classifier.classes) == 1:
+        _write_single_class(stream, classifier)
+        return
     if not isinstance(function, KernelModel):
         raise ValueError(
             f"A LIBSVM model file holds support vectors, and {step.estimator} keeps none. "
@@ -113,10 +134,24 @@ def write_libsvm(stream: IO[bytes], saved: SavedModel) -> None:
     }
     if kernel.reads_features:
         first_index = 0 if saved.layout.zero_based else 1
+        warn_if_rounding_changes(step)
         rows = _with_end_columns(function.vectors, first_index == 0)
     else:
         rows, first_index = function.support[:, np.newaxis] + 1.0, 0
     LIBSVM.write(stream, opening | entries, function.dual_coef.T, rows, first_index)
+
+
+def _write_single_class(stream: IO[bytes], model: Classifier) -> None:
+    entries = {
+        "svm_type": "c_svc",
+        "kernel_type": "linear",
+        "nr_class": 1,
+        "total_sv": 0,
+        "rho": [],
+    }
+    entries |= {"label": LIBSVM.integer_labels(model.classes), "nr_sv": 0}
+    entries |= {} if model.sigmoids is None else {"probA": [], "probB": []}
+    LIBSVM.write(stream, entries, np.empty((0, 0)), np.empty((0, 0)), 1)
 
 
 def _serial_numbers(rows: Rows, header: Header) -> Array:

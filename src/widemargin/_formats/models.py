@@ -1,6 +1,8 @@
 """Model files of any format."""
 
 import io
+from collections.abc import Callable
+from typing import IO
 
 from widemargin._formats import container
 from widemargin._formats.checks import check_model
@@ -8,7 +10,7 @@ from widemargin._formats.liblinear import read_liblinear, write_liblinear
 from widemargin._formats.libsvm import read_libsvm, write_libsvm
 from widemargin._formats.saved import SavedModel
 from widemargin._formats.schema import from_document, to_document
-from widemargin._formats.streams import File, name_of, reading, writing
+from widemargin._formats.streams import File, Rewound, name_of, reading, writing
 
 FORMATS = ("widemargin", "libsvm", "liblinear")
 _TEXT_READERS = {b"svm_type": read_libsvm, b"solver_type": read_liblinear}
@@ -18,30 +20,37 @@ def read_model(file: File, n_features: int | None = None) -> SavedModel:
     """Read and check a model. Only LIBSVM's and LIBLINEAR's can be widened to `n_features`."""
     name = name_of(file)
     with reading(file) as stream:
-        content = stream.read(64)
-        first_word = (content.removeprefix(b"\xef\xbb\xbf").split() or [b""])[0]
-        read_text = _TEXT_READERS.get(first_word)
-        if read_text is None and not content.startswith(container.MAGIC):
-            raise ValueError(f"{name}: {_why_not_a_model(content)}.")
-        content += stream.read()
-
-    if read_text is not None and not content.endswith(b"\n"):
-        raise ValueError(f"{name}: the last line does not end, so the file may be truncated.")
-    saved = None if read_text is None else read_text(io.BytesIO(content), name)
-    try:
-        saved = saved or from_document(container.read_document(content))
-        check_model(saved)
-    except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
-        cause = f"an entry is missing or of the wrong type ({type(error).__name__}: {error})"
-        raise ValueError(f"{name}: cannot be loaded: {cause}.") from error
-    except ValueError as error:
-        raise ValueError(f"{name}: cannot be loaded: {str(error).rstrip('.')}.") from None
+        start = stream.read(64)
+        first_word = (start.removeprefix(b"\xef\xbb\xbf").split() or [b""])[0]
+        read_text, whole = _TEXT_READERS.get(first_word), Rewound(start, stream)
+        if read_text is None and not start.startswith(container.MAGIC):
+            raise ValueError(f"{name}: {_why_not_a_model(start)}.")
+        saved = None if read_text is None else _read_text(read_text, whole, name)
+        try:
+            saved = saved or from_document(container.read_document(io.BufferedReader(whole)))
+            check_model(saved)
+        except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+            cause = f"an entry is missing or of the wrong type ({type(error).__name__}: {error})"
+            raise ValueError(f"{name}: cannot be loaded: {cause}.") from error
+        except ValueError as error:
+            raise ValueError(f"{name}: cannot be loaded: {str(error).rstrip('.')}.") from None
 
     if n_features is None or n_features == saved.n_features:
         return saved
     if read_text is None or n_features < saved.n_features:
         raise ValueError(f"{name}: the model has {saved.n_features} features, not {n_features}.")
     return saved.widened(n_features)
+
+
+def _read_text(
+    read: Callable[[IO[bytes], str], SavedModel], stream: Rewound, name: str
+) -> SavedModel:
+    try:
+        return read(io.BufferedReader(stream), name)
+    finally:
+        # If the file was cut, that is the cause of any other error too.
+        if stream.last_byte not in (None, b"\n"):
+            raise ValueError(f"{name}: the last line does not end, so the file may be truncated.")
 
 
 def write_model(saved: SavedModel, file: File, format: str) -> None:

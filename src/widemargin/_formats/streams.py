@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import shutil
@@ -114,3 +115,22 @@ class _Utf8:
 
     def write(self, data: bytes) -> int:
         return self._file.write(bytes(data).decode())
+
+
+class Rewound(io.RawIOBase):
+    """A stream from its start again, given what has been read of it. It need not be seekable."""
+
+    def __init__(self, start: bytes, rest: IO[bytes]) -> None:
+        self._pending, self._rest, self._latest = start, rest, start[-1:]
+        self.last_byte: bytes | None = None  # once the end has been reached
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._pending or self._rest.read(len(buffer))
+        block, self._pending = block[: len(buffer)], block[len(buffer) :]
+        buffer[: len(block)] = block
+        self._latest = block[-1:] or self._latest
+        self.last_byte = None if block else self._latest
+        return len(block)

@@ -17,6 +17,7 @@ _CHUNK_VALUES = 1 << 16
 _MAX_LINE_BYTES = 1 << 28
 _INT32_MAX = 2**31 - 1
 _INT64 = np.dtype(np.int64).char
+_NOT_TEXT = "this is binary data or UTF-16, not ASCII or UTF-8 text"
 
 # The message for each wm_text_fault.
 _FAULTS = (
@@ -63,9 +64,14 @@ class Lines(NamedTuple):
 
 
 def read_lines(
-    stream: IO[bytes], name: str, style: Style, hints: Hints | None = None, first_line: int = 1
+    stream: IO[bytes],
+    name: str,
+    style: Style,
+    hints: Hints | None = None,
+    first_line: int = 1,
+    n_rows: int = LAST_INDEX,
 ) -> Lines:
-    """X is as wide as its largest index needs."""
+    """X is as wide as its largest index needs. Reading stops soon after `n_rows` are exceeded."""
     reader = text.Reader(style)
     # An array.array grows in place, so reading needs little more memory than its result.
     label_starts, row_starts, queries = array(_INT64, [0]), array(_INT64, [0]), array(_INT64)
@@ -84,6 +90,8 @@ def read_lines(
         wholes: Any = label_starts, row_starts, queries, labels, columns, values
         for whole, part in zip(wholes, parts, strict=True):
             whole.frombytes(np.asarray(part, whole.typecode).view("B"))
+        if len(row_starts) - 1 > n_rows:
+            break
     csr = np.asarray(values), np.asarray(columns), np.asarray(row_starts, columns.typecode)
     X = sparse.csr_array(csr, shape=(len(row_starts) - 1, width))
     return Lines(X, *map(np.asarray, (labels, label_starts, queries)))
@@ -114,6 +122,14 @@ def with_width(X: Rows, width: int) -> Rows:
     return sparse.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
 
 
+def take_columns(X: Rows, indices: Array) -> Rows:
+    """The columns of these ascending indices, at a cost that does not depend on X's width."""
+    kept = np.isin(X.indices, indices, kind="sort")
+    starts = np.append(0, np.cumsum(kept))[X.indptr]
+    parts = X.data[kept], np.searchsorted(indices, X.indices[kept]), starts
+    return sparse.csr_array(parts, (X.shape[0], len(indices)))
+
+
 def without_index_zero(X: Rows) -> Rows:
     """Drop column 0 of rows that were read as zero-based, but in which no index 0 occurs."""
     return sparse.csr_array((X.data, X.indices - 1, X.indptr), (X.shape[0], max(X.shape[1] - 1, 0)))
@@ -121,7 +137,7 @@ def without_index_zero(X: Rows) -> Rows:
 
 def _describe(fault: int, rest: bytes, style: Style, hints: Hints) -> str:
     if b"\0" in rest:
-        return "this is binary data or UTF-16, not ASCII or UTF-8 text"
+        return _NOT_TEXT
     word = re.split(rb"[ \t\r\n]", rest, maxsplit=1)[0]
     shown = excerpt(word) if word else "the end of the line"
     bits = 64 if style.float64 else 32
@@ -137,6 +153,8 @@ def _whole_lines(stream: IO[bytes], name: str) -> Iterator[bytes]:
             yield b"".join([*pending, memoryview(block)[:cut]])
             pending.clear()
         pending.append(block[cut:])
+        if len(pending) * _CHUNK_BYTES > 2**20 and b"\0" in block:
+            raise ValueError(f"{name}: {_NOT_TEXT}.")
         if len(pending) * _CHUNK_BYTES > _MAX_LINE_BYTES:
             raise ValueError(f"{name}: a line is longer than the limit of 256 MiB.")
     yield b"".join([*pending, b"\n"])

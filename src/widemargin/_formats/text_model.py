@@ -1,14 +1,16 @@
 """What LIBSVM's and LIBLINEAR's model files share: lines of keywords, and then lines of numbers."""
 
+import itertools
 from collections.abc import Collection
 from typing import IO, Any, NoReturn
 
 import numpy as np
 
 from widemargin._core import Array, Rows
-from widemargin._formats.saved import TRANSFORMERS, SavedModel, Step
+from widemargin._formats.saved import TRANSFORMERS, Layout, SavedModel, Step
 from widemargin._formats.streams import excerpt
 from widemargin._formats.svmlight import Lines, Style, read_lines, write_lines
+from widemargin._model import Classifier, LinearModel
 
 INT_MAX = 2**31 - 1
 
@@ -19,7 +21,11 @@ class Header:
     def __init__(self, stream: IO[bytes], name: str, keys: Collection[str], end: str) -> None:
         self._stream, self._name = stream, name
         self._entries: dict[str, tuple[int, list[str]]] = {}
-        for number, line in enumerate(stream, 1):
+        for number in itertools.count(1):
+            if not (line := stream.readline(limit := self._longest_line())):
+                break
+            if len(line) == limit:
+                raise ValueError(f"{name}, line {number}: it is too long for a header.")
             key, *words = line.decode("utf-8-sig", "replace").split() or [""]
             if key == end and not words:
                 self._body_line = number + 1
@@ -28,6 +34,11 @@ class Header:
                 raise ValueError(f"{name}, line {number}: {excerpt(key)} is unknown or repeated.")
             self._entries[key] = (number, words)
         raise ValueError(f"{name}: the file is truncated: it has no line {end!r}.")
+
+    def _longest_line(self) -> int:
+        """Some lines have a number for each pair of classes."""
+        n_classes = self.integers("nr_class").item() if "nr_class" in self else 0
+        return min(2**20 + 32 * n_classes**2, 2**30)
 
     def __contains__(self, key: str) -> bool:
         return key in self._entries
@@ -50,13 +61,13 @@ class Header:
             self.refuse(key, f"{excerpt(word)} is none of {', '.join(choices)}")
         return word
 
-    def reals(self, key: str, count: int = 1) -> Array:
+    def reals(self, key: str, count: int = 1, finite: bool = True) -> Array:
         words = self._words(key, count)
         try:
             values = np.array([float(word) for word in words])
         except ValueError:
             self.refuse(key, "must hold numbers")
-        if not np.isfinite(values).all():
+        if finite and not np.isfinite(values).all():
             self.refuse(key, "must be finite")
         return values
 
@@ -67,7 +78,7 @@ class Header:
         return values.astype(np.int64)
 
     def n_classes(self, classifies: bool) -> int:
-        count = self.integers("nr_class", least=2).item()
+        count = self.integers("nr_class", least=1).item()
         if not classifies and count != 2:
             self.refuse("nr_class", "must be 2 in a model without classes")
         return count
@@ -81,11 +92,11 @@ class Header:
     def body(self, n_rows: int, n_numbers: int, first_index: int, last_index: int) -> Lines:
         """The rest of the file: each line has `n_numbers` numbers, then index:value pairs."""
         style = Style(first_index, last_index, n_numbers, n_numbers, " ")
-        lines = read_lines(self._stream, self._name, style, first_line=self._body_line)
+        lines = read_lines(self._stream, self._name, style, None, self._body_line, n_rows)
         found = lines.X.shape[0]
         if found != n_rows:
-            state = "is truncated" if found < n_rows else "goes on past its end"
-            raise ValueError(f"{self._name}: the file {state}: {found} rows instead of {n_rows}.")
+            state = f"is truncated: {found}" if found < n_rows else "goes on past its end: more"
+            raise ValueError(f"{self._name}: the file {state} rows instead of {n_rows}.")
         return lines._replace(labels=lines.labels.reshape(n_rows, n_numbers))
 
 
@@ -119,13 +130,22 @@ class TextFormat:
         """After the header, line i holds numbers[i] and then the index:value pairs of X[i]."""
         for key, value in header.items():
             words = (str(item).removesuffix(".0") for item in np.ravel(value).tolist())
-            stream.write(f"{key} {' '.join(words)}\n".encode())
+            stream.write(f"{' '.join([key, *words])}\n".encode())
         stream.write(f"{self.end_of_header}\n".encode())
         starts = np.arange(len(numbers) + 1) * numbers.shape[1]
         write_lines(stream, Lines(X, numbers.ravel(), starts), Style(first_index, separator=" "))
 
 
 LIBSVM, LIBLINEAR = TextFormat("LIBSVM", "SV"), TextFormat("LIBLINEAR", "w")
+
+
+def single_class_model(label: Array, n_features: int, calibrated: bool, format: str) -> SavedModel:
+    """What both programs make of training data with one label: a model that predicts it."""
+    function = LinearModel(np.zeros((1, n_features)), np.zeros(1))
+    sigmoids = np.array([[1.0], [0.0]]) if calibrated else None
+    model = Classifier(function, label, False, None, sigmoids, np.zeros(1, np.int64))
+    step = Step("LinearSVC", n_features, model, {"probability": calibrated})
+    return SavedModel((step,), layout=Layout(zero_based=False), format=format)
 
 
 def convert_one_class_rho(value: Array) -> Array:
