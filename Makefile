@@ -5,10 +5,12 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FLAVOURS ?= gcc clang serial neon avx512 windows
 SKLEARN_VERSIONS ?= 1.6 1.7 1.8 1.9
+CUDA ?= 13
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard csrc/*.h csrc/*/*.[ch] src/*/_core/*.p[xy][dxi])
 C_FILES := $(wildcard csrc/*.h csrc/*/*.[ch] tests/*/*.[ch] benchmarks/*.c)
+C_FILES += $(wildcard src/*/_gpu/cuda/* tests/gpu/*.cpp)
 NATIVE := $(MAKE) --silent --jobs $(JOBS) --file tests/native/Makefile
 # The checks run in several processes, against which BLAS's idle threads would spin.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal
@@ -16,7 +18,7 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --max
 INSTALL := DIST_EXTRA_CONFIG=$(VENV)/build.cfg $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
 
 .PHONY: demo quick test lint pytest native oldest portability packaging ecosystem workflows
-.PHONY: compare stress fuzz format clean
+.PHONY: gpu compare stress fuzz format clean
 
 demo: $(VENV)/built
 	@echo "== Running examples/quickstart.py"
@@ -54,6 +56,18 @@ oldest:
 	$(PYTHON) tests/install/minimums.py > build/oldest/minimums.txt
 	build/oldest/bin/pip install --quiet --constraint build/oldest/minimums.txt ".[test]"
 	$(subst $(BIN),build/oldest/bin,$(PYTEST))
+
+# CuPy has an environment of its own, as it could pick up the other tests' version of NVRTC.
+gpu: export WIDEMARGIN_TEST_GPU = 1
+gpu:
+	nvidia-smi --list-gpus
+	$(PYTHON) -m venv build/gpu
+	build/gpu/bin/pip install --quiet --disable-pip-version-check --editable ".[cuda$(CUDA)]" pytest
+	build/gpu/bin/pytest --quiet tests/gpu
+	for tool in memcheck racecheck; do \
+	    compute-sanitizer --tool $$tool --error-exitcode 1 --report-api-errors no \
+	    build/gpu/bin/python -m pytest --quiet tests/gpu -k "not many_rows" || exit; done
+	build/gpu/bin/python -m benchmarks.race_gpu
 
 portability:
 	for flavour in $(FLAVOURS); do $(NATIVE) FLAVOUR=$$flavour || exit; done

@@ -19,7 +19,7 @@ STILL_WRONG = {
     "test_random_problems_are_never_wrong_and_mostly_certified[mixed]",
 }
 # These start clusters, interpreters or compilers.
-SLOW = ("tests/dask/", "tests/manual/", "tests/solvers/test_stress.py")
+SLOW = ("tests/dask/", "tests/gpu/", "tests/manual/", "tests/solvers/test_stress.py")
 
 
 def pytest_addoption(parser):

@@ -138,7 +138,7 @@ def test_a_predictor_scales_as_scikit_learn_does(scaler, form):
 def test_the_schema_leaves_out_no_part_of_a_model():
     for cls, keys in schema._KEYS.items():
         names = getattr(cls, "_fields", None) or [field.name for field in fields(cls)]
-        assert {*keys, "function"} == {*names, "function"}
+        assert {*keys, "function", "device"} == {*names, "function", "device"}
 
 
 def test_a_predictor_needs_no_scikit_learn():

@@ -19,6 +19,7 @@ widemargin.show_config()
 package = Path(widemargin.__file__).parent
 assert "site-packages" in package.parts, f"{package} is not an installed copy"
 assert (package / "py.typed").exists() and list(package.rglob("*.pyi"))
+assert all((package / "_gpu/cuda" / name).exists() for name in ("device.h", "values.cu"))
 assert bool(native.openmp_threads()) != ("--serial" in sys.argv), "OpenMP is not as expected"
 if sysconfig.get_config_var("Py_GIL_DISABLED"):
     assert not sys._is_gil_enabled(), "importing the core switched the GIL on"

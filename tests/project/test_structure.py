@@ -20,6 +20,7 @@ PYTHON_LAYERS = [
     {"_formats"},
     {"_training"},
     {"_model"},
+    {"_gpu"},
     {"_core"},
 ]
 C_LAYERS = [{"text"}, {"smo"}, {"linear"}, {"predict"}, {"kernel"}, {"matrix"}, {"simd"}, {"base"}]

@@ -91,6 +91,21 @@ def _gamma(text: str) -> float | str:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number, scale or auto") from None
 
 
+def _gpu(text: str) -> str | None:
+    """None for the CPU. A missing card is reported before any data are read."""
+    if text == "cpu":
+        return None
+    from widemargin._gpu import find_card, is_card_name
+
+    if not is_card_name(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not cpu, cuda or cuda:N")
+    try:
+        find_card(text)
+    except (ImportError, RuntimeError) as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+    return text
+
+
 def _encoding(text: str) -> str:
     try:
         "".encode(text)
@@ -126,6 +141,7 @@ def _data_options(parser: argparse.ArgumentParser) -> Any:
 
 def _running_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=int, metavar="N", help="threads (default: all)")
+    parser.add_argument("--device", type=_gpu, help="cpu (the default), cuda or cuda:N")
     parser.add_argument("-q", "--quiet", action="store_true", help="no progress, notes or scores")
 
 

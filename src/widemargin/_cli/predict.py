@@ -77,7 +77,7 @@ def read_predicting_model(path: str) -> SavedModel:
 
 
 def data_and_predictor(options: Namespace, saved: SavedModel) -> tuple[Data, Any]:
-    data, saved = prediction_data(options, saved)
+    data, saved = prediction_data(options, saved.on(options.device) if options.device else saved)
     for note in [] if options.quiet else data.notes:
         tell(note)
     predictor = predictor_of(saved)

@@ -32,6 +32,7 @@ from widemargin.io._estimators import to_saved
 
 _PARAMETERS = ["kernel", "C", "gamma", "degree", "coef0", "nu", "epsilon", "loss", "penalty", "tol"]
 _PARAMETERS += ["n_components", "class_weight", "probability", "max_iter", "max_time", "cache_size"]
+_PARAMETERS += ["device"]
 _TEXT_FORMATS = {"libsvm": LIBSVM, "liblinear": LIBLINEAR}
 # With fewer non-zero values than this, a fit is too short to need a progress bar.
 LONG_WORK = 20_000
@@ -73,6 +74,8 @@ def run(options: Namespace) -> None:
             say(line)
     estimator.verbose = not options.quiet and X.size > LONG_WORK
     estimator.fit(X, y, **weighting).set_params(verbose=False, n_jobs=None)
+    if options.device:
+        estimator.device = "cpu"
 
     saved = to_saved(make_pipeline(*steps, estimator))
     saved = replace(saved, feature_names=data.names, layout=data.layout)

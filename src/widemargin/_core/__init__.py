@@ -7,6 +7,7 @@ from widemargin._core.control import Control
 from widemargin._core.native import (
     KERNEL_NAMES,
     LINEAR_REPORT,
+    SMO_REPORT,
     WORK_NAMES,
     Matrix,
     Method,

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from widemargin._core import Array, Rows
+from widemargin._gpu import to_host
 from widemargin._model.rows import FLOATS, checked_csr, is_plain_array
 from widemargin._training.targets import Labels
 
@@ -84,7 +85,7 @@ def read_targets(y: Any, n_rows: int) -> Array:
 def read_weights(sample_weight: Any, n_rows: int, *, partial: bool = False) -> Array:
     if sample_weight is None:
         return np.ones(n_rows)
-    weights = np.asarray(sample_weight)
+    weights = np.asarray(to_host(sample_weight))
     if weights.dtype.kind == "c":
         raise ValueError("Complex data not supported in sample_weight.")
     if weights.shape not in ((), (n_rows,)):
@@ -120,7 +121,7 @@ def _read_column(y: Any, n_rows: int) -> Array:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if type(y) is not np.ndarray or y.ndim != 1 or y.dtype.kind == "c":
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(to_host(y), warn=True)
     if len(y) != n_rows:
         raise ValueError(
             f"Found input variables with inconsistent numbers of samples: [{n_rows}, {len(y)}]"

@@ -23,6 +23,7 @@ from widemargin._estimators.parameters import (
     number,
     one_of,
 )
+from widemargin._gpu import is_card_name
 from widemargin._model import Kernel, KernelModel
 from widemargin._model.rows import checked_csr, count_rows
 from widemargin._training.fit import Fit
@@ -50,6 +51,10 @@ KERNEL_PARAMETERS = {
     "tol": Parameter(POSITIVE, "The largest KKT violation to stop at, in the problem's own scale."),
     "cache_size": Parameter(POSITIVE, "Megabytes for kernel values, over all threads."),
     "max_iter": Parameter(integer(-1), "Pair updates for each problem. -1 sets no limit."),
+    "device": Parameter(
+        one_of("cpu") | Values("'cuda' or 'cuda:N'", is_card_name),
+        "Where to fit and predict. Without that GPU, a fitted model predicts on the CPU.",
+    ),
     "precision": Parameter(
         one_of("auto", "float32", "float64"),
         'Of kernel values. "auto" moves to float64 where rounding would exceed ``tol``.',

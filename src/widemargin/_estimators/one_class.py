@@ -6,13 +6,14 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from widemargin._core import Array
+from widemargin._estimators.device import DeviceEstimator
 from widemargin._estimators.kernel import SmoEstimator
 from widemargin._estimators.parameters import public
 from widemargin._training.kernel.formulations import OneClass
 
 
 @public
-class OneClassSVM(OutlierMixin, SmoEstimator):
+class OneClassSVM(OutlierMixin, DeviceEstimator):
     """Finds a region that holds all but a fraction nu of the training rows.
 
     Rows on its boundary are inliers.

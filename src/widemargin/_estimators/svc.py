@@ -11,6 +11,7 @@ import numpy as np
 from widemargin._core import Array, Control, SmoSettings
 from widemargin._estimators.classifier import CLASSIFIER_ATTRIBUTES, MarginClassifier, margins
 from widemargin._estimators.defaults import OneVsOneParameters
+from widemargin._estimators.device import DeviceEstimator
 from widemargin._estimators.kernel import KernelEstimator, SmoEstimator
 from widemargin._estimators.parameters import BOOLEAN, Parameter, one_of, public
 from widemargin._model import KernelModel
@@ -93,7 +94,7 @@ class KernelClassifier(OneVsOneParameters, MarginClassifier, SmoEstimator):
 
 
 @public
-class SVC(KernelClassifier):
+class SVC(KernelClassifier, DeviceEstimator):
     """Support vector classification, one class against another.
 
     Minimises norm(w)^2 / 2 + C sum(max(0, 1 - y f(x))). ``C=np.inf`` is the hard margin: it
@@ -118,7 +119,7 @@ class SVC(KernelClassifier):
 
 
 @public
-class NuSVC(KernelClassifier):
+class NuSVC(KernelClassifier, DeviceEstimator):
     """Support vector classification with the fraction of margin errors, nu, in place of C.
 
     Raises ValueError if nu is too large for the classes' sizes, or too small for their overlap.

@@ -3,14 +3,14 @@
 import math
 
 from widemargin._estimators.base import Regressor
-from widemargin._estimators.kernel import SmoEstimator
+from widemargin._estimators.device import DeviceEstimator
 from widemargin._estimators.parameters import public
 from widemargin._training.kernel import formulations
 from widemargin._training.kernel.formulations import EpsilonSVR, Formulation
 
 
 @public
-class SVR(Regressor, SmoEstimator):
+class SVR(Regressor, DeviceEstimator):
     """Support vector regression.
 
     Minimises norm(w)^2 / 2 + C sum(max(0, abs(y - f(x)) - epsilon)).
@@ -33,7 +33,7 @@ class SVR(Regressor, SmoEstimator):
 
 
 @public
-class NuSVR(Regressor, SmoEstimator):
+class NuSVR(Regressor, DeviceEstimator):
     """Support vector regression that finds the epsilon which leaves a fraction nu outside.
 
     Examples

@@ -9,6 +9,7 @@ from scipy import sparse
 from widemargin._core import Array
 from widemargin._formats.coding import Coding
 from widemargin._formats.svmlight import with_width
+from widemargin._gpu import GPU_KERNELS
 from widemargin._model import Classifier, DecisionFunction, KernelModel, LinearModel
 
 CODER = "ColumnTransformer"  # the step that holds a Coding, which can only be the first
@@ -38,6 +39,11 @@ class Step:
     @property
     def function(self) -> DecisionFunction | None:
         return self.model.function if isinstance(self.model, Classifier) else self.model
+
+    def with_function(self, function: DecisionFunction) -> "Step":
+        if isinstance(self.model, Classifier):
+            return replace(self, model=replace(self.model, function=function))
+        return replace(self, model=function)
 
 
 @dataclass(frozen=True)
@@ -83,10 +89,16 @@ class SavedModel:
             vectors, center = function.vectors, function.center
             center = None if center is None else _padded(center[np.newaxis], n_features)[0]
             function = replace(function, vectors=_padded(vectors, n_features), center=center)
-        model = step.model
-        model = replace(model, function=function) if isinstance(model, Classifier) else function
-        step = replace(step, n_features=n_features, model=model)
+        step = replace(step.with_function(function), n_features=n_features)
         return replace(self, steps=(step,), feature_names=None)
+
+    def on(self, device: str) -> "SavedModel":
+        """This model, predicting on a GPU."""
+        function = self.final.function
+        if not (isinstance(function, KernelModel) and function.kernel.name in GPU_KERNELS):
+            raise ValueError(f"A GPU predicts only with the kernels {', '.join(GPU_KERNELS)}.")
+        final = self.final.with_function(replace(function, device=device))
+        return replace(self, steps=(*self.steps[:-1], final))
 
 
 def _padded(rows: Any, width: int) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._core import Array, Control, Matrix, Predictor, Rows, thread_count
+from widemargin._gpu import GpuArray, kernel_sums
 from widemargin._model.decision import DecisionFunction
 from widemargin._model.kernel import Kernel
 from widemargin._model.linear import LinearModel
@@ -37,9 +38,10 @@ class KernelModel(DecisionFunction):
     intercept: Array
     center: Array | None = None  # an origin near the data: it changes nothing but rounding
     float64: bool = True  # the precision of kernel values
+    device: str = "cpu"  # where they are computed, which a pickle does not keep
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {own.name: getattr(self, own.name) for own in fields(self) if own.name != "device"}
 
     def coefficients(self) -> Rows:
         """Sparse coefficients: a row for each sum and a column for each support vector."""
@@ -76,7 +78,8 @@ class KernelModel(DecisionFunction):
     def predict_classes(
         self, X: Any, n_jobs: int | None, choose: Callable[[Array], Array]
     ) -> Array:
-        if count_rows(X) < _FEW_ROWS or not self.kernel.traits.bounded or self._shift is not None:
+        votes_early = self.kernel.traits.bounded and self._shift is None and self.device == "cpu"
+        if count_rows(X) < _FEW_ROWS or not votes_early:
             return self.decide(X, n_jobs, choose)
         control = Control(thread_count(n_jobs))
         winners = self._predictor.find_winners(X, control)
@@ -91,6 +94,9 @@ class KernelModel(DecisionFunction):
 
     def _evaluate(self, X: Any, control: Control | None) -> Array:
         name = self.kernel.name
+        # One dot product for each row costs less than sending the row to a card.
+        if self.device != "cpu" and (name != "linear" or isinstance(X, GpuArray)):
+            return self._evaluate_on_card(X)
         if name == "linear" and self._collapsed is not None:
             return self._collapsed._evaluate(X, control)
         if name == "precomputed":
@@ -100,6 +106,14 @@ class KernelModel(DecisionFunction):
         elif self._shift is not None:
             X = subtract_center(X, self._shift)
         return self._predictor.predict(X, control)
+
+    def _evaluate_on_card(self, X: Rows) -> Array:
+        if self.kernel.name == "linear":
+            vectors, center, coef = self.weights(), None, sparse.eye_array(len(self.intercept))
+        else:
+            vectors, center, coef = self.vectors, self.center, self.coefficients()
+        sums = kernel_sums(X, vectors, center, self.kernel, coef.tocsr(), self.device)
+        return sums + self.intercept
 
     def _evaluate_precomputed(self, X: Rows, control: Control | None) -> Array:
         columns = X[:, self.support].toarray() if sparse.issparse(X) else X.take(self.support, 1)

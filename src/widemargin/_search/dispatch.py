@@ -92,6 +92,8 @@ def _fits_in_memory(model: Any, X: Any) -> int:
     if has_valid_parameters(model):
         if isinstance(model, NystroemEstimator):
             fits = _FEATURE_BUDGET * 2**20 / (4 * n_rows * min(n_rows, model.n_components))
+        elif getattr(model, "device", "cpu") != "cpu":
+            fits = 1  # it plans to use all of the card's
         elif hasattr(model, "cache_size"):
             table = 4 * n_rows**2 / 2**20 / TABLE_FRACTION
             wanted = min(_LEAST_CACHE, 2 * table)

@@ -29,6 +29,7 @@ from widemargin._estimators.parameters import (
     one_of,
     public,
 )
+from widemargin._gpu import to_host
 from widemargin._model.rows import checked_csr, count_rows
 from widemargin._search.data import Sample, Split
 from widemargin._search.dispatch import Workers
@@ -178,7 +179,7 @@ class PathSearchCV(Versioned, GridSearchCV):
 
     def _route(self, X: Any, y: Any, params: dict[str, Any]) -> tuple[Sample, dict[str, Any]]:
         """The data, with the arguments of fit and of the scorer; and those of the splitter."""
-        X, y = indexable(checked_csr(X, None) if sparse.issparse(X) else X, y)
+        X, y = indexable(checked_csr(X, None) if sparse.issparse(X) else to_host(X), to_host(y))
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(self, "fit", **params)
             sample = Sample(X, y, dict(routed.estimator.fit), dict(routed.scorer.score))

@@ -1,11 +1,13 @@
 """Training rows: checked, and centred where that leaves the model the same but rounds less."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from widemargin._core import Array, Control, Matrix, Rows
+from widemargin._gpu import GpuArray, GpuMatrix
 from widemargin._model.rows import describe_row, subtract_center
 
 FEW_ROWS = 1000  # up to this many are fitted in float64
@@ -50,7 +52,7 @@ class TrainingRows:
     def _column_means(self, fractions: Array, control: Control) -> Array:
         """Weighted column means. If nearly all columns are empty, only those of the others."""
         X = self.X
-        if isinstance(X, np.ndarray) or self.center is not None or X.shape[1] < 16 * X.nnz:
+        if not sparse.issparse(X) or self.center is not None or X.shape[1] < 16 * X.nnz:
             return self.matrix.combine_rows(fractions, control)
         places = np.unique(X.indices[: X.nnz], return_inverse=True)[1]
         return np.bincount(places, X.data[: X.nnz] * fractions.repeat(np.diff(X.indptr)))
@@ -68,14 +70,16 @@ def prepare_rows(X: Rows, weights: Array, control: Control, *, centered: bool) -
 
 def choose_center(X: Rows, weights: Array) -> Array | None:
     with np.errstate(all="ignore"):
-        center = _mean_row(X, weights) if isinstance(X, np.ndarray) else _shared_offset(X, weights)
+        center = _shared_offset(X, weights) if sparse.issparse(X) else _mean_row(X, weights)
     # A huge or NaN centre would spoil every row's norm, and the error could not name the bad row.
     return center if center is None or np.abs(center).max() < _LARGEST_SQUARED_NORM**0.5 else None
 
 
 def center_rows(X: Rows, center: Array | None, control: Control) -> TrainingRows:
-    dense = isinstance(X, np.ndarray)
-    matrix = Matrix(X, center) if dense or center is None else Matrix(subtract_center(X, center))
+    if center is not None and sparse.issparse(X):
+        matrix: Any = Matrix(subtract_center(X, center))
+    else:
+        matrix = (GpuMatrix if isinstance(X, GpuArray) else Matrix)(X, center)
     norms = matrix.row_norms(control)
     if not norms.max() <= _LARGEST_SQUARED_NORM:
         row = int(norms.argmax())

@@ -23,7 +23,7 @@ def solve_batch(
     """The coefficient of each entry, and a RECORD for each task."""
     dual = formulation.build_dual(batch, space, settings.tol, guess)
     suited, linear_records = suited_tasks(space, batch, dual), None
-    if len(suited) and settings.max_iter < 0 and space.rows is not None:
+    if len(suited) and settings.max_iter < 0 and space.rows is not None and space.device == "cpu":
         stages = control.split([1, 1])
         guess, linear_records = linear_guess(
             space.rows, batch, dual, suited, settings.tol, next(stages)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from widemargin._core import Array, Control, Matrix, Source, first_nonfinite_row, kernel_traits
+from widemargin._gpu import GpuSource, to_host
 from widemargin._model import Kernel, KernelModel, LinearModel
 from widemargin._model.rows import take_rows
 from widemargin._training.data import TrainingRows, prepare_rows, sample_rows
@@ -31,8 +32,9 @@ class FeatureSpace:
         precision: str,
         control: Control,
         origin_matters: bool = False,
+        device: str = "cpu",
     ) -> None:
-        self.X, self._weights = X, weights
+        self.X, self._weights, self.device = X, weights, device
         self.rows: TrainingRows | None = None
         if kernel.name == "callable":
             matrix, callback = Matrix(np.empty((len(weights), 0))), partial(_call_kernel, kernel, X)
@@ -46,7 +48,11 @@ class FeatureSpace:
                 kernel = replace(kernel, gamma=_resolve_gamma(gamma, rows, weights, control))
                 _check_magnitude(kernel, float(rows.norms.max()))
         self.kernel = kernel
-        self.source = Source(matrix, kernel, precision, control, callback)
+        self.source: Any = (
+            Source(matrix, kernel, precision, control, callback)
+            if device == "cpu"
+            else GpuSource(self.X, rows.center, kernel, precision, device)
+        )
 
     def model(
         self, support: Array, n_support: Array, dual_coef: Array, records: Array
@@ -58,12 +64,11 @@ class FeatureSpace:
                 "The dual coefficients or intercepts are not finite: "
                 "the magnitude of the data, the weights or C is too extreme."
             )
-        vectors = None if self.kernel.name == "precomputed" else take_rows(self.X, support)
+        vectors = None if self.kernel.name == "precomputed" else to_host(take_rows(self.X, support))
         center = None if self.rows is None else self.rows.center
         float64 = bool(records["float64"].any())
-        model = KernelModel(
-            self.kernel, vectors, support, n_support, dual_coef, intercept, center, float64
-        )
+        arrays = (vectors, support, n_support, dual_coef, intercept, center)
+        model = KernelModel(self.kernel, *arrays, float64, self.device)
         if self.kernel.name == "linear" and center is not None:
             primal = LinearModel(model.weights(), intercept)
             intercept -= primal.coef @ center
