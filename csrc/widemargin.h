@@ -190,6 +190,13 @@ void wm_count_votes(const double *decisions, int64_t n_rows, int64_t n_classes, 
 /* scores[n_rows][n_classes] as in scikit-learn: votes, with zero for the earlier class, plus the
  * summed decisions squeezed below a third so that they only ever break ties. */
 void wm_score_classes(const double *decisions, int64_t n_rows, int64_t n_classes, double *scores);
+/* sigmoids[2][problems] = the slopes and offsets of Platt scaling. The rows of values[][n_columns]
+ * and of weights are grouped by class, and those of zero weight are skipped. A row holds its
+ * decision value in each one-vs-rest problem; or, with n_classes - 1 columns, in its own class's
+ * pair with each other class. With two classes, class 1 is the positive one. */
+wm_status wm_fit_sigmoids(const double *values, int64_t n_columns, const double *weights,
+                          const int64_t *class_ends, int64_t n_classes, const wm_control *control,
+                          double *sigmoids);
 
 /* ---- Kernel solver -------------------------------------------------------------------------- */
 

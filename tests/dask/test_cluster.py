@@ -103,3 +103,27 @@ def test_a_search_spreads_its_gammas(client):
     jobs = [task for task in stream.data if "batch" in str(task["key"]).lower()]
     assert len(jobs) >= 8
     assert len({task["worker"] for task in jobs}) == 2
+
+
+@pytest.mark.parametrize("form", ["frame", "filtered", "arrays", "mixed", "local"])
+def test_a_frame_from_parquet(form, tmp_path):
+    """Dask merges small files into one block, by a factor that depends on the columns read."""
+    X, y = sample(LinearSVC(), 400)
+    table, names = pd.DataFrame(X, columns=list("abcd")), list("abcd")
+    table = table.assign(y=y, w=some_weights(400))
+    dd.from_pandas(table, npartitions=8).to_parquet(tmp_path, write_index=False)
+    frame = dd.read_parquet(tmp_path)
+    if form == "filtered":
+        frame, table = frame[frame.c > 0], table[table.c > 0]
+    X = frame[names].values if form == "arrays" else frame[names]
+    y, weights = {
+        "arrays": (frame.y.values, frame.w.values),
+        "mixed": (frame.y.values, frame.w),
+        "local": (table.y, table.w.to_list()),
+    }.get(form, (frame.y, frame.w))
+    model = LinearSVC().fit(X, y, weights)
+    rows = table[names].to_numpy() if form == "arrays" else table[names]
+    local = local_twin(model).fit(rows, table.y, table.w)
+    assert_allclose(model.objective_, local.objective_, rtol=1e-4)
+    assert model.score(X, y, weights) == pytest.approx(model.score(rows, table.y, table.w))
+    assert (model.predict(X).compute() == model.predict(rows)).all()

@@ -12,7 +12,8 @@ bin=$scratch/venv/bin
 
 "$1" -m venv "$scratch/venv"
 shift
-"$bin/pip" install --quiet . pandas pytest eli5 m2cgen mlflow-skinny nilearn skops
+"$bin/pip" install --quiet ".[dask]" pandas pytest eli5 imbalanced-learn m2cgen mlflow-skinny \
+    nilearn skops sparse
 "$bin/pytest" --quiet tests/ecosystem/tools.py
 
 for version in "$@"; do

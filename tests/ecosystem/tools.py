@@ -116,3 +116,32 @@ def test_nilearn():
             assert np.mean(np.round(decoder.predict(test)) == y[60:]) > 0.85
         """
     )
+
+
+@pytest.mark.parametrize("layout", ["coo", "gcxs", "dok"])
+@pytest.mark.parametrize("name", ["LinearSVC", "NystroemSVC"])
+def test_dask_blocks_of_the_package_sparse(name, layout):
+    import dask.array as da
+    import sparse
+
+    import widemargin.dask
+
+    blocks = da.from_array(X, (len(X) // 3, 2)).map_blocks(sparse.COO)
+    blocks = blocks.map_blocks(lambda block: block.asformat(layout))
+    model = getattr(widemargin.dask, name)().fit(blocks, Y > 3)
+    assert_allclose(model.objective_, fit(getattr(widemargin, name)()).objective_, rtol=2e-4)
+    assert_array_equal(model.predict(blocks).compute(), model.predict(X))
+    assert model.score(blocks, Y > 3) == pytest.approx(model.score(X, Y > 3))
+
+
+def test_a_search_over_an_imbalanced_learn_pipeline():
+    from imblearn.over_sampling import RandomOverSampler
+    from imblearn.pipeline import make_pipeline
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.preprocessing import StandardScaler
+
+    model = make_pipeline(StandardScaler(), RandomOverSampler(random_state=0), SVC())
+    ours = widemargin.PathSearchCV(model, cv=2).fit(X, Y > 3)
+    theirs = GridSearchCV(model, ours.param_grid_, cv=2).fit(X, Y > 3)
+    assert list(ours.param_grid_) == ["svc__C", "svc__gamma"]
+    assert_array_equal(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])

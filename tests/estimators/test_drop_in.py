@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import pickle
 
 import numpy as np
 import pytest
@@ -265,3 +266,44 @@ def test_weights_match_libsvm():
         X, y = sample(model)
         ours = tight(model, gamma=0.3).fit(X, y, sample_weight=some_weights(80))
         assert_same_attributes(ours, peer_of(ours).fit(X, y, sample_weight=some_weights(80)), 1e-3)
+
+
+@each_model([*KERNEL_MODELS, widemargin.KernelLogisticRegression(), widemargin.NystroemSVC()])
+@each_storage(DENSE_AND_CSR)
+@pytest.mark.parametrize("pickled", [False, True])
+def test_writing_into_fitted_attributes_changes_no_prediction(model, store, pickled):
+    X, y = sample(model, 1100 if isinstance(model, SVC) else 80)  # small sparse X becomes dense
+    model = variant(model).fit(store(X), y)
+    expected = outputs(pickle.loads(pickle.dumps(model)), X)
+    model = pickle.loads(pickle.dumps(model)) if pickled else model
+    names = [name for name in dir(model) if name.endswith("_") and not name.startswith("_")]
+    for name in set(names) - {"classes_"}:
+        value = getattr(model, name, None)
+        value = value.data if sparse.issparse(value) else value
+        if isinstance(value, np.ndarray) and value.dtype.kind in "fi":
+            value += 1
+    assert_array_equal(outputs(model, X), expected)
+    assert_array_equal(outputs(pickle.loads(pickle.dumps(model)), X), expected)
+
+
+def test_support_vectors_follow_the_last_fit():
+    X, y = sample(SVC())
+    model = SVC()
+    for rows in (X, -X):
+        assert_array_equal(model.fit(rows, y).support_vectors_, rows[model.support_])
+
+
+def test_the_offset_can_be_assigned():
+    X, _ = sample(OneClassSVM())
+    model = OneClassSVM().fit(X)
+    model.offset_ = 7.0
+    assert_array_equal(model.score_samples(X), model.decision_function(X) + 7)
+
+
+@each_model([*KERNEL_CLASSIFIERS, LinearSVC(), LinearSVR()])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_fit_draws_from_a_random_state_as_scikit_learn_does(model):
+    ours, theirs = np.random.RandomState(0), np.random.RandomState(0)
+    variant(model, random_state=ours).fit(*sample(model))
+    getattr(svm, type(model).__name__)(random_state=theirs).fit(*sample(model))
+    assert ours.rand() == theirs.rand() != np.random.RandomState(0).rand()

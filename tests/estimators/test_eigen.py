@@ -166,3 +166,22 @@ def test_many_rows_hold_their_features_once_in_float32(monkeypatch):
     finally:
         tracemalloc.stop()
     assert peak < 1.5 * 20_000 * 100 * 4
+
+
+@each_model(MODELS)
+def test_max_time_takes_fewer_landmarks_and_says_so(model):
+    X, y = sample(model, 12_000)
+    model = variant(model, n_components=12_000, max_time=0.01)
+    with pytest.warns(ConvergenceWarning) as caught:
+        model.fit(X, y)
+    n_landmarks = len(model.landmark_indices_)
+    assert any(f"only {n_landmarks} of 12000 landmarks" in str(one.message) for one in caught)
+    assert n_landmarks < 3000 and not model.converged_.any()
+    assert_array_equal(model.landmarks_, X[model.landmark_indices_])
+
+
+@each_model(MODELS)
+def test_time_to_spare_keeps_all_landmarks(model):
+    X, y = sample(model, 400)
+    plain, limited = (variant(model, n_components=300, max_time=t).fit(X, y) for t in (None, 600))
+    assert_array_equal(outputs(limited, X), outputs(plain, X))

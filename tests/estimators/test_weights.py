@@ -18,8 +18,9 @@ from helpers import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import outputs
+from sklearn.ensemble import BaggingClassifier
 
-from widemargin import SVC, LinearSVC
+from widemargin import SVC, KernelLogisticRegression, LinearSVC, NearestCentroid, NystroemSVC
 
 
 @each_model(ALL_CLASSIFIERS)
@@ -91,11 +92,45 @@ def test_no_weight_at_all(model):
         variant(model).fit(*sample(model), sample_weight=np.zeros(80))
 
 
+OTHER_CLASSIFIERS = [
+    SVC(kernel="linear"),
+    SVC(C=np.inf),
+    LinearSVC(keep_duals=True, penalize_intercept=True),
+    KernelLogisticRegression(),
+    NystroemSVC(),
+    NearestCentroid(),
+]
+
+
+@each_model(ALL_CLASSIFIERS + OTHER_CLASSIFIERS)
+@pytest.mark.parametrize(("n_classes", "own"), [(2, 0), (2, 1), (3, 1)])
+def test_weight_on_one_class_gives_a_constant(model, n_classes, own):
+    X, y = sample(model, n_classes=n_classes)
+    model = variant(model, probability=True)
+    with pytest.warns(UserWarning, match=f"Only one class, {own}, has any weight"):
+        model.fit(X, y, sample_weight=y == own)
+    assert_array_equal(model.classes_, np.arange(n_classes))
+    assert_array_equal(model.predict(np.vstack([X, 1e6 * X])), own)
+    if hasattr(model, "predict_proba"):
+        assert_array_equal(model.predict_proba(X)[:, own], 1)
+
+
 @each_model(CLASSIFIERS)
-def test_weight_on_one_class_only(model):
+def test_class_weights_that_leave_one_class_or_none(model):
     X, y = sample(model)
-    with pytest.raises(ValueError, match="class"):
-        variant(model).fit(X, y, sample_weight=y)
+    with pytest.warns(UserWarning, match="Only one class"):
+        assert_array_equal(variant(model, class_weight={0: 0, 1: 1}).fit(X, y).predict(X), 1)
+    with pytest.raises(ValueError, match="Every class has a weight of zero"):
+        variant(model, class_weight={0: 0, 1: 0}).fit(X, y)
+
+
+@each_model([LinearSVC(), SVC()])
+def test_a_bootstrap_that_misses_a_class_does_not_end_the_ensemble(model):
+    X, y = np.random.default_rng(0).normal(size=(200, 3)), np.arange(200) < 2
+    with pytest.warns(UserWarning) as caught:
+        ensemble = BaggingClassifier(model, 30, random_state=0).fit(X, y)
+    assert any("Only one class" in str(warning.message) for warning in caught)
+    assert ensemble.score(X, y) >= 0.99
 
 
 @each_model(ESTIMATORS)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import sklearn
 from datasets import csr, sample, some_weights
@@ -40,7 +41,9 @@ from widemargin import (
     PathSearchCV,
 )
 from widemargin._core import thread_count
+from widemargin._search.data import Sample
 from widemargin._search.dispatch import Workers
+from widemargin._search.grid import default_grid
 from widemargin._search.jobs import Runner
 
 GRID = {"C": [4.0, 0.25, 1.0], "gamma": [0.1, 0.5]}
@@ -299,7 +302,7 @@ def test_processes_give_the_same_results():
     assert_array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
 
 
-def test_other_estimators_and_cut_short_fits_run_apart():
+def test_other_estimators_and_cut_short_fits_share_nothing():
     X, y = sample(SVR())
     compare(Ridge(), {"alpha": [1, 10]}, X, y)
     with pytest.warns(ConvergenceWarning):
@@ -441,3 +444,78 @@ def test_all_threads_are_used_unless_joblib_is_given_a_number():
     assert Workers(None, "all").count == thread_count(None)
     with parallel_config(n_jobs=3):
         assert Workers(None, "all").count == 3
+
+
+@pytest.mark.usefixtures("shared")
+@each_model([SVC(gamma=0.5), LinearSVR()])
+def test_an_arrow_table(model):
+    X, y = sample(model)
+    search = PathSearchCV(exact(model), {"C": [1, 3]})
+    expected = search.fit(X, y).cv_results_["mean_test_score"]
+    search.fit(pa.table(dict(zip("abcd", X.T, strict=True))), pa.chunked_array([y[:9], y[9:]]))
+    assert_allclose(search.cv_results_["mean_test_score"], expected)
+
+
+@pytest.mark.usefixtures("shared")
+@pytest.mark.parametrize("scoring", [None, fingerprint], ids=["default", "fingerprint"])
+def test_nested_pipelines(scoring):
+    X, y = sample(SVC())
+    inner = Pipeline([("no", "passthrough"), ("scale", StandardScaler()), ("svc", exact(SVC()))])
+    model = Pipeline([("first", EigenFeatures(n_components=5)), ("inner", inner)])
+    weights = {"inner__svc__sample_weight": some_weights(80)}
+    compare(model, {"inner__svc__C": [1, 8]}, X, y, weights, scoring=scoring)
+    flat = make_pipeline(model[0], StandardScaler(), SVC())
+    grids = [default_grid(pipeline, Sample(X, y)) for pipeline in (model, flat)]
+    assert grids[0] == {f"inner__{name}": values for name, values in grids[1].items()}
+
+
+def test_a_subclass_of_pipeline_gets_a_grid_and_its_own_fit():
+    class Flipped(Pipeline):
+        def fit(self, X, y):
+            return super().fit(X, 1 - y)
+
+    X, y = sample(SVC())
+    search = PathSearchCV(Flipped([("svc", SVC(kernel="linear", C=9))]), cv=2).fit(X, y)
+    assert list(search.param_grid_) == ["svc__C"] and search.best_score_ < 0.5
+
+
+@pytest.mark.skipif(not hasattr(GridSearchCV, "set_callbacks"), reason="new in scikit-learn 1.9")
+def test_callbacks_see_what_they_see_of_a_grid_search():
+    class Recorder:
+        def __init__(self):
+            self.tasks = []
+
+        def setup(self, estimator, context):
+            pass
+
+        teardown = on_fit_task_begin = setup
+
+        def on_fit_task_end(self, estimator, context):
+            self.tasks.append(context.task_name)
+
+    X, y = sample(SVC())
+    ours, theirs = Recorder(), Recorder()
+    search = PathSearchCV(LinearSVC(), cv=2).set_callbacks(ours).fit(X, y)
+    GridSearchCV(LinearSVC(), search.param_grid_, cv=2).set_callbacks(theirs).fit(X, y)
+    assert ours.tasks == theirs.tasks and len(ours.tasks) > 16
+    assert search.param_grid is None and search.best_score_ > 0.7
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.parametrize("limit", [{"max_iter": 1}, {"max_time": 1e-9}], ids=str)
+def test_fits_cut_short_warn_once_from_any_worker(backend, limit):
+    search = PathSearchCV(SVC(C=99, tol=1e-9, **limit), {"C": [9, 99]}, n_jobs=2, refit=False)
+    with parallel_config(backend), pytest.warns(ConvergenceWarning, match="In 10 of 10") as caught:
+        search.fit(*sample(SVC(), 600))
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class", "ignore:In .* w = 0")
+@pytest.mark.parametrize("n_rare", [1, 2])
+@each_model([SVC(), LinearSVC(class_weight="balanced")])
+def test_a_class_with_fewer_rows_than_folds(model, n_rare):
+    y = np.repeat([0, 1, 2], [30, 30, n_rare])
+    X = np.random.default_rng(0).normal(size=(len(y), 2)) + 3 * y[:, None]
+    search = PathSearchCV(exact(model)).fit(X, y)
+    compare(exact(model), search.param_grid_, X, y, cv=5)
+    assert search.best_score_ > 0.9

@@ -26,15 +26,12 @@ from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 
 @each_model(KERNEL_MODELS)
+@pytest.mark.filterwarnings("ignore:.*w = 0")
 def test_an_ill_conditioned_polynomial_ends(model):
     X, y = column(*range(3, 25, 3)), np.arange(8) % 2
     model = variant(model, kernel="poly", degree=4, gamma=1, C=100)
     with convergence_warnings() as caught:
-        try:
-            model.fit(X, y)
-        except ValueError as error:
-            assert isinstance(model, NuSVC) and "nu" in str(error)
-            return
+        model.fit(X, y)
     assert model.converged_.all() != bool(caught)
     assert np.sum(model.n_iter_) < 20_000_000  # about a second's worth
     assert np.isfinite(outputs(model, X)).all()
@@ -122,9 +119,23 @@ def test_scaling_targets_scales_the_model(model, factor):
     assert_allclose(scaled.predict(X) / factor, variant(model).fit(X, y).predict(X), atol=1e-2)
 
 
-def test_nu_too_small_for_any_margin():
-    with pytest.raises(ValueError, match=r"(?i)(raise|larger|increase) nu"):
-        NuSVC(kernel="linear", nu=0.05).fit(*noisy(NuSVC(), 200))
+@pytest.mark.parametrize("heavier", [0, 1])
+def test_nu_too_small_for_any_margin_gives_a_constant(heavier):
+    X, y = noisy(NuSVC(), 200)
+    model = NuSVC(kernel="linear", nu=0.05, probability=True)
+    with pytest.warns(UserWarning, match=r"w = 0.*larger nu"):
+        model.fit(X, y, sample_weight=1 + (y == heavier))
+    assert_array_equal(model.predict(X), heavier)
+    assert model.margin_ == np.inf and model.converged_ and not model.coef_.any()
+    assert np.ptp(model.predict_proba(X)[:, 0]) < 1e-12
+
+
+def test_one_pair_without_a_margin_spares_the_others():
+    X, y = column(0, 1, 0, 1, 8, 9), [0, 0, 1, 1, 2, 2]
+    with pytest.warns(UserWarning, match=r"classes 0 and 1 is w = 0"):
+        model = NuSVC().fit(X, y)
+    assert_array_equal(np.isinf(model.margin_), [True, False, False])
+    assert_array_equal(model.predict(X) == 2, [0, 0, 0, 0, 1, 1])
 
 
 @each_model([SVC(kernel="linear"), LinearSVC(loss="hinge"), LinearSVC()])

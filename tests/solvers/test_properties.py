@@ -14,15 +14,14 @@ from widemargin import NuSVC, OneClassSVM
 
 def fit_unless_nu_collapses(model, X, y, weights):
     """Too small a nu leaves no margin at all. LIBSVM must then find next to none either."""
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*constant")  # the right answer at a small C
-            return model.fit(X, y, sample_weight=weights)
-    except ValueError:
-        assert isinstance(model, NuSVC)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*constant")  # the right answer at a small C
+        model.fit(X, y, sample_weight=weights)
+    if isinstance(model, NuSVC) and np.isinf(model.margin_).any():
         peer = libsvm_fit(variant(model, class_weight=None), X, y, weights)
         assert np.abs(peer.dual_coef_).max() > 1e3
         pytest.skip("the optimum is w = 0")
+    return model
 
 
 def libsvm_fit(model, X, y, weights):

@@ -23,15 +23,15 @@ from stress.problems import FAMILIES, family_of, hazardous_problem
 # What a message must say to be clear. The first match names the cause.
 REFUSALS = {
     "infeasible nu": r"nu is infeasible",
-    "w = 0": r"w = 0",
     "not separable": r"separa",
     "magnitude": r"magnitude",
-    "one class": r"two classes|one class",
+    "one class": r"1 class|weight of zero",
 }
 WARNINGS = {
     "max_iter": r"reached max_iter",
     "rounding": r"rounding",
     "no progress": r"progress",
+    "one class": r"Only one class",
     "w = 0": r"w = 0|constant",
 }
 # Hulls farther apart than this, over a typical row's length, are ten times too far to be touching.
@@ -73,7 +73,8 @@ def judge(model, X, y, weights):
         return Verdict("wrong", "outputs not finite")
     if any(isinstance(message, ConvergenceWarning) for message in said) == model.converged_.all():
         return Verdict("wrong", "warning", f"converged_ is {model.converged_}, with {said}")
-    if not collapsed:  # without a margin, a NuSVC has no multipliers to publish
+    # Without a margin a NuSVC has no multipliers to publish, and one class poses no problem.
+    if not collapsed and "one class" not in named:
         faults = oracle.find_faults(model, X, oracle.certify(model, X, y, weights))
         if faults:
             return Verdict("wrong", " and ".join(faults), "; ".join(faults.values()))

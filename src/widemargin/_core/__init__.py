@@ -17,6 +17,7 @@ from widemargin._core.native import (
     answer_linear,
     count_votes,
     first_nonfinite_row,
+    fit_sigmoids,
     kernel_traits,
     score_classes,
     solve_linear,

@@ -102,6 +102,8 @@ cdef extern from "widemargin.h" nogil:
                               int32_t *)
     void wm_count_votes(const double *, int64_t, int64_t, int32_t *)
     void wm_score_classes(const double *, int64_t, int64_t, double *)
+    wm_status wm_fit_sigmoids(const double *, int64_t, const double *, const int64_t *, int64_t,
+                              const wm_control *, double *)
 
     ctypedef struct wm_smo_settings:
         wm_precision precision

@@ -121,6 +121,11 @@ def count_votes(decisions: Array, n_classes: int) -> Array:
 def score_classes(decisions: Array, n_classes: int) -> Array:
     """Each class's votes, plus a fraction for its confidence."""
 
+def fit_sigmoids(
+    values: Array, weights: Array, class_ends: Array, control: Control | None
+) -> Array:
+    """Slopes and offsets, from decision values laid out as wm_fit_sigmoids says."""
+
 def solve_linear(
     matrix: Matrix,
     norms: Array,

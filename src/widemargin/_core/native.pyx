@@ -431,6 +431,20 @@ def score_classes(decisions, int64_t n_classes):
     return scores
 
 
+def fit_sigmoids(values, weights, class_ends, control):
+    cdef Call call = Call(control)
+    cdef int64_t k = len(class_ends), n_columns = values.shape[1]
+    sigmoids = empty((2, k if n_columns == k else k * (k - 1) // 2))
+    cdef const int64_t *ends = integers(class_ends, k)
+    cdef const double *table = doubles(values, ends[k - 1] * n_columns)
+    cdef const double *factors = doubles(weights, ends[k - 1])
+    cdef double *out = doubles(sigmoids, 0)
+    with nogil:
+        status = c.wm_fit_sigmoids(table, n_columns, factors, ends, k, &call.control, out)
+    call.check(status)
+    return sigmoids
+
+
 cdef const double *pair_values(decisions, int64_t n_classes) except? NULL:
     return doubles(decisions, len(decisions) * (n_classes * (n_classes - 1) // 2))
 

@@ -80,13 +80,11 @@ class Estimator(Versioned, metaclass=ABCMeta):
             A weight of 2 counts a row twice, and a weight of 0 leaves it out.
         """
         self._check_parameters()
-        control = Control(thread_count(self.n_jobs), self.max_time or math.inf)
         before = self.__dict__.copy()
         self._forget("_origin")  # what a model file said about the model that this fit replaces
         try:
             with show_progress(type(self).__name__) if self.verbose else nullcontext() as show:
-                control.progress = show
-                fit = self._train(X, y, sample_weight, control)
+                fit = self._train(X, y, sample_weight, self._control(show))
                 if show and not fit.records["outcome"].any():
                     show(1.0)
             self._publish(fit)
@@ -162,6 +160,10 @@ class Estimator(Versioned, metaclass=ABCMeta):
         """
         return partial(self._train, X, y, sample_weight)
 
+    def _control(self, progress: Callable[[float], None] | None) -> Control:
+        """Starts the clock of `max_time`."""
+        return Control(thread_count(self.n_jobs), self.max_time or math.inf, progress)
+
     def _check_parameters(self) -> None:
         check_parameters(type(self).__name__, self._parameters, self.__dict__)
 
@@ -184,7 +186,7 @@ class Estimator(Versioned, metaclass=ABCMeta):
         self._publish_function(model)
 
     def _as_warning(self, warning: FitWarning) -> Warning:
-        if warning.kind == "convergence":
+        if warning.kind.startswith("convergence"):
             return ConvergenceWarning(f"{type(self).__name__} {warning.text}")
         return UserWarning(warning.text)
 

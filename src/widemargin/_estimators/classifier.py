@@ -102,8 +102,10 @@ class MarginClassifier(ClassifierMixin, Estimator):
         return read_classes(y, n_rows, self._one_vs_one)
 
     def _weigh_classes(self, labels: Labels, weights: Array) -> Classes:
-        seed = read_seed(self.random_state) if self._calibrates() else None
-        return weigh_classes(labels, weights, self.class_weight, seed)
+        calibrates = self._calibrates()
+        # scikit-learn's SVC draws from a RandomState whether or not it needs the seed.
+        seed = read_seed(self.random_state) if calibrates or self._one_vs_one else None
+        return weigh_classes(labels, weights, self.class_weight, seed if calibrates else None)
 
 
 def margins(squared_norms: Array) -> Array:

@@ -144,7 +144,7 @@ def _set_kernel_model(other: Any, model: KernelModel, estimator: Any) -> None:
     if hasattr(estimator, "classes_"):
         _set_classes(other, estimator._classifier(), estimator)
     elif hasattr(estimator, "offset_"):
-        other.offset_ = estimator.offset_
+        other.offset_ = np.array(estimator.offset_)
         # LIBSVM calls a decision value of exactly 0 an outlier, and we call it an inlier.
         other._intercept_ = np.nextafter(model.intercept, np.inf)
 

@@ -49,11 +49,12 @@ class LandmarkEstimator(LandmarkParameters, KernelUser):
 
     @property
     def landmarks_(self) -> Any:
-        return self._fitted_model().vectors
+        vectors = self._fitted_model().vectors
+        return vectors.copy() if hasattr(vectors, "copy") else vectors
 
     @property
     def landmark_indices_(self) -> Array:
-        return self._fitted_model().support
+        return self._fitted_model().support.copy()
 
     @property
     def gamma_(self) -> float:
@@ -69,7 +70,7 @@ class LandmarkEstimator(LandmarkParameters, KernelUser):
         keys = sampling_keys(weights, read_seed(self.random_state))
         landmarks = choose_landmarks(keys, int(self.n_landmarks or self.n_components))
         space = self._space(X, weights, origin_matters, control)
-        return EigenMap.of(space, landmarks, int(self.n_components), control)
+        return EigenMap.in_time(space, landmarks, int(self.n_components), len(weights), control)
 
 
 @public

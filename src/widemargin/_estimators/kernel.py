@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -120,6 +121,7 @@ class KernelUser(KernelParameters, Estimator):
         state = super().__getstate__()
         if self._model is not None:
             state["_model"] = self._model.__getstate__() | {"kernel": vars(self._model.kernel)}
+            state.pop("support_vectors_", None)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -127,6 +129,7 @@ class KernelUser(KernelParameters, Estimator):
         if "_model" in state:
             parts = state["_model"]
             self._model = KernelModel(**parts | {"kernel": Kernel(**parts["kernel"])})
+            self._forget("support_vectors_")  # 0.1.0 stored the model's own array there
 
 
 class KernelEstimator(ExactKernelParameters, KernelUser):
@@ -144,13 +147,21 @@ class KernelEstimator(ExactKernelParameters, KernelUser):
 
     n_iter_: Any
 
+    @cached_property
+    def support_vectors_(self) -> Rows:
+        """A copy, so that writing to it cannot change the model. It is made when first read."""
+        model = self._fitted_model()
+        if not model.kernel.reads_features:
+            return np.empty((0, 0))
+        return as_public_sparse(model.vectors.copy()) if self._sparse else model.vectors.copy()
+
     @property
     def coef_(self) -> Rows:
         model = self._fitted_model()
         if model.kernel.name != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
         coef = model.weights()
-        if sparse.issparse(self.support_vectors_):
+        if self._sparse:
             coef = as_public_sparse(coef)
         (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
         return coef
@@ -176,10 +187,9 @@ class KernelEstimator(ExactKernelParameters, KernelUser):
         self._model, self.gamma_ = model, model.kernel.gamma
         self.support_, self.n_support_ = narrowed(model.support), narrowed(model.n_support)
         self.dual_coef_, self.intercept_ = model.dual_coef.copy(), model.intercept.copy()
-        self.support_vectors_ = model.vectors if model.kernel.reads_features else np.empty((0, 0))
         if model.kernel.reads_features and self._sparse:
             self.dual_coef_ = as_public_sparse(self.dual_coef_)
-            self.support_vectors_ = as_public_sparse(self.support_vectors_)
+        self._forget("support_vectors_")
 
 
 class SmoEstimator(SmoParameters, KernelEstimator):

@@ -37,7 +37,7 @@ class NystroemEstimator(LandmarkEstimator, LinearSolverUser):
         return self.penalize_intercept or not self.fit_intercept
 
     def _train(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Fit[KernelModel]:
-        stages = control.split([1, 2])
+        stages = control.split([3, 1])
         return self._trainer(X, y, sample_weight, next(stages))(next(stages))
 
     def _trainer(self, X: Any, y: Any, sample_weight: Any, control: Control) -> Trainer:

@@ -1,5 +1,6 @@
 """Novelty detection."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from widemargin._core import Array
 from widemargin._estimators.device import DeviceEstimator
 from widemargin._estimators.kernel import SmoEstimator
 from widemargin._estimators.parameters import public
+from widemargin._model import KernelModel
 from widemargin._training.kernel.formulations import OneClass
 
 
@@ -49,9 +51,14 @@ class OneClassSVM(OutlierMixin, DeviceEstimator):
         """1 for inliers, and -1 for outliers."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
-    @property
+    @cached_property
     def offset_(self) -> Array:
+        """Computed on demand for a pickle of 0.1.0. A fit assigns its own value."""
         return -self._fitted_model().intercept
+
+    def _publish_function(self, model: KernelModel) -> None:
+        super()._publish_function(model)
+        self.offset_ = -model.intercept
 
     def _formulation(self) -> OneClass:
         return OneClass(float(self.nu))

@@ -122,7 +122,8 @@ class SVC(KernelClassifier, DeviceEstimator):
 class NuSVC(KernelClassifier, DeviceEstimator):
     """Support vector classification with the fraction of margin errors, nu, in place of C.
 
-    Raises ValueError if nu is too large for the classes' sizes, or too small for their overlap.
+    Raises ValueError if nu is too large for the classes' sizes. If it is too small for their
+    overlap, the optimum is w = 0: the model is then a constant, and the fit warns.
 
     Examples
     --------

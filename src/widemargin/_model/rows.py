@@ -54,6 +54,8 @@ def take_rows(X: Any, rows: Array | slice) -> Any:
         return X.iloc[rows]
     if isinstance(rows, slice) and sparse.issparse(X) and X.format == "csr":
         return _csr_view(X, *rows.indices(X.shape[0])[:2])
+    if hasattr(X, "to_pylist") and not isinstance(rows, slice):  # Arrow
+        return X.take(rows)
     if hasattr(X, "shape") or isinstance(rows, slice):
         return X[rows]
     return [X[row] for row in rows.tolist()]

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier
 
 from widemargin._core import Array, Control
-from widemargin._estimators.inputs import as_rows, read_weights
+from widemargin._estimators.inputs import as_rows
 from widemargin._model.rows import count_rows, take_rows
 from widemargin._training.data import prepare_rows
 
@@ -29,11 +28,7 @@ class Sample:
         if not reads_objects:
             rows = as_rows(self.X, None, model)
             prepare_rows(rows, np.ones(rows.shape[0]), Control(1), centered=False)
-        n_rows = count_rows(self.X)
-        y = model._read_y(self.y, n_rows)
-        if is_classifier(model):
-            weights = read_weights(self.fit_params.get("sample_weight"), n_rows)
-            y.class_weights(None, y.totals(weights))
+        model._read_y(self.y, count_rows(self.X))
 
     def take(self, rows: Array, columns: Array | None = None) -> "Sample":
         """Some of the rows; and of a precomputed kernel, some of the columns."""
@@ -56,7 +51,7 @@ class Sample:
         }
 
     def _is_by_row(self, value: Any) -> bool:
-        listed = isinstance(value, (list, tuple)) or getattr(value, "shape", ()) != ()
+        listed = isinstance(value, (list, tuple)) or np.ndim(value) > 0
         return listed and count_rows(value) == count_rows(self.X)
 
 

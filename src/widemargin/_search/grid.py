@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from widemargin._core import KERNEL_NAMES, Control
 from widemargin._estimators.base import Estimator
@@ -34,9 +35,7 @@ def default_grid(estimator: Any, sample: Sample) -> dict[str, list[float]]:
     kernel, grid = params.get("kernel", "linear"), {}
     variance, traits = 1.0, Kernel(kernel if kernel in KERNEL_NAMES else "precomputed").traits
     if kernel in KERNEL_NAMES:
-        X = sample.X
-        if prefix and len(estimator.steps) > 1:
-            X = clone(estimator[:-1]).fit_transform(X, sample.y)
+        X = _transformed(estimator, sample.X, sample.y)
         variance = _total_variance(X, weights, kernel == "linear" or traits.translation_invariant)
     spread = 1.0
     if is_regressor(model):
@@ -59,6 +58,16 @@ def default_grid(estimator: Any, sample: Sample) -> dict[str, list[float]]:
     if traits.uses_gamma:
         grid["gamma"] = _steps(1 / variance, -3, 2 if traits.translation_invariant else 0)
     return {prefix + name: values for name, values in grid.items()}
+
+
+def _transformed(estimator: Any, X: Any, y: Any) -> Any:
+    """X as the last step gets it. Samplers are skipped, since they leave the scale as it is."""
+    if not isinstance(estimator, Pipeline):
+        return X
+    for _, step in estimator.steps[:-1]:
+        if hasattr(step, "fit") and not hasattr(step, "fit_resample"):
+            X = make_pipeline(clone(step)).fit_transform(X, y)
+    return _transformed(estimator.steps[-1][1], X, y)
 
 
 def _total_variance(X: Any, weights: Any, about_mean: bool) -> float:

@@ -1,6 +1,5 @@
 """Running one job of a search, on whichever thread, process or machine it is sent to."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -10,13 +9,17 @@ from typing import Any
 
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
-from widemargin._core import Control, thread_count
 from widemargin._model import Classifier
 from widemargin._search import joint
 from widemargin._search.data import Sample, Split, Trial
-from widemargin._search.plan import Job, has_valid_parameters, last_step, runs_to_the_end
+from widemargin._search.plan import (
+    Job,
+    ends_in_ours,
+    has_valid_parameters,
+    last_step,
+    with_last_step,
+)
 from widemargin._search.scoring import NotAScore, Scoring
 from widemargin._search.shared_fits import SharedFits
 from widemargin._training.fit import Fit
@@ -55,14 +58,14 @@ class Runner:
         prefix, model = last_step(job.estimator)
         routed = prefix and sample.fit_params and self.config["enable_metadata_routing"]
         names = {name for name in sample.fit_params if name.startswith(prefix)}
-        return runs_to_the_end(model) and not routed and names <= {f"{prefix}sample_weight"}
+        ours = ends_in_ours(job.estimator) and has_valid_parameters(model)
+        return ours and not routed and names <= {f"{prefix}sample_weight"}
 
     def _run_together(self, job: Job, sample: Sample) -> list[Trial]:
-        control = Control(thread_count(last_step(job.estimator)[1].n_jobs), math.inf, self.poll)
         by_split = [[Trial(one, split.number) for one in job.candidates] for split in job.splits]
         trials, started = list(chain(*by_split)), perf_counter()
         try:
-            shared = SharedFits(job, sample, control)
+            shared = SharedFits(job, sample, self.poll)
             for split, own in zip(job.splits, by_split, strict=True):
                 self._score_path(job, sample, split, shared, own)
         except Exception as error:
@@ -83,7 +86,7 @@ class Runner:
         self, job: Job, sample: Sample, split: Split, shared: SharedFits, trials: list[Trial]
     ) -> None:
         """Take the split's fits from `shared`, and score them."""
-        prefix, model = last_step(job.estimator)
+        model = last_step(job.estimator)[1]
         # Any other scorer may look at anything, so it gets the whole pipeline and the raw rows.
         direct = self.scoring.by_name
 
@@ -101,8 +104,7 @@ class Runner:
             return
         for step, (trial, fit) in enumerate(zip(trials, fits, strict=True)):
             model = shared.estimator(fit, step, split)
-            if prefix and not direct:
-                model = Pipeline([*getattr(shared.head, "steps", []), (prefix[:-2], model)])
+            model = model if direct else with_last_step(shared.head, model)
             self._score(trial, model, part if direct else partial(job.part, sample, split))
 
     def _score_jointly(

@@ -51,7 +51,7 @@ class PathSearchCV(Versioned, GridSearchCV):
 
     Candidates that differ only in C are fitted in ascending order, each from the last solution and
     with the same kernel values. Folds share kernel values too, unless a pipeline or
-    ``gamma="scale"`` makes them differ. Scores are those of separate fits, to within ``tol``.
+    ``gamma="scale"`` makes them differ. Each model is that of a separate fit, to within ``tol``.
 
     Examples
     --------
@@ -125,16 +125,18 @@ class PathSearchCV(Versioned, GridSearchCV):
         """
         check_parameters(type(self).__name__, self._parameters, self.__dict__)
         scoring, scorers = self._scoring()
-        sample, split_params = self._route(X, y, params)
+        sample, split_params = self._route(X, y, dict(params))
         if is_ours(self.estimator):
             sample.check_for(self.estimator, self._reads_objects())
+        grid = default_grid(self.estimator, sample) if self.param_grid is None else self.param_grid
+        if getattr(self, "_skl_callbacks", None):
+            return self._fit_with_callbacks(grid, X, y, params)
         cv = check_cv(self.cv, sample.y, classifier=is_classifier(self.estimator))
         rows = np.arange(count_rows(sample.X))
         splits = [
             Split(number, rows[train], rows[test])
             for number, (train, test) in enumerate(cv.split(sample.X, sample.y, **split_params))
         ]
-        grid = default_grid(self.estimator, sample) if self.param_grid is None else self.param_grid
         candidates = list(ParameterGrid(grid))
         if not (splits and candidates):
             raise ValueError("No fits were performed: cv has no split, or param_grid no candidate.")
@@ -158,6 +160,16 @@ class PathSearchCV(Versioned, GridSearchCV):
             delattr(self, name)
         self.__dict__.update(fitted, cv_results_=results, param_grid_=grid, scorer_=scorers)
         self.multimetric_, self.n_splits_ = metrics is not None, len(splits)
+        return self
+
+    def _fit_with_callbacks(self, grid: Any, X: Any, y: Any, params: dict[str, Any]) -> Self:
+        """Callbacks see each fit begin and end, so this is `GridSearchCV`'s loop, fit by fit."""
+        given, self.param_grid = self.param_grid, grid
+        try:
+            super().fit(X, y, **params)
+        finally:
+            self.param_grid = given
+        self.param_grid_ = grid
         return self
 
     def _scoring(self) -> tuple[Scoring, Any]:

@@ -34,11 +34,26 @@ class Job:
 
 
 def last_step(estimator: Any) -> tuple[str, Any]:
-    """The model that ends a pipeline, and the prefix of its parameters."""
-    if type(estimator) is not Pipeline:
+    """The prefix of the parameters of the model that ends any nested pipelines, and that model."""
+    if not isinstance(estimator, Pipeline):
         return "", estimator
-    name, model = estimator.steps[-1]
-    return f"{name}__", model
+    name, inner = estimator.steps[-1]
+    prefix, model = last_step(inner)
+    return f"{name}__{prefix}", model
+
+
+def with_last_step(estimator: Any, model: Any) -> Any:
+    """The same steps, not copies of them, ending in another model."""
+    if not isinstance(estimator, Pipeline):
+        return model
+    *head, (name, inner) = estimator.steps
+    return Pipeline([*head, (name, with_last_step(inner, model))], memory=estimator.memory)
+
+
+def ends_in_ours(estimator: Any) -> bool:
+    """Through plain pipelines only. A subclass, such as imbalanced-learn's, fits in its own way."""
+    plain = type(estimator) is Pipeline
+    return ends_in_ours(estimator.steps[-1][1]) if plain else is_ours(estimator)
 
 
 def is_ours(model: Any) -> bool:
@@ -57,10 +72,10 @@ def has_valid_parameters(model: Any) -> bool:
     return True
 
 
-def runs_to_the_end(model: Any) -> bool:
-    """Whether no limit cuts its fits short, which would make them depend on their start."""
-    cut_short = isinstance(model, KernelEstimator) and model.max_iter != -1
-    return has_valid_parameters(model) and model.max_time is None and not cut_short
+def _is_limited(model: Any) -> bool:
+    """Whether a limit may cut its fits short. Each then needs its own start, and its own clock."""
+    counted = isinstance(model, KernelEstimator) and model.max_iter != -1
+    return counted or getattr(model, "max_time", None) is not None
 
 
 def has_expensive_kernel(model: Any, X: Any) -> bool:
@@ -91,6 +106,11 @@ def plan_jobs(
     for members in paths:
         members.sort(key=lambda index: candidates[index].get(key, 0))
         shared = clone(estimator).set_params(**clone(candidates[members[0]], safe=False))
+        if _is_limited(last_step(shared)[1]):
+            for index in members:
+                alone = clone(estimator).set_params(**clone(candidates[index], safe=False))
+                jobs += [Job(alone, [index], [], [split]) for split in splits]
+            continue
         path = [candidates[index][key] for index in members] if len(members) > 1 else []
         n_folds = 1
         alike = whole_classes and (in_order or not getattr(shared, "probability", False))

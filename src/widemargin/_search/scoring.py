@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 
 from widemargin._search.data import Sample, Scores
 from widemargin._search.joint import DecisionClassifier
-from widemargin._search.plan import is_ours, last_step
+from widemargin._search.plan import ends_in_ours, last_step
 
 
 class NotAScore(ValueError):
@@ -48,7 +48,7 @@ class Scoring:
 
     def _score(self, model: Any, sample: Sample, warnings: dict[str, Warning]) -> Any:
         params, final = sample.score_params, last_step(model)[1]
-        ours = is_ours(final) or isinstance(final, DecisionClassifier)
+        ours = ends_in_ours(model) or isinstance(final, DecisionClassifier)
         accuracy = self.accuracy and ours and isinstance(final, ClassifierMixin)
         # scikit-learn's checks of the labels take longer than a small fit does.
         if accuracy and not params and type(sample.y) is np.ndarray and sample.y.ndim == 1:

@@ -1,7 +1,7 @@
 """The fits of one job, which share a pipeline's fitted steps, kernel values and starting points."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from widemargin._estimators.inputs import read_weights
 from widemargin._estimators.kernel import SmoEstimator
 from widemargin._model.rows import count_rows
 from widemargin._search.data import Sample, Split
-from widemargin._search.plan import TABLE_FRACTION, Job, last_step
+from widemargin._search.plan import TABLE_FRACTION, Job, last_step, with_last_step
 from widemargin._training.fit import Fit
 
 _MANY_FITS = 8  # from this many fits on, it pays to compute the whole Gram matrix first
@@ -22,17 +22,19 @@ _MANY_FITS = 8  # from this many fits on, it pays to compute the whole Gram matr
 class SharedFits:
     """`fits` yields a `Fit` for each of the job's splits and, within that, each candidate."""
 
-    def __init__(self, job: Job, sample: Sample, control: Control) -> None:
+    def __init__(self, job: Job, sample: Sample, poll: Callable[[float], None] | None) -> None:
         prefix, model = last_step(job.estimator)
         self._job, self._model = job, clone(model)
         train = sample if len(job.splits) > 1 else job.part(sample, job.splits[0], "train")
         X, weights = train.X, train.fit_params.get(f"{prefix}sample_weight")
         self.head: Any = None  # the pipeline's fitted steps before the model
-        if prefix and len(job.estimator.steps) > 1:
-            self.head, given = clone(job.estimator[:-1]), train.fit_params.items()
+        if prefix:
+            self.head = clone(with_last_step(job.estimator, "passthrough"))
+            given = train.fit_params.items()
             params = {name: value for name, value in given if not name.startswith(prefix)}
             X = self.head.fit_transform(X, train.y, **params)
         self.rows: Any = None  # for a kernel SVM, the rows that its fits' `support` indexes
+        control = model._control(poll)
         fit = self._in_one_batch if isinstance(model, SmoEstimator) else self._in_turn
         self.fits: Iterator[Fit[Any]] = fit(X, train.y, weights, control)
 
@@ -65,9 +67,10 @@ class SharedFits:
 
     def _in_turn(self, X: Any, y: Any, weights: Any, control: Control) -> Iterator[Fit[Any]]:
         model, path = self._model, self._job.path
-        train = model._trainer(X, y, weights, control)
         if not path:
-            yield train(control)
+            yield model._train(X, y, weights, control)
+            return
+        train = model._trainer(X, y, weights, control)
         for C in path:
             model.C, model.warm_start = C, True
             yield (fit := train(control))

@@ -6,7 +6,7 @@ norm(x - c)^2 is least for the centroid c with the largest 2 c.x - norm(c)^2.
 import numpy as np
 
 from widemargin._core import Control, Rows
-from widemargin._model import Classifier, LinearModel
+from widemargin._model import LinearModel
 from widemargin._training.certificate import NO_RECORDS
 from widemargin._training.classes import Classes
 from widemargin._training.data import prepare_rows
@@ -36,6 +36,5 @@ def fit_centroids(X: Rows, classes: Classes, control: Control) -> Fit[LinearMode
     if len(totals) == 2:
         coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
     model = LinearModel(coef, intercept - (coef * center).sum(axis=1))
-    if len(totals) > 2:
-        score_absent_classes(model.coef, model.intercept, classes.present)
-    return Fit(Classifier(model, labels.classes, False), NO_RECORDS, centroids=means + center)
+    score_absent_classes(model.coef, model.intercept, classes.present)
+    return classes.classifier(Fit(model, NO_RECORDS, centroids=means + center), False, None)

@@ -28,7 +28,7 @@ NO_RECORDS = np.zeros(0, RECORD)
 # Convex hulls this close, as a fraction of the data's radius, count as touching.
 TOUCHING = 1e-6
 
-_ADVICE = {
+ADVICE = {
     Outcome.OUT_OF_ITERATIONS: "it reached max_iter. Raise max_iter, or scale the features",
     Outcome.OUT_OF_TIME: "it reached max_time. Raise max_time, or scale the features",
     Outcome.STALLED: "it stopped making progress. Scale the features, lower C or raise tol",
@@ -39,7 +39,8 @@ _ADVICE = {
 class FitWarning(NamedTuple):
     """A warning as data. A search reports each `kind` once, however many of its fits gave it.
 
-    The kind "convergence" becomes a ConvergenceWarning, with the estimator's name before its text.
+    A kind that starts with "convergence" becomes a ConvergenceWarning, whose text follows the
+    estimator's name.
     """
 
     kind: str
@@ -90,7 +91,7 @@ def convergence_warnings(records: Array, hard_margin: bool = False) -> tuple[Fit
     worst = failed[np.nan_to_num(failed["gap"]).argmax()]
     outcome = Outcome(worst["outcome"])
     where = f" on {len(failed)} of {len(records)} problems" if len(records) > 1 else ""
-    message = f"did not converge{where} (duality gap {worst['gap']:.3g}): {_ADVICE[outcome]}."
+    message = f"did not converge{where} (duality gap {worst['gap']:.3g}): {ADVICE[outcome]}."
     if outcome == Outcome.ROUNDING_LIMIT and not worst["float64"]:
         message += ' precision="float64" rounds less.'
     if hard_margin:

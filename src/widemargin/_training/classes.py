@@ -14,6 +14,8 @@ from widemargin._training.certificate import FitWarning
 from widemargin._training.fit import Fit, Function
 from widemargin._training.targets import Labels
 
+_CERTAIN = 1000.0  # log-odds whose probabilities round to exactly 1 and 0
+
 
 @dataclass(frozen=True, eq=False)
 class Classes:
@@ -22,6 +24,11 @@ class Classes:
     factors: Array  # class_weight, for each class
     present: Array  # whether each class has any weight
     calibration: Calibration | None  # the folds, if probabilities are wanted
+
+    @property
+    def lone(self) -> bool:
+        """Whether one class has all the weight, as in a bootstrap sample that misses the others."""
+        return bool(np.count_nonzero(self.present) == 1)
 
     def problem_name(self, problem: int, one_vs_one: bool) -> str:
         name, n_classes = self.labels.name, len(self.present)
@@ -34,13 +41,22 @@ class Classes:
         self, fit: Fit[Function], one_vs_one: bool, sigmoids: Array | None
     ) -> Fit[Function]:
         """Turn the fit of a decision function into a classifier's, adding its warnings."""
-        warnings = fit.warnings + (() if self.calibration is None else self.calibration.warnings())
+        warnings = fit.warnings
+        if self.lone:
+            own = int(self.present.argmax())
+            text = (
+                f"Only one class, {self.labels.name(own)}, has any weight after sample_weight and "
+                "class_weight, so the model is a constant that always predicts it."
+            )
+            warnings = (FitWarning("one class", text),)
+            if sigmoids is not None and len(self.present) == 2:
+                sigmoids = np.array([[0.0], [_CERTAIN if own else -_CERTAIN]])
         if len(flat := np.flatnonzero(fit.records["flat"])):
             others = f" (and {len(flat) - 1} more)" if len(flat) > 1 else ""
             text = (
                 f"The optimum for {self.problem_name(int(flat[0]), one_vs_one)}{others} is w = 0: "
                 "no boundary does better than a constant, so margin_ is infinite. Try another "
-                "kernel, other features or class weights."
+                "kernel, other features, class weights or, in NuSVC, a larger nu."
             )
             warnings += (FitWarning("constant", text),)
         model = Classifier(fit.function, self.labels.classes, one_vs_one, self.present, sigmoids)

@@ -8,16 +8,17 @@ dot products equal the kernel wherever one of the two rows is a landmark.
 import math
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from time import monotonic
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from widemargin._core import Array, Control, Matrix
+from widemargin._core import Array, Control, Matrix, Outcome
 from widemargin._model import Classifier, KernelModel, LinearModel
 from widemargin._model.rows import count_rows, take_rows
 from widemargin._training.blas import serial_blas
-from widemargin._training.certificate import RECORD
+from widemargin._training.certificate import RECORD, FitWarning
 from widemargin._training.data import FEW_ROWS
 from widemargin._training.fit import Fit
 from widemargin._training.kernel.space import FeatureSpace
@@ -27,6 +28,11 @@ _TOL_OVER_EPS = 8  # features are stored in float32 only if tol is this many tim
 _LARGE_GRAM = 3000  # with more landmarks than this, the eigensolver is faster on several threads
 _MOST_LANDMARKS = 20_000  # their Gram matrix and its eigenvectors take 10 GB, and most of an hour
 _MANY = 128  # with this many landmarks float32 is worth trying, on a sample of as many rows
+
+# Under max_time:
+_FEW_LANDMARKS = 64  # the first map has at most this many, whatever the limit
+_TIMED_ROWS = 2048  # are mapped to estimate the time that all rows will take
+_SPARE_SECONDS = 0.1  # allowed beyond the limit, so that timing noise does not cut a small map
 
 
 def choose_landmarks(keys: Array, count: int) -> Array:
@@ -66,6 +72,33 @@ class EigenMap:
     eigenvalues: Array
     projection: Array  # for each feature, the factors of the kernel values with the landmarks
     magnitude: float  # of the largest entry of their Gram matrix
+    n_wanted: int = 0  # the landmarks that were asked for, if max_time allowed fewer
+
+    @classmethod
+    def in_time(
+        cls, space: FeatureSpace, landmarks: Array, n_components: int, n_rows: int, control: Control
+    ) -> Self:
+        """The map over as many of the landmarks as leave time to make the features of `n_rows`.
+
+        Neither the eigenvectors nor the features can be cut short. So under a time limit the
+        landmarks are doubled for as long as the last map's times say that the next one will fit.
+        """
+        counts = [len(landmarks)]
+        while counts[-1] > _FEW_LANDMARKS and control.seconds_left() < math.inf:
+            counts.append(counts[-1] // 2)
+        while True:
+            started, count = monotonic(), counts.pop()
+            chosen = landmarks[np.arange(count) * len(landmarks) // count]
+            eigen_map = cls.of(space, chosen, n_components, control)
+            if not counts:
+                return eigen_map
+            solved, sample = monotonic(), eigen_map._sample(_TIMED_ROWS)
+            eigen_map.function(eigen_map.rank, 1.0).decide(sample, control.threads)
+            mapping = (monotonic() - solved) * n_rows / count_rows(sample)
+            growth = 4 if count < n_components else 2  # landmarks times features
+            needed = 8 * (solved - started) + growth * mapping
+            if needed > control.seconds_left() + _SPARE_SECONDS:
+                return replace(eigen_map, n_wanted=len(landmarks))
 
     @classmethod
     def of(cls, space: FeatureSpace, landmarks: Array, n_components: int, control: Control) -> Self:
@@ -122,8 +155,20 @@ class EigenMap:
         model: Any = self._expansion(coef, linear.intercept, tol)
         if isinstance(fit.model, Classifier):
             model = replace(fit.model, function=model)
-        composed: Fit[Any] = replace(fit, model=model, eigenvalues=self.eigenvalues, linear=linear)
-        return composed
+        records, warnings = fit.records.copy(), fit.warnings
+        if self.n_wanted:
+            records["outcome"] = Outcome.OUT_OF_TIME
+            text = (
+                f"used only {len(self.landmarks)} of {self.n_wanted} landmarks, because more would "
+                "have exceeded max_time. Raise max_time, or lower n_components and n_landmarks."
+            )
+            warnings += (FitWarning("convergence of landmarks", text),)
+        composed: Fit[Any] = replace(fit, model=model, records=records, warnings=warnings)
+        return replace(composed, eigenvalues=self.eigenvalues, linear=linear)
+
+    def _sample(self, most: int) -> Any:
+        n_rows = count_rows(self.space.X)
+        return take_rows(self.space.X, np.arange(0, n_rows, -(-n_rows // most)))
 
     def _expansion(self, coef: Array, intercept: Array, allowed: float) -> KernelModel:
         """Sums over the landmarks: in float32, if a sample of rows errs by less than allowed."""
@@ -132,11 +177,10 @@ class EigenMap:
         records["intercept"], records["float64"] = intercept, True
         model = self.space.model(self.landmarks, counts, coef, records)
         in_float64 = replace(model, support=self.support)
-        n_rows = count_rows(self.space.X)
         if not (allowed and self.space.kernel.reads_features and len(self.landmarks) >= _MANY):
             return in_float64
         in_float32 = replace(in_float64, float64=False)
-        sample = take_rows(self.space.X, np.arange(0, n_rows, -(-n_rows // _MANY)))
+        sample = self._sample(_MANY)
         errors = in_float32.decide(sample, 1) - in_float64.decide(sample, 1)
         return in_float32 if np.square(errors).sum(axis=1).mean() < allowed**2 else in_float64
 

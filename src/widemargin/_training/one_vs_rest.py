@@ -18,7 +18,8 @@ class OneVsRest:
     def __init__(self, classes: Classes) -> None:
         self._factors, self._binary = classes.factors, len(classes.factors) == 2
         self.present = np.ones(1, bool) if self._binary else classes.present  # for each output
-        self.outputs = np.flatnonzero(self.present)  # those that have a problem to solve
+        # The outputs that have a problem to solve.
+        self.outputs = np.flatnonzero(self.present & (not classes.lone))
 
     def sides(self, output: Any, C: float) -> tuple[Any, tuple[Any, Any]]:
         """An output's positive class, and (C of the other rows, C of that class's rows).
@@ -34,7 +35,12 @@ class OneVsRest:
 
 
 def score_absent_classes(coef: Array, intercept: Array, present: Array) -> None:
-    """In place, score each class without weight 1 below the others' mean, so that it never wins."""
-    if not present.all():
+    """In place, make sure that a class without weight never wins.
+
+    It scores 1 below the others' mean. If one class has all the weight, the model is a constant.
+    """
+    if np.count_nonzero(present) == 1:
+        coef[:], intercept[:] = 0.0, np.where(present, 1.0, -1.0)[-len(intercept) :]
+    elif not present.all():
         coef[~present] = coef[present].mean(axis=0)
         intercept[~present] = intercept[present].mean() - 1

@@ -41,18 +41,15 @@ class Labels:
             )
 
     def class_weights(self, choice: Mapping[Any, float] | str | None, totals: Array) -> Array:
-        """The factor of each class. Raises ValueError unless two classes keep some weight."""
+        """The factor of each class. Raises ValueError if no class keeps any weight."""
         factors = np.ones(len(totals))
         if isinstance(choice, str):
             mean_total = totals.sum() / np.count_nonzero(totals)
             np.divide(mean_total, totals, out=factors, where=totals > 0)
         elif choice:
             factors = self._look_up(choice)
-        if np.count_nonzero(totals * factors) < 2:
-            raise ValueError(
-                "At least two classes need a weight above zero, "
-                "but sample_weight and class_weight leave one class or none."
-            )
+        if not (totals * factors).any():
+            raise ValueError("Every class has a weight of zero, by class_weight or sample_weight.")
         return factors
 
     def _look_up(self, choice: Mapping[Any, float]) -> Array:

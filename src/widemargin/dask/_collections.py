@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import dask
@@ -24,31 +25,32 @@ def hold_parts(runner: LocalRunner, X: Any, y: Any, sample_weight: Any) -> list[
     """Compute X, y and the weights, cut at the same rows, and keep them on the workers."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    X = _with_whole_rows(X)
-    columns = {"y": y}
+    wholes = {"X": _with_whole_rows(X), "y": _as_collection(y)}
     if sample_weight is not None and np.ndim(sample_weight) > 0:
-        columns["sample_weight"] = sample_weight
-    columns = {name: _as_collection(column) for name, column in columns.items()}
-    if not all(_pairs_up(column, X) for column in columns.values()):
-        X = X if _is_known(X) else X.persist()
-        sizes = _count_sizes(runner, X)
-        columns = {name: _cut(runner, name, column, sizes) for name, column in columns.items()}
+        wholes["sample_weight"] = _as_collection(sample_weight)
+    blocks = {name: _blocks(whole) for name, whole in wholes.items()}
     # In one graph, so that what the three have in common is computed once.
-    held = runner.hold([block for whole in (X, *columns.values()) for block in _blocks(whole)])
-    n = X.npartitions
-    weights = held[2 * n :] or [sample_weight] * n
-    return list(map(Part, held[:n], held[n : 2 * n], weights))
+    computed = iter(runner.hold([block for own in blocks.values() for block in own]))
+    held = {name: list(islice(computed, len(own))) for name, own in blocks.items()}
+    for name in list(wholes)[1:]:
+        if not _pairs_up(wholes[name], wholes["X"]):
+            held[name] = _cut_like(runner, name, held[name], held["X"])
+    weights = held.get("sample_weight", [sample_weight] * len(held["X"]))
+    return list(map(Part, held["X"], held["y"], weights))
 
 
 def map_rows(function: Callable[..., Array], model: Any, X: Any, example: Array) -> Any:
     """The lazy array of function(block, number, model, example[:0]), with rows like `example`."""
     model = dask.delayed(model, traverse=False)  # once in the graph, not once for each block
     X, meta = _with_whole_rows(X), example[:0]
-    blocks = [
-        dask.delayed(function)(block, number, model, meta)
-        for number, block in enumerate(_blocks(X))
-    ]
-    return _stack(blocks, _sizes(X), meta)
+    task = dask.delayed(function)
+    results = (task(block, number, model, meta) for number, block in enumerate(_blocks(X)))
+    return da.concatenate(
+        [
+            da.from_delayed(result, (size, *meta.shape[1:]), meta=meta)
+            for result, size in zip(results, _sizes(X), strict=True)
+        ]
+    )
 
 
 def _with_whole_rows(X: Any) -> Any:
@@ -71,7 +73,9 @@ def _as_collection(column: Any) -> Any:
 def _blocks(whole: Any) -> list[Any]:
     if isinstance(whole, da.Array):
         return list(whole.to_delayed(optimize_graph=False).ravel())
-    return whole.to_delayed()
+    # Optimising a frame would merge its Parquet files, by a factor that depends on the columns
+    # read, and could shuffle X and y apart.
+    return whole.to_delayed(optimize_graph=False)
 
 
 def _sizes(whole: Any) -> tuple[Any, ...]:
@@ -89,28 +93,21 @@ def _pairs_up(column: Any, X: Any) -> bool:
     return column.npartitions == X.npartitions and not _is_known(column)
 
 
-def _count_sizes(runner: LocalRunner, whole: Any) -> tuple[int, ...]:
-    if _is_known(whole):
-        return _sizes(whole)
-    calls = [Call((block,)) for block in runner.hold(_blocks(whole))]
-    return tuple(shape[0] for shape in runner.fetch(runner.run(np.shape, calls)))
+def _cut_like(runner: LocalRunner, name: str, column: list[Held], X: list[Held]) -> list[Held]:
+    """The column's rows, in blocks as long as those of X."""
+    shapes = runner.fetch(runner.run(np.shape, [Call((block,)) for block in (*X, *column)]))
+    sizes = [shape[0] for shape in shapes]
+    wanted, own = np.cumsum([0, *sizes[: len(X)]]), np.cumsum([0, *sizes[len(X) :]])
+    if wanted[-1] != own[-1]:
+        raise ValueError(f"X has {wanted[-1]} rows, but {name} has {own[-1]}.")
+    calls = []
+    for start, stop in pairwise(wanted.tolist()):
+        first = int(own[:-1].searchsorted(start, "right")) - 1
+        end = max(first + 1, int(own.searchsorted(stop)))
+        calls.append(Call((column[first:end], start - int(own[first]), stop - start)))
+    return runner.run(_join, calls)
 
 
-def _cut(runner: LocalRunner, name: str, column: Any, sizes: tuple[int, ...]) -> Any:
-    column = column if _is_known(column) else column.persist()
-    own = _count_sizes(runner, column)
-    if sum(own) != sum(sizes):
-        raise ValueError(f"X has {sum(sizes)} rows, but {name} has {sum(own)}.")
-    if own == sizes:
-        return column
-    blocks = [dask.delayed(np.asarray)(block) for block in _blocks(column)]
-    return _stack(blocks, own, np.empty((0, *column.shape[1:]))).rechunk({0: sizes})
-
-
-def _stack(blocks: list[Any], sizes: tuple[Any, ...], meta: Array) -> Any:
-    return da.concatenate(
-        [
-            da.from_delayed(block, (size, *meta.shape[1:]), meta=meta)
-            for block, size in zip(blocks, sizes, strict=True)
-        ]
-    )
+def _join(blocks: list[Any], skipped: int, n_rows: int) -> Array:
+    head, *rest = map(np.asarray, blocks)
+    return np.concatenate([head[skipped : skipped + n_rows], *rest])[:n_rows]

@@ -175,8 +175,12 @@ class NystroemSVC(_ClassifierOnBlocks, local.NystroemSVC):
         space = FeatureSpace(
             rows, weights, self._kernel(), gamma, self.precision, control, self._origin_matters
         )
-        eigen_map = EigenMap.of(space, np.arange(len(landmarks)), int(self.n_components), control)
-        eigen_map = replace(eigen_map, support=landmarks)
+        # Every worker thread maps its part of the rows about as fast as one thread does here.
+        workers = set(dataset.runner.holders([part.X for part in dataset.parts]))
+        n_rows = dataset.n_rows * control.threads // sum(worker.threads for worker in workers)
+        stage, among = next(control.split([3, 1])), np.arange(len(landmarks))
+        eigen_map = EigenMap.in_time(space, among, int(self.n_components), n_rows, stage)
+        eigen_map = replace(eigen_map, support=landmarks[eigen_map.landmarks])
 
         parts = map_parts(dataset, *eigen_map.for_solver(dataset.n_rows, self.tol))
         dataset.parts.clear()  # so that Dask may drop the rows

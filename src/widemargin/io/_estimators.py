@@ -20,7 +20,7 @@ from widemargin._model import KernelModel, LinearModel
 from widemargin.io._coding import ColumnCoder, count_coding_steps, to_coding
 
 # Fitted attributes that are not saved, because loading derives them from the model.
-_DERIVED = {"n_features_in_", "feature_names_in_", "classes_", "coef_", "intercept_"}
+_DERIVED = {"n_features_in_", "feature_names_in_", "classes_", "coef_", "intercept_", "offset_"}
 _DERIVED_FOR_KERNELS = {"support_", "support_vectors_", "n_support_", "dual_coef_", "gamma_"}
 
 
@@ -101,7 +101,7 @@ def _to_step(name: str | None, estimator: Any) -> Step:
                 'a model file holds no code. Use kernel="precomputed", or pickle the estimator.'
             )
     attributes = _own_attributes(vars(estimator), estimator)
-    if sparse.issparse(getattr(estimator, "support_vectors_", None)):
+    if getattr(estimator, "_sparse", False):
         attributes["sparse_fit"] = True
     parameters = {key: _plain(value) for key, value in estimator.get_params().items()}
     linear = isinstance(function, LinearModel)  # its coef_ may be assigned, without any fit

@@ -6,7 +6,7 @@ import numpy as np
 
 from widemargin._core import Control, Outcome, SmoSettings
 from widemargin._model import KernelModel
-from widemargin._training.certificate import convergence_warnings
+from widemargin._training.certificate import convergence_warnings, inseparable
 from widemargin._training.classes import Classes
 from widemargin._training.fit import Fit
 from widemargin._training.kernel.formulations import HardMargin, Separation, SoftMargin
@@ -41,11 +41,11 @@ def fit_one_vs_one(
         for step in steps or [formulation]:
             fit, sigmoids = next(fits), None
             if len(collapsed := np.flatnonzero(fit.records["outcome"] == Outcome.COLLAPSED)):
-                raise step.collapse_error(classes.problem_name(collapsed[0], one_vs_one=True))
+                raise inseparable(classes.problem_name(collapsed[0], one_vs_one=True))
+            warnings = convergence_warnings(fit.records, isinstance(step, HardMargin))
             if (calibration := classes.calibration) is not None:
                 weightings, stage = calibration.weightings(weights), next(stages, control)
                 held_out = fit_pairs(space, labels, weightings, step, settings, stage, fit.function)
-                models = [own.function for own in (fit, *held_out)]
-                sigmoids = calibration.pair_sigmoids(models, space.X, control.threads)
-            warnings = convergence_warnings(fit.records, isinstance(step, HardMargin))
+                sigmoids, more = calibration.sigmoids([fit, *held_out], space.X, True, control)
+                warnings += more
             yield classes.classifier(Fit(fit.model, fit.records, warnings), True, sigmoids)

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from widemargin._core import Array, Outcome
-from widemargin._training.certificate import RECORD, TOUCHING, certify, inseparable, is_flat
+from widemargin._training.certificate import RECORD, TOUCHING, certify, is_flat
 from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.space import FeatureSpace
 from widemargin._training.kernel.starts import balanced, scaled
@@ -46,9 +46,6 @@ class Separation(Formulation):
 
     def check_classes(self, labels: Labels, weights: Array) -> None:
         """Raise ValueError if some pair of classes has no feasible point."""
-
-    def collapse_error(self, subject: str) -> ValueError:
-        return inseparable(subject)
 
 
 @dataclass(frozen=True)
@@ -148,11 +145,17 @@ class NuSVC(_NearestPoints):
     def size(self, space: FeatureSpace) -> float:
         return math.sqrt(space.spread)  # reduced hulls do not reach out to outliers
 
-    def collapse_error(self, subject: str) -> ValueError:
-        return ValueError(
-            f"With nu={self.nu} the optimum for {subject} is w = 0, which classifies nothing: "
-            "they overlap more than nu allows, so raise nu."
-        )
+    def read(
+        self, batch: Batch, space: FeatureSpace, dual: Dual, reports: Array
+    ) -> tuple[Array, Array]:
+        coef, records = super().read(batch, space, dual, reports)
+        # Where the reduced hulls touch, the optimum is w = 0. As in SVC, the heavier side wins.
+        if (flat := records["outcome"] == Outcome.COLLAPSED).any():
+            records["intercept"][flat] = np.sign(batch.sums(batch.targets * batch.weights))[flat]
+            records["outcome"][flat], records["flat"] = Outcome.CONVERGED, flat
+            for name in ("objective", "bound", "gap"):
+                records[name][flat] = 0.0
+        return coef, records
 
 
 class HardMargin(_NearestPoints):

@@ -37,7 +37,7 @@ def fit_pairs(
     guesses = None if previous is None else previous.coefficients_by_row(len(labels.codes))
     records = np.zeros(layout.solvable.shape, RECORD)
     records["intercept"] = layout.absent_class_intercepts
-    found = []
+    found = [(*np.empty((3, 0), np.int64), np.empty(0))]
     chunks = list(layout.chunks())
     for (pairs, models), stage in zip(
         chunks, control.split([len(pairs) for pairs, _ in chunks]), strict=True
@@ -56,9 +56,7 @@ def fit_pairs(
         rows = batch.rows[entries]
         found.append((models[problems], rows, layout.slots(rows, pairs[problems]), coef[entries]))
 
-    models, *columns = (
-        found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
-    )
+    models, *columns = map(np.concatenate, zip(*found, strict=True))
     ends = [0, len(models)]
     if len(weightings) > 1:
         order = models.argsort(kind="stable")

@@ -1,6 +1,7 @@
 """Linear classification: one class against the rest, or all at once as Crammer and Singer do."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -34,12 +35,15 @@ def fit_linear_classifier(
     start: LinearStart | None = None,
 ) -> Fit[LinearModel]:
     """A row of coefficients for each class, or one row for two classes."""
+    train: Callable[..., Fit[LinearModel]]
     train = _fit_jointly if settings.loss == "crammer_singer" else _fit_against_rest
+    train = _fit_constant if classes.lone else train
     problems, calibration = OneVsRest(classes), classes.calibration
     start = solve.usable_start(start, len(problems.present), data.n_features)
     stages = control.split([1] if calibration is None else [N_FOLDS] + [1] * N_FOLDS)
     fit = train(data, classes, C, settings, next(stages), start)
     sigmoids = problems.logistic_sigmoids() if settings.loss == "logistic" else None
+    warnings = convergence_warnings(fit.records, math.isinf(C))
     if calibration is not None:
         assert isinstance(data, TrainingRows)
         settings, start = replace(settings, keep_duals=False), LinearStart(fit.function)
@@ -47,10 +51,17 @@ def fit_linear_classifier(
             train(data, replace(classes, weights=weights), C, settings, stage, start)
             for weights, stage in zip(calibration.weightings(classes.weights), stages, strict=True)
         ]
-        models = [own.function for own in (fit, *folds)]
-        sigmoids = calibration.rest_sigmoids(models, data.X, control.threads)
-    fit = replace(fit, warnings=convergence_warnings(fit.records, math.isinf(C)))
-    return classes.classifier(fit, False, sigmoids)
+        sigmoids, more = calibration.sigmoids([fit, *folds], data.X, False, control)
+        warnings += more
+    return classes.classifier(replace(fit, warnings=warnings), False, sigmoids)
+
+
+def _fit_constant(data: LinearRows, classes: Classes, *_: object) -> Fit[LinearModel]:
+    n_outputs = len(OneVsRest(classes).present)
+    model = LinearModel(np.zeros((n_outputs, data.n_features)), np.zeros(n_outputs))
+    score_absent_classes(model.coef, model.intercept, classes.present)
+    duals = sparse.csr_array((n_outputs, len(classes.weights)))
+    return Fit(model, np.zeros(n_outputs, RECORD), duals=duals)
 
 
 def _fit_against_rest(
@@ -87,7 +98,7 @@ def _fit_against_rest(
     if settings.free_intercept and not settings.l1 and math.isfinite(C):
         _detect_constants(data, classes, C, settings.loss, coef, records)
     model = solve.as_model(data, settings, coef)
-    score_absent_classes(model.coef, model.intercept, split.present)
+    score_absent_classes(model.coef, model.intercept, classes.present)
     duals = _with_absent(sparse.vstack(kept), split.present) if kept else None
     return Fit(model, records, duals=duals)
 

@@ -40,7 +40,7 @@ def fit_logistic(
             records[output : output + 1] = problem.solve(stage)
         coef[output] = problem.coef
 
-    score_absent_classes(coef, records["intercept"], problems.present)
+    score_absent_classes(coef, records["intercept"], classes.present)
     kept = coef.any(axis=0)
     model = space.model(cache.rows[kept], np.array([kept.sum()]), coef[:, kept], records)
     fit = Fit(model, records, convergence_warnings(records))
