@@ -18,7 +18,7 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --max
 INSTALL := DIST_EXTRA_CONFIG=$(VENV)/build.cfg $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
 
 .PHONY: demo quick test lint pytest native oldest portability packaging ecosystem workflows
-.PHONY: gpu compare stress fuzz format clean
+.PHONY: gpu docs compare stress fuzz format clean
 
 demo: $(VENV)/built
 	@echo "== Running examples/quickstart.py"
@@ -49,6 +49,12 @@ pytest: $(VENV)/built-with-tools
 native:
 	@echo "== Building and running the C tests under the sanitizers (about two minutes)"
 	@$(NATIVE) FLAVOUR=sanitize
+
+docs: $(VENV)/built-with-docs
+	@echo "== Building the manual in build/site. Any warning, such as a broken link, is an error"
+	@rm -rf docs/generated build/site
+	@$(BIN)/sphinx-build --quiet --fail-on-warning --doctree-dir build/site/.doctrees docs build/site
+	@echo "Open build/site/index.html"
 
 oldest:
 	@echo "== Running the Python tests with the oldest version of each dependency"
@@ -117,4 +123,9 @@ $(VENV)/built: $(BUILD_INPUTS) | $(VENV)/build.cfg
 $(VENV)/built-with-tools: $(BUILD_INPUTS) | $(VENV)/build.cfg
 	@echo "== Installing the test tools and compiling the C core (about two minutes, the first time)"
 	@$(INSTALL) --editable ".[dev]"
+	@touch $@ $(VENV)/built
+
+$(VENV)/built-with-docs: $(BUILD_INPUTS) | $(VENV)/build.cfg
+	@echo "== Installing Sphinx and compiling the C core"
+	@$(INSTALL) --editable ".[docs]"
 	@touch $@ $(VENV)/built

@@ -1,4 +1,4 @@
-"""Races widemargin against its peers. With no section named: all of them, then the page."""
+"""Races widemargin against its peers. With no section named: all of them, then the pages."""
 
 import argparse
 import os
@@ -20,7 +20,7 @@ from . import (
     threads,
 )
 from .modes import SKIP_SLOW, TRIAL, is_on
-from .page import tables_text, targets_text, write_page
+from .page import tables_text, targets_text, write_pages
 from .results import Row, Table
 from .timing import THREADS, isolated
 
@@ -44,6 +44,17 @@ SECTIONS = {
     "large": growth.LARGE,
     "heavy": growth.HEAVY,
 }
+# The page of the manual that holds each section's tables. The rest go on "other".
+PAGE_OF = {
+    section: page
+    for page, sections in {
+        "everyday": "everyday held-out small",
+        "kernel": "kernel hard fashion",
+        "linear": "linear multiclass formulations",
+        "scale": "threads cluster memory growth large heavy",
+    }.items()
+    for section in sections.split()
+}
 CAVEATS = {
     SKIP_SLOW: "This race used `--skip-slow`, which runs only the peers known to lead a case, or "
     "nearly (`benchmarks/leaders.py`). In the kernel tables, a dash marks a peer left out. In the "
@@ -63,7 +74,7 @@ def main() -> None:
     add("--skip-slow", action="store_true", help="leave out peers known to trail by far")
     add("--trial", action="store_true", help="check that it all runs, on a fraction of the rows")
     add("--results", type=Path, metavar="FILE", help="default: .benchmarks/race.json")
-    add("--page", type=Path, metavar="FILE", help="default: docs/performance.md")
+    add("--pages", type=Path, metavar="FOLDER", help="where to write docs/; default: the project")
     options = parser.parse_intermixed_args()
     names = options.sections or [*SECTIONS, "page"]
     if unknown := set(names) - {*SECTIONS, "page"}:
@@ -79,12 +90,12 @@ def main() -> None:
     if options.k and not chosen:
         parser.error("no case matches -k")
     results = options.results or ROOT / f".benchmarks/{'trial' if options.trial else 'race'}.json"
-    page = results.with_suffix(".md") if options.trial else ROOT / "docs/performance.md"
+    root = options.pages or (results.with_suffix("") if options.trial else ROOT)
 
     _level_the_field(options)
     failed = _race(chosen, results, options.resume) if chosen else []
     if "page" in names:
-        _publish(record.read(results), options.page or page)
+        _publish(record.read(results), root)
     if failed:
         sys.exit("Failed: " + "; ".join(f"{name}: {case}" for name, case in failed))
 
@@ -119,7 +130,8 @@ def _race(chosen: Chosen, results: Path, resume: bool) -> Chosen:
             print(f"{name}: {case} took {runs[case]['took']:.0f} s", file=sys.stderr)
         record.write(results, saved)
     tables = _tables(saved, chosen)
-    print(tables_text(tables), targets_text(tables), sep="\n\n")
+    targets = [target for table in tables for target in table.targets]
+    print(tables_text(tables), targets_text(targets), sep="\n\n")
     return failed
 
 
@@ -132,7 +144,7 @@ def _tables(saved: record.Record, chosen: Chosen) -> list[Table]:
     return tables
 
 
-def _publish(saved: record.Record, page: Path) -> None:
+def _publish(saved: record.Record, root: Path) -> None:
     everything = [(name, case) for name, section in SECTIONS.items() for case in section.cases]
     runs = [saved[name][case] for name, case in everything if case in saved.get(name, {})]
     if not runs:
@@ -141,8 +153,12 @@ def _publish(saved: record.Record, page: Path) -> None:
     for name, section in SECTIONS.items():
         if missing := section.cases.keys() - saved.get(name, {}).keys():
             caveats.append(f"**Not run:** {len(missing)} of {len(section.cases)} `{name}` cases.")
-    write_page(page, _tables(saved, everything), [run["settings"] for run in runs], caveats)
-    print(f"Wrote {page}", file=sys.stderr)
+    tables: dict[str, list[Table]] = {}
+    for name, section in SECTIONS.items():
+        found = _tables(saved, [(name, case) for case in section.cases])
+        tables.setdefault(PAGE_OF.get(name, "other"), []).extend(found)
+    write_pages(root, tables, [run["settings"] for run in runs], caveats)
+    print(f"Wrote {root / 'docs/performance.md'} and the pages behind it", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
-"""Tables as Markdown, the chart, and the page that holds them."""
+"""Tables as Markdown, the chart, and the manual's pages that hold them."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from string import Template
 from textwrap import fill
@@ -8,7 +10,25 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from .data import SOURCES
-from .results import Row, Table, markdown, times
+from .results import Row, Table, Target, markdown, times
+
+# The targets that the README and the performance page lead with, in a user's words.
+HEADLINE = {
+    "Everyday fits": "Everyday tables, of up to a few thousand rows: fit and predict",
+    "Held-out tables": "The same, on tables that we never tuned on",
+    "Kernel fit": "Kernel fits of 10,000 to 60,000 rows",
+    "Kernel prediction": "Their predictions",
+    "Linear fit": "Linear fits of up to 100,000 rows",
+    "`PathSearchCV` against scikit-learn's search": "A grid search, against scikit-learn's",
+}
+PAGES = {
+    "everyday": "Everyday fits and fixed costs",
+    "kernel": "Kernel models",
+    "linear": "Linear models",
+    "scale": "Threads, clusters, memory and growth",
+    "other": "Searches and other models",
+}
+README_TABLE = re.compile(r"(<!-- speed[^>]*-->\n\n).*?(\n\n<!-- /speed -->)", re.DOTALL)
 
 
 def tables_text(tables: list[Table]) -> str:
@@ -18,35 +38,63 @@ def tables_text(tables: list[Table]) -> str:
     )
 
 
-def targets_text(tables: list[Table]) -> str:
-    rows = [
-        [target.work, target.goal, target.measured, "met" if target.met else "**missed**"]
-        for table in tables
-        for target in table.targets
-    ]
+def targets_text(targets: Iterable[Target]) -> str:
+    rows = [[t.work, t.goal, t.measured, "met" if t.met else "**missed**"] for t in targets]
     return markdown(["Work", "Target", "Measured", "Verdict"], rows)
 
 
-def write_page(path: Path, tables: list[Table], settings: list[Row], caveats: list[str]) -> None:
-    """`settings` are those of every case's run; where they differ, the page lists them all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    chart = path.with_suffix(".svg")
-    panels = [table for table in tables if table.speedups]
-    if panels:
-        _draw(panels, chart)
+def write_pages(
+    root: Path, tables: dict[str, list[Table]], settings: list[Row], caveats: list[str]
+) -> None:
+    """Writes under `root`/docs, and in its README. `tables` are listed by the keys of PAGES.
+
+    `settings` are those of every case's run. Where they differ, the method lists them all.
+    """
+    docs, readme = root / "docs", root / "README.md"
+    everything = [table for name in PAGES for table in tables.get(name, [])]
+    targets = {target.work: target for table in everything for target in table.targets}
+    rows = [[words, targets[work].measured] for work, words in HEADLINE.items() if work in targets]
+    headline = markdown(["Work", "Speed-up on two cores"], rows)
+    if readme.exists():
+        readme.write_text(README_TABLE.sub(rf"\1{headline}\2", readme.read_text("utf-8")), "utf-8")
+
+    written = {name: title for name, title in PAGES.items() if tables.get(name)}
+    for name, title in written.items():
+        own = targets_text(target for table in tables[name] for target in table.targets)
+        lead = (
+            "[The method](method.md) says how these were measured. Over several cases, a figure is"
+        )
+        text = f"# {title}\n\n{lead}\nthe geometric mean of the speed-ups.\n\n{own}\n\n"
+        _write(docs / "benchmarks" / f"{name}.md", text + tables_text(tables[name]) + "\n")
     facts = [[key, "; ".join(sorted({run[key] for run in settings}))] for key in settings[0]]
-    text = Template(Path(__file__).with_name("page.md").read_text("utf-8")).substitute(
-        chart=f"![Speed-up over the fastest peer, case by case]({chart.name})" if panels else "",
-        targets=targets_text(tables),
+    credits = [[f"[{name}]({source.home})", source.credit] for name, source in SOURCES.items()]
+    method = _template("method.md").substitute(
         settings=markdown(["Measured with", ""], facts),
         caveats="".join(fill(f"- {text}", 100, subsequent_indent="  ") + "\n" for text in caveats),
-        tables=tables_text(tables),
-        credits=markdown(
-            ["Set", "Credit"],
-            [[f"[{name}]({source.home})", source.credit] for name, source in SOURCES.items()],
-        ),
+        credits=markdown(["Set", "Credit"], credits),
     )
-    path.write_text(text, "utf-8")
+    _write(docs / "benchmarks" / "method.md", method)
+
+    if panels := [table for table in everything if table.speedups]:
+        _draw(panels, docs / "performance.svg")
+    links = written | {"method": "Method and data, and how to run the benchmarks"}
+    overview = _template("performance.md").substitute(
+        headline=headline,
+        chart="![Speed-up over the fastest peer, case by case](performance.svg)" if panels else "",
+        misses=targets_text(target for target in targets.values() if not target.met),
+        contents="\n".join(f"- [{title}](benchmarks/{name}.md)" for name, title in links.items()),
+    )
+    _write(docs / "performance.md", overview)
+
+
+def _template(name: str) -> Template:
+    return Template((Path(__file__).with_name("pages") / name).read_text("utf-8"))
+
+
+def _write(path: Path, text: str) -> None:
+    note = "<!-- Written by `python -m benchmarks`: edit benchmarks/, not this page. -->"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text.replace("\n\n", f"\n\n{note}\n\n", 1), "utf-8")
 
 
 def _draw(panels: list[Table], path: Path) -> None:

@@ -48,6 +48,16 @@ jobs:
           sudo apt-get install --yes clang libomp-dev gcc-aarch64-linux-gnu qemu-user gcc-mingw-w64-x86-64 wine
       - run: make portability
 
+  docs:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: make docs
+
   packaging:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
