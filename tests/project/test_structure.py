@@ -14,7 +14,7 @@ import widemargin
 PACKAGE = Path(widemargin.__file__).parent
 # From the top down. Each may use itself and those below it.
 PYTHON_LAYERS = [
-    {"__init__", "__main__", "_cli", "plot", "dask", "io"},
+    {"__init__", "__main__", "_cli", "plot", "dask", "io", "onnx"},
     {"_search"},
     {"_estimators"},
     {"_formats"},
@@ -31,6 +31,7 @@ PUBLIC = {
     "NystroemSVC NystroemSVR PathSearchCV patch_sklearn unpatch_sklearn",
     "widemargin.dask": "LinearSVC LinearSVR NystroemSVC",
     "widemargin.io": "load_svmlight dump_svmlight save_model load_model load_predictor",
+    "widemargin.onnx": "",
     "widemargin.plot": "decision_boundary feature_space search",
 }
 

@@ -157,7 +157,7 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--tune", action="store_true", help="choose C (or nu) and gamma by cross-validation")
     add("--folds", type=int, default=5, metavar="N", help="for --tune (default: 5)")
     add("--scoring", metavar="NAME", help="for --tune: a scorer of scikit-learn's, such as roc_auc")
-    formats = ["widemargin", "libsvm", "liblinear"]
+    formats = ["widemargin", "libsvm", "liblinear", "onnx"]
     add("--model-format", choices=formats, default=formats[0], help="(default: widemargin)")
     _running_options(parser)
 

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib import import_module
 from time import monotonic
 from typing import Any
 
@@ -116,6 +117,10 @@ def _check_options(options: Namespace, kind: str) -> None:
         raise ValueError("--max-categories must be at least 2.")
     if options.folds < 2:
         raise ValueError("--folds must be at least 2.")
+    if options.model_format == "onnx":
+        import_module("widemargin._formats.onnx")  # so that a missing extra costs no fit
+    elif extension(options.model) == ".onnx":
+        tell(f"warning: {options.model} will not be an ONNX file without --model-format onnx.")
     format = _TEXT_FORMATS.get(options.model_format)
     if format and options.scale:
         format.refuse("the scaling of --scale")

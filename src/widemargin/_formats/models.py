@@ -12,7 +12,7 @@ from widemargin._formats.saved import SavedModel
 from widemargin._formats.schema import from_document, to_document
 from widemargin._formats.streams import File, Rewound, name_of, reading, writing
 
-FORMATS = ("widemargin", "libsvm", "liblinear")
+FORMATS = ("widemargin", "libsvm", "liblinear", "onnx")
 _TEXT_READERS = {b"svm_type": read_libsvm, b"solver_type": read_liblinear}
 
 
@@ -63,6 +63,10 @@ def write_model(saved: SavedModel, file: File, format: str) -> None:
     with writing(file) as stream:
         if format == "widemargin":
             container.write_document(stream, to_document(saved))
+        elif format == "onnx":
+            from widemargin._formats.onnx.write import write_onnx  # an optional dependency
+
+            write_onnx(stream, saved)
         else:
             (write_libsvm if format == "libsvm" else write_liblinear)(stream, saved)
 
@@ -70,6 +74,8 @@ def write_model(saved: SavedModel, file: File, format: str) -> None:
 def _why_not_a_model(start: bytes) -> str:
     if container.MAGIC.startswith(start):
         return "the file is truncated" if start else "the file is empty"
+    if start.startswith(b"\x08") and b"widemargin" in start:
+        return "this is an ONNX export, which only an ONNX runtime reads"
     if container.MAGIC[1:11] in start[:16]:
         return "the file is damaged, as if it had been copied as text"
     if start.startswith(b"\x80"):

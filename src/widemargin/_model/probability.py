@@ -6,7 +6,7 @@ from widemargin._core import Array
 from widemargin._model.pairs import class_pairs
 
 # Pairwise certainty is capped, as in LIBSVM, so that coupling has a single solution.
-_LEAST_PAIRWISE = 1e-7
+LEAST_PAIRWISE = 1e-7
 
 
 def log_sigmoid(log_odds: Array) -> Array:
@@ -32,7 +32,7 @@ def couple_pairs(log_odds: Array, present: Array) -> Array:
     """
     n_rows, n_classes = len(log_odds), len(present)
     positive, negative = class_pairs(n_classes)
-    wins = np.clip(np.exp(log_sigmoid(log_odds)), _LEAST_PAIRWISE, 1 - _LEAST_PAIRWISE)
+    wins = np.clip(np.exp(log_sigmoid(log_odds)), LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
     r = np.zeros((n_rows, n_classes, n_classes))
     r[:, positive, negative], r[:, negative, positive] = wins, 1 - wins
     if not present.all():

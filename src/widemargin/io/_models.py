@@ -18,8 +18,9 @@ def save_model(estimator: Any, path: File, format: str = "widemargin") -> None:
         whose best estimator is saved.
     path : path or file object
         A path is replaced atomically, and compressed if it ends in ``.gz``, ``.bz2`` or ``.xz``.
-    format : "widemargin", "libsvm" or "liblinear"
-        The last two hold no scaling, text labels or column names.
+    format : "widemargin", "libsvm", "liblinear" or "onnx"
+        LIBSVM's and LIBLINEAR's hold no scaling, text labels or column names. ONNX holds the whole
+        model for other programs, and cannot be loaded again. It needs ``widemargin[onnx]``.
 
     Raises
     ------
