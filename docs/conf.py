@@ -24,7 +24,7 @@ napoleon_use_ivar = True
 
 def skip_member(app, what, name, member, skip, options):
     """Leaves out what scikit-learn documents, and attributes, which a class's own text lists."""
-    if what == "class":
+    if what == "class" and not inspect.isclass(member):
         ours = inspect.isroutine(member) and member.__module__.startswith("widemargin")
         return skip or not ours or name.endswith("_request")
     return None
