@@ -31,7 +31,7 @@ class Replay:
     seconds: float  # on one thread
     serial: float  # the part of it in which no second thread has anything to do
     predicted: float  # on the planned threads
-    lanes: int = 1  # problems at once, in the longest call
+    concurrent: int = 1  # problems at once, in the longest call
     phases: str = ""
 
 
@@ -62,9 +62,9 @@ def traced_fit(name: str, threads: int) -> None:
     )
 
 
-def makespan(durations: Iterable[float], lanes: int) -> float:
-    """Each lane takes the next task as soon as it is free."""
-    ends = [0.0] * lanes
+def makespan(durations: Iterable[float], concurrent: int) -> float:
+    """Each worker takes the next task as soon as it is free."""
+    ends = [0.0] * concurrent
     for seconds in durations:
         heapq.heapreplace(ends, ends[0] + seconds)
     return max(ends)
@@ -76,19 +76,19 @@ def replay(trace: str) -> Replay:
     found, longest = Replay(float(seconds), float(seconds), float(seconds), phases=phases), 0.0
     for call in calls.split("call ")[1:]:
         header, *lines = call.splitlines()
-        threads, lanes = map(int, header.split())
+        threads, concurrent = map(int, header.split())
         tasks = [[*map(float, line.split()[1:])] for line in lines]
         work = sum(task[0] for task in tasks)
         found.predicted += (
-            makespan((own - loops + shared for own, loops, shared in tasks), lanes) - work
+            makespan((own - loops + shared for own, loops, shared in tasks), concurrent) - work
         )
         if threads > 1:
-            # With several lanes, only what the longest task does alone beyond the others is serial.
+            # Of concurrent tasks, only what the longest does alone beyond the others is serial.
             alone = max((own - loops - (work - own) for own, loops, _ in tasks), default=0)
             outside_loops = sum(own - loops for own, loops, _ in tasks)
-            found.serial -= work - (outside_loops if lanes == 1 else max(alone, 0))
+            found.serial -= work - (outside_loops if concurrent == 1 else max(alone, 0))
         if work > longest:
-            found.lanes, longest = lanes, work
+            found.concurrent, longest = concurrent, work
     return found
 
 
@@ -116,7 +116,7 @@ def main() -> None:
         amdahl = 1 / (share + (1 - share) / THREADS[0])
         cells = [name, duration(runs[0].seconds), runs[0].phases, f"{share:.1%}", times(amdahl)]
         for run in runs:
-            cells += [str(run.lanes), times(run.seconds / run.predicted)]
+            cells += [str(run.concurrent), times(run.seconds / run.predicted)]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

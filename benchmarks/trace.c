@@ -1,8 +1,8 @@
 /* Records how the core would divide its work among threads, while running it all on one.
  *
  * scaling.py links this into a copy of the core, in front of the team's two entry points (the
- * linker's --wrap). For each call it prints a line with the threads and lanes asked for, then a
- * line for each task. Times are CPU seconds. */
+ * linker's --wrap). For each call it prints a line with the threads and the concurrent tasks,
+ * then a line for each task. Times are CPU seconds. */
 #define _DEFAULT_SOURCE
 #include <stdio.h>
 #include <time.h>
@@ -45,13 +45,13 @@ static void run_task(void *context, int64_t index, wm_worker *worker) {
     printf("task %g %g %g\n", now() - started, in_loops, in_shared_loops);
 }
 
-wm_status __wrap_wm_run_tasks(const wm_control *control, int lanes, int64_t n_tasks, wm_job task,
-                              void *context) {
-    const int64_t busy_lanes = wm_clip(wm_min(lanes, n_tasks), 1, control->threads);
-    helpers = control->threads / busy_lanes;
+wm_status __wrap_wm_run_tasks(const wm_control *control, int concurrent, int64_t n_tasks,
+                              wm_job task, void *context) {
+    const int64_t busy = wm_clip(wm_min(concurrent, n_tasks), 1, control->threads);
+    helpers = control->threads / busy;
     wm_control alone = *control;
     alone.threads = 1;
-    printf("call %d %d\n", control->threads, (int)busy_lanes);
+    printf("call %d %d\n", control->threads, (int)busy);
     const wm_status status =
         __real_wm_run_tasks(&alone, 1, n_tasks, run_task, &(wrapped){task, context});
     fflush(stdout);

@@ -39,8 +39,8 @@ typedef struct {
     /* Runs on the calling thread about every 100 ms, with progress in [0, 1]. May be NULL. */
     int (*poll)(void *context, double progress);
     void *context;
-    bool
-        forked; /* the process may have inherited OpenMP's idle threads, which do not exist in it */
+    /* The process may have inherited OpenMP's idle threads, which do not exist in it. */
+    bool forked;
 } wm_control;
 
 /* What a solver did on one problem, for tests and profiles. The phases do not overlap. Every field

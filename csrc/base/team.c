@@ -15,7 +15,7 @@
 typedef struct {
     const wm_control *control;
     wm_worker *workers;
-    int lanes;
+    int concurrent;
     int64_t n_tasks;
     wm_job task;
     void *context;
@@ -53,7 +53,7 @@ wm_control wm_control_for(const wm_control *control, double cycles) {
     return limited;
 }
 
-int wm_lane(const wm_worker *worker) { return worker->index; }
+int wm_worker_index(const wm_worker *worker) { return worker->index; }
 
 void wm_fail(wm_worker *worker, wm_status status) {
     int expected = WM_OK;
@@ -77,7 +77,7 @@ void *wm_scratch(wm_worker *worker, wm_scratch_use use, int64_t bytes) {
 
 static double overall_progress(wm_team *team) {
     double done = (double)team->finished;
-    for (int i = 0; i < team->lanes; i++) {
+    for (int i = 0; i < team->concurrent; i++) {
         done += (double)team->workers[i].progress / PROGRESS_UNITS;
     }
     return wm_fmin(done / (double)team->n_tasks, 1);
@@ -99,7 +99,7 @@ bool wm_stopped(wm_worker *worker) {
 double wm_deadline(const wm_worker *worker, int64_t parts) {
     const wm_team *team = worker->team;
     const double now = wm_now();
-    const double turns = (double)wm_ceil_div(team->n_tasks - worker->task, team->lanes);
+    const double turns = (double)wm_ceil_div(team->n_tasks - worker->task, team->concurrent);
     return now + (team->deadline - now) / (turns * (double)parts);
 }
 
@@ -148,14 +148,14 @@ void wm_parallel_for(wm_worker *worker, int64_t n_chunks, wm_job chunk, void *co
 
 static void work(wm_worker *worker) {
     wm_team *team = worker->team;
-    while (worker->index < team->lanes && (worker->task = team->started++) < team->n_tasks) {
+    while (worker->index < team->concurrent && (worker->task = team->started++) < team->n_tasks) {
         if (!wm_stopped(worker)) team->task(team->context, worker->task, worker);
         worker->progress = 0;
         team->finished++;
     }
     for (double since = wm_now(); team->finished < team->n_tasks;) {
         bool helped = false;
-        for (int i = 0; i < team->lanes; i++) helped |= run_chunks(&team->workers[i], worker);
+        for (int i = 0; i < team->concurrent; i++) helped |= run_chunks(&team->workers[i], worker);
         if (helped) since = wm_now();
         else wait_a_moment(worker, since);
     }
@@ -182,7 +182,7 @@ static void work_together(wm_worker *workers, int threads) {
     work(workers);
 }
 
-wm_status wm_run_tasks(const wm_control *control, int lanes, int64_t n_tasks, wm_job task,
+wm_status wm_run_tasks(const wm_control *control, int concurrent, int64_t n_tasks, wm_job task,
                        void *context) {
     wm_arena arena = {0};
     wm_worker *workers = WM_ZEROS(&arena, wm_worker, control->threads);
@@ -190,7 +190,7 @@ wm_status wm_run_tasks(const wm_control *control, int lanes, int64_t n_tasks, wm
     const double now = wm_now();
     wm_team team = {.control = control,
                     .workers = workers,
-                    .lanes = (int)wm_clip(lanes, 1, control->threads),
+                    .concurrent = (int)wm_clip(concurrent, 1, control->threads),
                     .n_tasks = n_tasks,
                     .task = task,
                     .context = context,

@@ -1,8 +1,8 @@
 /* Threads, stopping and progress.
  *
- * A call opens one OpenMP region. Up to `lanes` workers take whole tasks, and every worker without
- * a task helps with the others' parallel loops. A loop waits only for chunks that were claimed,
- * never for a thread to arrive, so a thread that has lost its core holds nobody up.
+ * A call opens one OpenMP region. The first `concurrent` workers take whole tasks, and every worker
+ * without a task helps with the others' parallel loops. A loop waits only for chunks that were
+ * claimed, never for a thread to arrive, so a thread that has lost its core holds nobody up.
  */
 #ifndef WM_TEAM_H
 #define WM_TEAM_H
@@ -13,8 +13,9 @@ typedef struct wm_worker wm_worker;
 /* One task or one chunk. Chunks must not start loops of their own. */
 typedef void (*wm_job)(void *context, int64_t index, wm_worker *worker);
 
-/* Runs tasks 0 .. n_tasks - 1, starting them in order. With one lane, the caller runs them all. */
-wm_status wm_run_tasks(const wm_control *control, int lanes, int64_t n_tasks, wm_job task,
+/* Runs tasks 0 .. n_tasks - 1, starting them in order, at most `concurrent` at a time. If that is
+ * 1, the calling thread runs them all. */
+wm_status wm_run_tasks(const wm_control *control, int concurrent, int64_t n_tasks, wm_job task,
                        void *context);
 /* Runs chunks 0 .. n_chunks - 1 from inside a task. Once the call is stopped it skips the rest. */
 void wm_parallel_for(wm_worker *worker, int64_t n_chunks, wm_job chunk, void *context);
@@ -22,8 +23,9 @@ void wm_parallel_for(wm_worker *worker, int64_t n_chunks, wm_job chunk, void *co
 /* A copy of control with no more threads than `cycles` of work can keep busy. */
 wm_control wm_control_for(const wm_control *control, double cycles);
 
-/* Which of the call's lanes a task is running in. */
-int wm_lane(const wm_worker *worker);
+/* From 0, for the calling thread. In a task it is below `concurrent`, so it can index memory that
+ * one task hands on to the next. */
+int wm_worker_index(const wm_worker *worker);
 /* Whether the call must end. On the calling thread this also runs the poll callback when due. */
 bool wm_stopped(wm_worker *worker);
 /* Ends the call with this status, unless it has one already. */

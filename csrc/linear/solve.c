@@ -95,13 +95,13 @@ static void run_solvers(wm_fit *fit, bool warm, bool warm_duals) {
 /* Memory that a thread keeps from one problem to the next. */
 typedef struct {
     wm_buffer state, partials; /* the first holds v, then the block's state */
-} lane;
+} workspace;
 
 typedef struct {
     const wm_cluster *cluster; /* or NULL, if the rows are here */
     wm_block block;            /* what all the problems' blocks have in common */
     wm_linear_problem *problems;
-    lane *lanes;
+    workspace *workspaces;
 } batch;
 
 static void write_duals(const wm_block *block, double *duals) {
@@ -117,7 +117,7 @@ static void write_duals(const wm_block *block, double *duals) {
 static void solve(void *context, int64_t index, wm_worker *worker) {
     const batch *b = context;
     wm_linear_problem *problem = &b->problems[index];
-    lane *memory = &b->lanes[wm_lane(worker)];
+    workspace *memory = &b->workspaces[wm_worker_index(worker)];
     wm_block block = b->block;
     const wm_linear_settings *settings = block.settings;
     const int64_t size = wm_block_size(&block), padded = wm_round_up(size, WM_PAD);
@@ -152,17 +152,17 @@ static wm_status solve_batch(batch b, int64_t n_problems, const wm_control *cont
     const double passes = (double)(n_problems * b.block.settings->n_outputs) * PASSES_PER_FIT;
     const wm_control limited =
         wm_control_for(control, passes * (double)b.block.X->n_rows * wm_row_cycles(b.block.X));
-    const int lanes = (int)wm_clip(n_problems, 1, limited.threads);
+    const int concurrent = (int)wm_clip(n_problems, 1, limited.threads);
     /* Threads go to whole problems first. */
     b.block.threads = n_problems >= PROBLEMS_PER_THREAD * limited.threads ? 1 : limited.threads;
     b.block.loss = wm_loss_of(b.block.settings);
     wm_arena arena = {0};
-    b.lanes = WM_ZEROS(&arena, lane, lanes);
-    if (!b.lanes) return WM_NO_MEMORY;
-    const wm_status status = wm_run_tasks(&limited, lanes, n_problems, solve, &b);
-    for (int i = 0; i < lanes; i++) {
-        wm_buffer_free(&b.lanes[i].state);
-        wm_buffer_free(&b.lanes[i].partials);
+    b.workspaces = WM_ZEROS(&arena, workspace, concurrent);
+    if (!b.workspaces) return WM_NO_MEMORY;
+    const wm_status status = wm_run_tasks(&limited, concurrent, n_problems, solve, &b);
+    for (int i = 0; i < concurrent; i++) {
+        wm_buffer_free(&b.workspaces[i].state);
+        wm_buffer_free(&b.workspaces[i].partials);
     }
     wm_arena_free(&arena);
     return status;

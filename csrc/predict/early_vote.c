@@ -40,7 +40,7 @@ typedef struct {
     bool *probes;                  /* by vector: whether it is a probe */
     int64_t widest;
     batch *batches;
-    wm_panel *panels; /* by lane */
+    wm_panel *panels; /* by worker */
     double cycles_spent;
 } early_vote;
 
@@ -164,7 +164,7 @@ static int32_t judge(const tally *t, int64_t lane) {
 static void run_batch(void *context, int64_t index, wm_worker *worker) {
     const early_vote *c = context;
     const batch *h = &c->batches[index];
-    wm_panel *panel = &c->panels[wm_lane(worker)];
+    wm_panel *panel = &c->panels[wm_worker_index(worker)];
     if (!wm_pack(panel, &c->predictor->plan, &c->rows, h->rows, h->n_rows, worker)) return;
     const int64_t n_scores = c->model->n_classes * panel->width;
     double *scores = wm_scratch(worker, WM_SCRATCH_SUMS, (n_scores + c->model->n_classes) * 8);
@@ -309,7 +309,7 @@ static wm_status vote_early(early_vote *c, const wm_control *control, wm_arena *
         status = run_batches(c, n_batches, control);
         n_batches = round && wasteful(c) ? 0 : group_rows(c);
     }
-    for (int lane = 0; lane < control->threads; lane++) wm_panel_free(&c->panels[lane]);
+    for (int i = 0; i < control->threads; i++) wm_panel_free(&c->panels[i]);
     return status;
 }
 

@@ -1,9 +1,9 @@
 /* Dividing threads and memory among a batch of problems.
  *
- * A chain is a problem with those that follow it. Each chain is one task, and a lane runs one task
- * after another with its own solver. The size of a solver's tile and cache depends on the batch and
- * the budget alone; threads decide only how many lanes run at once. Results therefore do not depend
- * on the number of threads. */
+ * A chain is a problem with those that follow it. Each chain is one task, and a worker runs one
+ * task after another with its own solver. The size of a solver's tile and cache depends on the
+ * batch and the budget alone; threads decide only how many chains run at once. Results therefore do
+ * not depend on the number of threads. */
 #include "base/system.h"
 #include "matrix/duplicates.h"
 #include "smo/merging.h"
@@ -15,7 +15,7 @@ typedef struct {
     wm_solver *solver;
     wm_merger merger;
     wm_arena arena;
-} lane;
+} workspace;
 
 typedef struct {
     const wm_source *source;
@@ -25,7 +25,7 @@ typedef struct {
     const wm_smo_problem *largest;
     int64_t most_slots, cache_bytes;
     const int64_t *duplicates; /* NULL if too few rows have one */
-    lane *lanes;
+    workspace *workspaces;
 } batch;
 
 static void scale_solution(wm_smo_problem *problem, const wm_smo_problem *previous) {
@@ -39,7 +39,7 @@ static void scale_solution(wm_smo_problem *problem, const wm_smo_problem *previo
 
 static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
     const batch *b = context;
-    lane *own = &b->lanes[wm_lane(worker)];
+    workspace *own = &b->workspaces[wm_worker_index(worker)];
     if (!own->solver) {
         own->solver = wm_new_solver(&own->arena, b->source, b->settings, b->largest, b->most_slots,
                                     b->cache_bytes, worker);
@@ -63,8 +63,8 @@ static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
     }
 }
 
-/* Sizes a lane's tile and cache, and returns how many such lanes the budget holds. */
-static double plan_lanes(batch *b) {
+/* Sizes a solver's tile and cache, and returns how many such solvers the budget holds. */
+static double plan_memory(batch *b) {
     const bool float64 = wm_starts_float64(b->source, b->settings->precision);
     const wm_source_ops *ops = &b->source->ops[float64];
     const double budget = b->settings->cache_bytes, n = (double)b->largest->n_rows;
@@ -102,11 +102,11 @@ static wm_status solve_chains(batch *b, int64_t n_problems, const wm_control *co
     }
     b->chain_starts[n_chains] = n_problems;
     const wm_control limited = wm_control_for(control, values * b->source->ops[true].cycles);
-    const int lanes = (int)wm_fclip(plan_lanes(b), 1, limited.threads);
-    const wm_status status = wm_run_tasks(&limited, lanes, n_chains, solve_chain, b);
-    for (int i = 0; i < lanes; i++) {
-        wm_release_solver(b->lanes[i].solver);
-        wm_arena_free(&b->lanes[i].arena);
+    const int concurrent = (int)wm_fclip(plan_memory(b), 1, limited.threads);
+    const wm_status status = wm_run_tasks(&limited, concurrent, n_chains, solve_chain, b);
+    for (int i = 0; i < concurrent; i++) {
+        wm_release_solver(b->workspaces[i].solver);
+        wm_arena_free(&b->workspaces[i].arena);
     }
     return status;
 }
@@ -116,7 +116,7 @@ wm_status wm_smo_solve(const wm_source *source, const wm_smo_settings *settings,
     if (n_problems == 0) return WM_OK;
     wm_arena arena = {0};
     batch b = {source, settings, problems, WM_NEW(&arena, int64_t, n_problems + 1)};
-    b.lanes = WM_ZEROS(&arena, lane, control->threads);
+    b.workspaces = WM_ZEROS(&arena, workspace, control->threads);
     wm_status status = arena.failed ? WM_NO_MEMORY : find_duplicates(&b, control, &arena);
     if (status == WM_OK) status = solve_chains(&b, n_problems, control);
     wm_arena_free(&arena);
