@@ -2,16 +2,24 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from time import monotonic
 
-from widemargin._core.threads import is_forked
+_PF_FORKNOEXEC = 0x40  # see proc(5)
+
+
+def _is_forked() -> bool:
+    """Whether Linux marks this process as forked, even if that was before the core was loaded."""
+    stat = Path("/proc/self/stat")
+    flags = int(stat.read_bytes().rpartition(b")")[2].split()[6]) if stat.exists() else 0
+    return bool(flags & _PF_FORKNOEXEC)
 
 
 class Control:
     """The clock starts when it is made. `progress` is called with the fraction done."""
 
     __slots__ = ("_deadline", "_span", "progress", "threads")
-    forked = is_forked()
+    forked = _is_forked()
 
     def __init__(
         self,

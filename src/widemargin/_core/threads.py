@@ -3,14 +3,12 @@
 import os
 import warnings
 from functools import cache
-from pathlib import Path
 
 from widemargin._core._openmp import unpinned
 from widemargin._core.native import openmp_threads
 
 # Threads beyond the CPUs only wait for each other, and OpenMP aborts if it cannot start one.
 _MOST_THREADS_PER_CPU = 4
-_PF_FORKNOEXEC = 0x40  # see proc(5)
 
 _forked_with_core = False
 
@@ -30,13 +28,6 @@ if not openmp_threads() and os.environ.get("OMP_NUM_THREADS") != "1":
         RuntimeWarning,
         stacklevel=1,
     )
-
-
-def is_forked() -> bool:
-    """Whether Linux marks this process as forked, even if that was before the core was loaded."""
-    stat = Path("/proc/self/stat")
-    flags = int(stat.read_bytes().rpartition(b")")[2].split()[6]) if stat.exists() else 0
-    return bool(flags & _PF_FORKNOEXEC)
 
 
 def thread_count(n_jobs: int | None) -> int:
