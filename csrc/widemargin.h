@@ -256,6 +256,9 @@ typedef struct {
     wm_loss loss;
     bool regression; /* the hinge has two sides, epsilon from the target */
     double epsilon;
+    /* 0.5, except in WM_HINGE regression. The loss of a target above the model is multiplied by
+     * 2 quantile, and that of one below it by 2 (1 - quantile). */
+    double quantile;
     double target_spread; /* the unit of residuals: 1 for classification */
     int64_t n_outputs;    /* 1, or the classes of WM_CRAMMER_SINGER */
     bool l1;

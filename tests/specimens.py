@@ -96,6 +96,9 @@ SPECIMENS = {
     "nu-svc": (NuSVC(nu=0.3), sparse.csr_array, lambda y: words(y).astype(str)),
     "svr": (SVR(kernel="sigmoid", gamma=0.1), np.asarray, None),
     "svr-empty": (SVR(epsilon=50), np.asarray, None),
+    "svr-quantiles": (SVR(C=1, gamma=1, quantile=[0.6, 0.4, 0.5]), np.asarray, None),
+    "svr-targets": (SVR(), sparse.csr_array, lambda y: np.column_stack([y, y * y])),
+    "linear-svr-quantiles": (LinearSVR(quantile=[0.1, 0.9], keep_duals=True), np.asarray, None),
     "nu-svr": (make_pipeline(MinMaxScaler((-1, 1), clip=True), NuSVR()), np.asarray, None),
     "one-class": (make_pipeline(RobustScaler(), OneClassSVM(nu=0.2)), as_frame, None),
     "linear": (make_pipeline(StandardScaler(), LinearSVC(probability=True)), as_frame, words),
@@ -116,7 +119,7 @@ def fitted(name):
     """The model, and rows that it has not seen."""
     model, form, labelling = SPECIMENS[name]
     X, signal, y = rows()
-    target = labelling(y) if is_classifier(model) else signal
+    target = labelling(y) if is_classifier(model) else (labelling or np.asarray)(signal)
     model = clone(model).fit(form(X), target)
     if name == "from-libsvm":  # it has sparse vectors, and an order of classes
         model = load_model(io.BytesIO(saved(model, "libsvm")))

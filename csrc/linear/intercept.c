@@ -12,13 +12,16 @@ static double shift_by_kinks(const wm_block *block, wm_keyed *kinks, double reac
     double falling = 0, below = 0, above = 0;
     int64_t n = 0;
     for (int side = shape.two_sided ? -1 : 1; side <= 1; side += 2) {
+        const double quantile = block->settings->quantile,
+                     slope = 2 * (side < 0 ? quantile : 1 - quantile);
         for (int64_t i = 0, end = block->counts->all; i < end; i++) {
             const double key = rows.target[i] - rows.margin[i] + side * shape.epsilon;
-            kinks[n] = (wm_keyed){key, {.weight = rows.cost[i]}};
+            const double weight = slope * rows.cost[i];
+            kinks[n] = (wm_keyed){key, {.weight = weight}};
             n += fabs(key) < reach;
-            below += rows.cost[i] * (key <= -reach);
-            above += rows.cost[i] * (key >= reach);
-            falling += rows.cost[i] * (shape.two_sided ? side < 0 : rows.target[i] > 0);
+            below += weight * (key <= -reach);
+            above += weight * (key >= reach);
+            falling += weight * (shape.two_sided ? side < 0 : rows.target[i] > 0);
         }
     }
     if (below + above == 0) return wm_minimise_kinks(kinks, n, -falling, 0);

@@ -6,9 +6,11 @@ wm_linear_loss wm_loss_of(const wm_linear_settings *settings) {
     const bool squared = settings->loss == WM_SQUARED_HINGE;
     const bool logistic = settings->loss == WM_LOGISTIC;
     const double spread = settings->target_spread;
+    const double quantile = settings->quantile;
     wm_linear_loss loss = {
         .shape = {.epsilon = settings->regression ? settings->epsilon : 0,
-                  .bound = squared ? DBL_MAX : 1,
+                  .low = squared ? -DBL_MAX : 2 * (quantile - 1),
+                  .high = squared ? DBL_MAX : 2 * quantile,
                   .two_sided = settings->regression,
                   .squared = squared,
                   .logistic = logistic,

@@ -20,8 +20,8 @@ wm_loss_rows wm_slice(const wm_loss_rows *rows, int64_t n_outputs, int64_t begin
 
 /* The feasible beta nearest to this one. */
 WM_INLINE double wm_clip_beta(const wm_loss_shape *shape, double target, double beta) {
-    const double edge = shape->two_sided ? shape->bound : target * shape->bound;
-    const double other_edge = shape->two_sided ? -shape->bound : 0;
+    const double edge = shape->two_sided ? shape->high : target * shape->high;
+    const double other_edge = shape->two_sided ? shape->low : 0;
     return wm_fclip(beta, wm_fmin(edge, other_edge), wm_fmax(edge, other_edge));
 }
 
@@ -30,7 +30,8 @@ WM_INLINE double wm_clearance(const wm_loss_shape *shape, double target, double 
                               double beta) {
     const double residual = target - margin;
     const double excess = shape->two_sided ? fabs(residual) - shape->epsilon : target * residual;
-    const double at_bound = fabs(beta) == shape->bound ? beta * residual - shape->epsilon : 0;
+    const bool bounded = (beta == shape->low) | (beta == shape->high);
+    const double at_bound = bounded ? copysign(1, beta) * residual - shape->epsilon : 0;
     return beta == 0 ? -excess : at_bound;
 }
 

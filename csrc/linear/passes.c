@@ -130,6 +130,7 @@ static int64_t list_active(const wm_block *block, const wm_request *request, int
 static int64_t copy_active(const wm_block *block, const wm_request *request) {
     const wm_loss_rows all = block->all, copies = block->copies;
     const int64_t k = block->settings->n_outputs;
+    const double quantile = block->settings->quantile;
     int64_t n = 0, places[WM_BLOCK_ROWS];
     for (int64_t begin = 0, end = block->counts->all; begin < end; begin += WM_BLOCK_ROWS) {
         const int64_t count =
@@ -143,7 +144,9 @@ static int64_t copy_active(const wm_block *block, const wm_request *request) {
                 const double beta = copies.prox_center[n * k + c] = all.beta[i * k + c];
                 copies.margin[n * k + c] = all.margin[i * k + c];
                 /* A row whose beta is between its bounds had curvature. */
-                copies.curvature[n * k + c] = all.cost[i] * ((beta != 0) & (fabs(beta) < 1));
+                copies.curvature[n * k + c] =
+                    all.cost[i] *
+                    ((beta != 0) & (2 * (quantile - 1) < beta) & (beta < 2 * quantile));
             }
         }
     }

@@ -17,7 +17,9 @@ WM_INLINE update update_hinge(const wm_loss_shape *shape, const wm_dual_row *r, 
     const double move = next - beta, second = r->q + (shape->squared ? 0.5 : 0);
     const double excess =
         wm_fmax(shape->two_sided ? fabs(residual) - epsilon : r->target * residual, 0);
-    const double loss = shape->squared ? excess * excess : excess;
+    const double loss = excess * (shape->squared ? excess
+                                  : residual > 0 ? shape->high
+                                                 : -shape->low);
     return (update){next, loss - beta * (residual - shift / 2) + fabs(beta) * epsilon,
                     fabs(move) * second,
                     move * (gradient - move * second / 2) - (fabs(next) - fabs(beta)) * epsilon};

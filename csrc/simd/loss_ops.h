@@ -23,9 +23,9 @@ typedef struct {
     vec low, high;
 } v_range;
 
-WM_INLINE v_range beta_range(bool two_sided, vec target, double bound) {
-    if (two_sided) return (v_range){v_set(-bound), v_set(bound)};
-    const vec edge = v_mul(target, v_set(bound));
+WM_INLINE v_range beta_range(bool two_sided, vec target, double low, double high) {
+    if (two_sided) return (v_range){v_set(low), v_set(high)};
+    const vec edge = v_mul(target, v_set(high));
     return (v_range){v_min(edge, v_set(0)), v_max(edge, v_set(0))};
 }
 
@@ -49,10 +49,10 @@ WM_INLINE void derivatives(const wm_loss_shape shape, const wm_loss_rows rows,
             const vec residual =
                 v_fma(prox_center, v_set(point.prox_weight), v_sub(target, margin));
             const vec unclipped = v_mul(v_shrink(residual, shape.epsilon), v_set(point.slope));
-            const v_range range = beta_range(shape.two_sided, target, shape.bound);
+            const v_range range = beta_range(shape.two_sided, target, shape.low, shape.high);
             beta = v_clip(unclipped, range.low, range.high);
-            const vec size = v_abs(beta);
-            curvature = v_where_less(zero, size, v_where_less(size, v_set(shape.bound), cost));
+            const vec inside = v_where_less(range.low, beta, v_where_less(beta, range.high, cost));
+            curvature = v_where_less(zero, v_abs(beta), inside);
         }
         first = v_fma(v_fma(prox_center, center_sign, beta), v_mul(cost, change), first);
         second = v_fma(v_mul(curvature, change), change, second);
@@ -80,14 +80,20 @@ static void differentiate_loss(const wm_loss_shape *shape, const wm_loss_rows *r
 enum { LOSS, CAPPED_LOSS, DUAL, ROW_GAPS, POSITIVE, NEGATIVE, VIOLATORS, N_SUMS };
 _Static_assert(sizeof(wm_loss_sums) == N_SUMS * sizeof(double), "a vector for each field");
 
+/* The loss of a signed distance beyond the kink. */
+WM_INLINE vec hinge_loss(const wm_loss_shape *shape, vec excess) {
+    if (shape->squared) return v_mul(excess, excess);
+    return v_max(v_mul(excess, v_set(shape->low)), v_mul(excess, v_set(shape->high)));
+}
+
 WM_INLINE void hinge_terms(const wm_loss_shape *shape, vec target, vec margin, vec beta,
                            vec *terms) {
     const vec residual = v_sub(target, margin);
-    const v_range side = beta_range(shape->two_sided, target, DBL_MAX);
-    const vec excess = v_abs(v_clip(v_shrink(residual, shape->epsilon), side.low, side.high));
-    const vec capped = v_min(excess, v_set(shape->excess_cap));
-    terms[LOSS] = shape->squared ? v_mul(excess, excess) : excess;
-    terms[CAPPED_LOSS] = shape->squared ? v_mul(capped, capped) : capped;
+    const v_range side = beta_range(shape->two_sided, target, -DBL_MAX, DBL_MAX);
+    const vec excess = v_clip(v_shrink(residual, shape->epsilon), side.low, side.high);
+    terms[LOSS] = hinge_loss(shape, excess);
+    terms[CAPPED_LOSS] =
+        hinge_loss(shape, v_clip(excess, v_set(-shape->excess_cap), v_set(shape->excess_cap)));
     /* The dual's term is beta * target - conjugate, where the conjugate is
      * epsilon * abs(beta), plus beta^2 / 4 for a squared loss. */
     const vec shift = v_mul(beta, v_set(shape->squared ? 0.5 : 0));
@@ -99,7 +105,7 @@ WM_INLINE void hinge_terms(const wm_loss_shape *shape, vec target, vec margin, v
     /* The KKT violation is the projected gradient: how far a tiny gradient step moves the beta,
      * over the length of that step. */
     const double tiny_step = shape->squared ? 1e-6 : 1e-6 / shape->excess_cap;
-    const v_range range = beta_range(shape->two_sided, target, shape->bound);
+    const v_range range = beta_range(shape->two_sided, target, shape->low, shape->high);
     const vec pushed = v_fma(v_sub(residual, shift), v_set(tiny_step), beta);
     const vec moved = v_clip(v_shrink(pushed, tiny_step * shape->epsilon), range.low, range.high);
     terms[VIOLATORS] = v_where_less(v_set(tiny_step * shape->violation_allowed),
@@ -163,16 +169,16 @@ static void evaluate_loss(const wm_loss_shape *shape, const wm_loss_rows *rows,
 
 static void clearance_hinge(const wm_loss_shape *shape, const wm_loss_rows *rows,
                             double *clearances) {
-    const vec epsilon = v_set(shape->epsilon),
-              below_bound = v_set(shape->bound * (1 - DBL_EPSILON / 2));
+    const vec epsilon = v_set(shape->epsilon), inward = v_set(1 - DBL_EPSILON / 2);
+    const vec low = v_mul(v_set(shape->low), inward), high = v_mul(v_set(shape->high), inward);
     for (int64_t i = 0; i < rows->n; i += LANES) {
         const vec target = v_load(rows->target + i), beta = v_load(rows->beta + i);
         const vec residual = v_sub(target, v_load(rows->margin + i)), size = v_abs(beta);
         const vec inside =
             v_sub(epsilon, shape->two_sided ? v_abs(residual) : v_mul(target, residual));
-        v_store(clearances + i,
-                v_add(v_where_less(size, v_set(DBL_MIN), inside),
-                      v_where_less(below_bound, size, v_sub(v_mul(beta, residual), epsilon))));
+        const vec at_bound = v_sub(v_where_less(high, beta, v_sub(residual, epsilon)),
+                                   v_where_less(beta, low, v_add(residual, epsilon)));
+        v_store(clearances + i, v_add(v_where_less(size, v_set(DBL_MIN), inside), at_bound));
     }
 }
 

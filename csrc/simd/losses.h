@@ -8,9 +8,10 @@
 
 #include "base/common.h"
 
-/* A beta lies within +-bound, and has the sign of its target unless the loss is two_sided. */
+/* A beta lies between low and high, and has the sign of its target unless the loss is two_sided.
+ * Only a quantile's bounds differ in size. */
 typedef struct {
-    double epsilon, bound;
+    double epsilon, low, high;
     bool two_sided, squared, logistic;
     double violation_allowed; /* a row whose KKT violation is larger counts as a violator */
     double excess_cap;        /* capped_loss counts no row as further than this beyond its kink */

@@ -26,6 +26,8 @@ VARIANTS = [
     LinearSVC(penalty="l1"),
     LinearSVC(multi_class="crammer_singer"),
     LinearSVR(loss="squared_epsilon_insensitive"),
+    LinearSVR(quantile=0.4),
+    SVR(quantile=0.6),
 ]
 FURTHER = [
     EigenFeatures(),

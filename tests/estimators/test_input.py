@@ -171,7 +171,7 @@ def test_bad_targets(model):
         (np.r_[np.nan, y[1:]], "NaN"),
         (np.r_[np.inf, y[1:]], "inf"),
         (y[1:], "79"),
-        (np.column_stack([y, y]), "1d"),
+        (np.tile(y, (2, 2, 1)).T if "quantile" in vars(model) else np.c_[y, y], "1d|dim 3"),
         (None, "y"),
     ]:
         with pytest.raises(ValueError, match=cause):

@@ -177,7 +177,7 @@ def test_an_unfitted_model_or_an_unknown_format_is_refused():
     with pytest.raises(NotFittedError):
         saved(SVC())
     with pytest.raises(ValueError, match="format must be one of"):
-        saved(fitted("svr")[0], "onnx")
+        saved(fitted("svr")[0], "pmml")
 
 
 def test_any_cut_or_flipped_byte_is_noticed():

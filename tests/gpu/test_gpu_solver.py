@@ -174,3 +174,10 @@ def test_max_iter_leaves_a_feasible_model_and_a_true_gap(model):
         model = on_gpu(model, max_iter=5).fit(X, y)
     assert model.n_iter_ == 5
     oracle.assert_report_is_true(model, X, y)
+
+
+@pytest.mark.parametrize("quantile", [0.2, [0.9, 0.3]])
+def test_several_outputs_on_the_card(quantile):
+    X, y = sample(SVR())
+    y = y if np.ndim(quantile) else np.column_stack([y, 3 * y * y])
+    assert len(oracle.assert_optimal(on_gpu(SVR(), quantile=quantile).fit(X, y), X, y)) == 2

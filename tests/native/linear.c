@@ -87,6 +87,7 @@ wm_linear_settings linear_settings(int variant) {
     settings.n_outputs = settings.loss == WM_CRAMMER_SINGER ? 3 : 1;
     settings.target_spread = settings.bias = 1;
     settings.free_intercept = true;
+    settings.quantile = settings.regression && settings.loss == WM_HINGE ? 0.3 : 0.5;
     settings.tol = 1e-4;
     settings.max_iter = 100000;
     return settings;

@@ -126,7 +126,11 @@ def prediction_faults(model, X, certificates, tol):
         rows = rows_nearby(dense(X))
         decisions, sizes, _ = expansion.evaluate(model, rows, X, np.longdouble)
         trials.append((rows, decisions, sum_error(sizes, np.longdouble)))
+    quantiles = getattr(model, "quantile", None)
     for rows, expected, errors in trials:
+        if np.ndim(quantiles):  # sorting moves no value farther than the worst error
+            expected = np.sort(expected, axis=1)[:, np.argsort(np.argsort(quantiles))]
+            errors = errors.max(axis=-1, keepdims=True)
         misses = np.abs(outputs(model, rows).reshape(expected.shape) - expected)
         if not (misses <= allowed + errors + NOISE * np.abs(expected)).all():
             yield "decisions", f"off by {misses.max():.3g}, where tol is {allowed.min():.3g}"

@@ -48,6 +48,14 @@ def box(C, weights):
     return np.where(weights > 0, C, 0.0) * weights
 
 
+def regression_outputs(model, y):
+    """The targets of each output, and the factors on errors above the prediction and below it."""
+    quantile = getattr(model, "quantile", None)
+    for targets in dense(y).reshape(len(y), -1).T:
+        for q in np.atleast_1d(0.5 if quantile is None else quantile):
+            yield targets, 2 * q, 2 * (1 - q)
+
+
 def sum_error(term_sizes, dtype=np.float64):
     """The rounding error of a sum in that type, from the sum of its terms' sizes."""
     return 4 * float(np.finfo(dtype).eps) * np.asarray(term_sizes, np.float64)

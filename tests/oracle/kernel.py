@@ -14,6 +14,7 @@ from .common import (
     finite,
     hard_margin_primal,
     least_over_constants,
+    regression_outputs,
     row_weights,
     sum_error,
 )
@@ -56,7 +57,7 @@ def problems(model, X, y, sample_weight):
     """For each binary problem: its formulation, what that is given, and the rows' weights."""
     weights = row_weights(sample_weight, np.shape(X)[0])
     if is_regressor(model):
-        yield regression, dense(y), weights
+        yield from ((regression, output, weights) for output in regression_outputs(model, y))
     elif is_classifier(model):
         formulation = nu_classification if type(model).__name__ == "NuSVC" else classification
         yield from ((formulation, *pair) for pair in class_pairs(model, y, weights))
@@ -163,12 +164,14 @@ def nu_classification(model, signs, weights, c, f, norm2):
     return Certificate(primal, -(rho**2) * norm2 / 2, f, worst), rho * weights * (signs * f < 2)
 
 
-def regression(model, y, weights, c, f, norm2):
+def regression(model, output, weights, c, f, norm2):
     """min norm2 / 2 + C sum(weights max(0, |y - f| - epsilon)); NuSVR also pays for epsilon"""
     bounds, fixed_tube = box(model.C, weights), type(model).__name__ == "SVR"
+    y, up, down = output
+    upper, lower = up * bounds, -down * bounds
     budget = 0 if fixed_tube else model.nu * bounds.sum()
     # NuSVR's c is the difference of two variables, which may both be as large as their bound.
-    assert_feasible(c, -bounds, bounds, error=0 if fixed_tube else 1e-12 * bounds.sum())
+    assert_feasible(c, lower, upper, error=0 if fixed_tube else 1e-12 * bounds.sum())
     assert fixed_tube or np.abs(c).sum() <= budget * (1 + SLOP), (
         "the multipliers exceed nu's budget"
     )
@@ -181,19 +184,20 @@ def regression(model, y, weights, c, f, norm2):
         return errors[order[spent.argmax()]] if spent.any() else 0.0
 
     def loss(errors):
-        outside = errors - best_tube(errors)
-        return budget * best_tube(errors) + bounds[outside > 0] @ outside[outside > 0]
+        tube = best_tube(np.abs(errors))
+        outside, slopes = np.abs(errors) - tube, np.where(errors > 0, upper, -lower)
+        return budget * tube + slopes[outside > 0] @ outside[outside > 0]
 
     epsilon, kept = best_tube(np.abs(y - f)), y[weights > 0]
-    above = extremes(np.maximum(c, 0), 0 * weights, bounds, y - f - epsilon)
-    below = extremes(np.minimum(c, 0), -bounds, 0 * weights, y - f + epsilon)
+    above = extremes(np.maximum(c, 0), 0 * weights, upper, y - f - epsilon)
+    below = extremes(np.minimum(c, 0), lower, 0 * weights, y - f + epsilon)
     worst = violation(np.maximum(above, below)) if fixed_tube else violation(above, below)
     dual = (y - np.median(kept)) @ c - fixed_tube * epsilon * np.abs(c).sum() - norm2 / 2
     constant = np.inf
     if np.isfinite(model.C):
-        constant = least_over_constants(lambda b: loss(np.abs(y - b)), kept.min(), kept.max())
-    unit, primal = target_spread(kept), norm2 / 2 + loss(np.abs(y - f))
-    return Certificate(primal, dual, f, worst / unit, unit, constant), bounds
+        constant = least_over_constants(lambda b: loss(y - b), kept.min(), kept.max())
+    unit, primal = target_spread(kept), norm2 / 2 + loss(y - f)
+    return Certificate(primal, dual, f, worst / unit, unit, constant), max(up, down) * bounds
 
 
 def one_class(model, spread, weights, c, f, norm2):

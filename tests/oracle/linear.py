@@ -19,6 +19,7 @@ from .common import (
     finite,
     hard_margin_primal,
     least_over_constants,
+    regression_outputs,
     row_weights,
     sum_error,
 )
@@ -65,7 +66,10 @@ def certify(model, X, y, sample_weight):
     design = Design(model, X)
     weights = row_weights(sample_weight, len(design.F))
     if is_regressor(model):
-        return [binary(model, design, 0, dense(y), box(model.C, weights))]
+        return [
+            binary(model, design, column, targets, box(model.C, weights), sides)
+            for column, (targets, *sides) in enumerate(regression_outputs(model, y))
+        ]
     numbers, factors = class_weights(model, y, weights)
     if model.multi_class == "crammer_singer":
         return [crammer_singer(design, numbers, model.C * weights * factors[numbers])]
@@ -78,35 +82,36 @@ def certify(model, X, y, sample_weight):
     return certificates
 
 
-def losses_and_slopes(model, y, f):
+def losses_and_slopes(model, y, f, sides):
     """Each row's loss, and minus its derivative in f where the loss is smooth."""
     if model.loss == "logistic":
         return np.logaddexp(0, -y * f), y * expit(-y * f)
     if is_regressor(model):
         excess, side = np.maximum(0, np.abs(y - f) - model.epsilon), np.sign(y - f)
+        excess *= np.where(side > 0, *sides)
     else:
         excess, side = np.maximum(0, 1 - y * f), y
     return (excess**2, 2 * side * excess) if "squared" in model.loss else (excess, None)
 
 
-def binary(model, design, column, y, bounds):
+def binary(model, design, column, y, bounds, sides=(1, 1)):
     w, f, hints = design.W[column], design.F[:, column], [design.duals[:, column]]
-    losses, slopes = losses_and_slopes(model, y, f)
+    losses, slopes = losses_and_slopes(model, y, f, sides)
     if np.isinf(model.C):
         primal, constant = hard_margin_primal(w @ w, (y * f)[bounds > 0]), np.inf
     else:
-        constant = constant_primal(model, design, y, bounds)
+        constant = constant_primal(model, design, y, bounds, sides)
         primal = (np.abs(w).sum() if is_l1(model) else w @ w / 2) + bounds @ losses
         hints += [] if slopes is None else [bounds * slopes]
-    dual = max(dual_value(model, design, y, bounds, c) for c in hints)
-    steepness = bounds if slopes is None else np.abs(hints[-1])
+    dual = max(dual_value(model, design, y, bounds, sides, c) for c in hints)
+    steepness = max(sides) * bounds if slopes is None else np.abs(hints[-1])
     found = Certificate(primal, dual, f, constant_primal=constant)
     return design.with_errors(found, [column], steepness)
 
 
-def constant_primal(model, design, y, bounds):
+def constant_primal(model, design, y, bounds, sides):
     def primal_of(intercept):
-        return bounds @ losses_and_slopes(model, y, np.full(len(y), intercept))[0]
+        return bounds @ losses_and_slopes(model, y, np.full(len(y), intercept), sides)[0]
 
     if not design.free_intercept:
         return primal_of(0.0)
@@ -117,9 +122,10 @@ def is_l1(model):
     return getattr(model, "penalty", "l2") == "l1"
 
 
-def dual_value(model, design, y, bounds, c):
+def dual_value(model, design, y, bounds, sides, c):
     limits = box(np.inf, bounds) if "squared" in model.loss else bounds
-    c = np.clip(c, -limits, limits).astype(np.longdouble)  # or they would not balance as exactly
+    c = np.clip(c, -sides[1] * limits, sides[0] * limits)
+    c = c.astype(np.longdouble)  # or they would not balance as exactly
     if not is_regressor(model):
         c = np.where(y * c > 0, c, 0)
     up, down = c[c > 0].sum(), -c[c < 0].sum()

@@ -32,6 +32,17 @@ def spoil(rng, X):
     )()
 
 
+def with_outputs(seed, model, X, y, weights):
+    """The problem, perhaps with quantiles or several targets if the model takes them."""
+    rng = np.random.default_rng([seed, 3])
+    if "quantile" in model.get_params() and rng.random() < 0.5:
+        if "squared" not in getattr(model, "loss", ""):
+            model.quantile = pick(rng, None, 0.01, 0.3, 0.9, [0.95, 0.05, 0.5])
+        if not np.ndim(model.quantile) and rng.random() < 0.6:
+            y = np.column_stack([y, rng.permutation(y) * log_uniform(rng, 1), np.abs(y)])
+    return model, X, y, weights
+
+
 def random_problem(seed, harsh):
     """An estimator, with X, y and weights. A mild problem has no excuse for failing."""
     rng = np.random.default_rng([seed, harsh])
@@ -69,7 +80,9 @@ def random_problem(seed, harsh):
         settings["max_iter"] = 2_000_000
     elif harsh and getattr(model, "penalty", "l2") == "l2":
         settings["dual"] = ("auto", "auto", True, False)[seed % 4]
-    return variant(model, **settings), pick(rng, *STORAGE.values())(X), y, weights
+    return with_outputs(
+        seed, variant(model, **settings), pick(rng, *STORAGE.values())(X), y, weights
+    )
 
 
 # Each hazard changes X, y and the weights in place. They do their harm in a few rows, or cancel in
@@ -187,4 +200,5 @@ def hazardous_problem(seed, family):
     if rng.random() < 0.05:
         settings["max_iter"] = pick(rng, 1, 3, 30)
     store = pick(rng, STORAGE["dense64"], STORAGE["dense64"], pick(rng, *STORAGE.values()))
-    return variant(model, **settings), store(X), y, None if (weights == 1).all() else weights
+    weights = None if (weights == 1).all() else weights
+    return with_outputs(seed, variant(model, **settings), store(X), y, weights)

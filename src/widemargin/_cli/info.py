@@ -48,6 +48,8 @@ def _facts(saved: SavedModel) -> Iterator[tuple[str, str | None]]:
     else:
         yield "Columns", features
         yield "Features", _coded(saved.coding)
+    if "quantiles_" in step.attributes:
+        yield "Quantiles", listed([f"{q:g}" for q in step.attributes["quantiles_"]])
     if layout.target is not None:
         named = layout.target_name is not None
         yield "Target", repr(layout.target_name) if named else f"column {layout.target + 1}"

@@ -143,7 +143,7 @@ cdef extern from "widemargin.h" nogil:
     ctypedef struct wm_linear_settings:
         wm_loss loss
         c_bool regression
-        double epsilon, target_spread
+        double epsilon, quantile, target_spread
         int64_t n_outputs
         c_bool l1
         double bias

@@ -454,7 +454,8 @@ cdef const double *pair_values(decisions, int64_t n_classes) except? NULL:
 cdef c.wm_linear_settings as_linear_settings(settings, int64_t n_outputs) except *:
     return c.wm_linear_settings(
         loss=LOSSES[settings.loss], regression=settings.regression, epsilon=settings.epsilon,
-        target_spread=settings.target_spread, n_outputs=n_outputs, l1=settings.l1,
+        quantile=settings.quantile, target_spread=settings.target_spread,
+        n_outputs=n_outputs, l1=settings.l1,
         bias=settings.bias, free_intercept=settings.free_intercept, method=settings.method,
         tol=settings.tol, max_iter=settings.max_iter, seed=settings.seed)
 

@@ -33,6 +33,7 @@ class LinearSettings:
     seed: int = 0
     regression: bool = False
     epsilon: float = 0.0
+    quantile: float = 0.5
     target_spread: float = 1.0
     keep_duals: bool = False
 

@@ -76,6 +76,7 @@ class Estimator(Versioned, metaclass=ABCMeta):
         X : array-like or sparse matrix of shape (n_samples, n_features)
             C-ordered float32 or float64 arrays and CSR matrices are read in place.
         y : array-like of shape (n_samples,)
+            ``SVR`` and ``LinearSVR`` also take shape (n_samples, n_targets).
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 counts a row twice, and a weight of 0 leaves it out.
         """
@@ -210,6 +211,10 @@ class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Array:
         """The fitted function's value at each row."""
         return self._fitted_model().decide(self._read(X), self.n_jobs)[:, 0]
+
+    def _quantiles(self) -> Array:
+        """The quantile of y that each output is to predict, or one for all outputs."""
+        return np.array([0.5])
 
     def _read_y(self, y: Any, n_rows: int) -> Array:
         return read_targets(y, n_rows)

@@ -84,6 +84,13 @@ def read_targets(y: Any, n_rows: int) -> Array:
     return y
 
 
+def read_target_columns(y: Any, n_rows: int) -> Array:
+    """A matrix if y has several columns, and otherwise a vector."""
+    if sparse.issparse(y) or (table := np.asarray(y)).ndim != 2 or table.shape[1] < 2:
+        return read_targets(y, n_rows)
+    return np.array([read_targets(column, n_rows) for column in table.T]).T
+
+
 def read_weights(sample_weight: Any, n_rows: int, *, partial: bool = False) -> Array:
     if sample_weight is None:
         return np.ones(n_rows)

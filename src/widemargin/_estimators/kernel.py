@@ -179,7 +179,8 @@ class KernelEstimator(ExactKernelParameters, KernelUser):
     def _publish(self, fit: Fit[KernelModel]) -> None:
         super()._publish(fit)
         iterations = fit.records["iterations"]
-        self.n_iter_ = narrowed(iterations) if hasattr(self, "classes_") else int(iterations[0])
+        several = hasattr(self, "classes_") or len(iterations) > 1
+        self.n_iter_ = narrowed(iterations) if several else int(iterations[0])
         self.fit_status_ = int(not self.converged_.all())
 
     def _publish_function(self, model: KernelModel) -> None:

@@ -112,7 +112,8 @@ class LinearEstimator(LinearSolverUser):
         return self._train_linear(*self._read_data(X, y, sample_weight), control)
 
     def _publish_function(self, model: LinearModel) -> None:
-        self.coef_ = model.coef if hasattr(self, "classes_") else model.coef[0]
+        several = hasattr(self, "classes_") or len(model.intercept) > 1
+        self.coef_ = model.coef if several else model.coef[0]
         self.intercept_ = model.intercept if self.fit_intercept or model.intercept.any() else 0.0
 
     def _fitted_model(self) -> LinearModel:

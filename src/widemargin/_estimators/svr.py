@@ -4,16 +4,18 @@ import math
 
 from widemargin._estimators.base import Regressor
 from widemargin._estimators.device import DeviceEstimator
+from widemargin._estimators.outputs import QUANTILE_ATTRIBUTE, QUANTILE_PARAMETER, SeveralOutputs
 from widemargin._estimators.parameters import public
 from widemargin._training.kernel import formulations
 from widemargin._training.kernel.formulations import EpsilonSVR, Formulation
 
 
 @public
-class SVR(Regressor, DeviceEstimator):
+class SVR(SeveralOutputs, DeviceEstimator):
     """Support vector regression.
 
-    Minimises norm(w)^2 / 2 + C sum(max(0, abs(y - f(x)) - epsilon)).
+    Minimises norm(w)^2 / 2 + C sum(max(0, abs(y - f(x)) - epsilon)). Each column of a 2-D y,
+    or each of a list of quantiles, is a problem of its own. They share one set of support vectors.
 
     Examples
     --------
@@ -25,11 +27,14 @@ class SVR(Regressor, DeviceEstimator):
     array([ 1., -1.])
     """
 
+    _parameters = DeviceEstimator._parameters | QUANTILE_PARAMETER
+    _attributes = DeviceEstimator._attributes | QUANTILE_ATTRIBUTE
+
     C: float = 1.0
     epsilon: float = 0.1
 
     def _formulation(self) -> Formulation:
-        return EpsilonSVR(float(self.C), float(self.epsilon))
+        return EpsilonSVR(float(self.C), float(self.epsilon), tuple(self._quantiles()))
 
 
 @public

@@ -18,6 +18,7 @@ from widemargin._formats.saved import (
     LINEAR,
     ONE_VS_ONE,
     SCALERS,
+    SEVERAL_OUTPUTS,
     TRANSFORMERS,
     Layout,
     SavedModel,
@@ -152,8 +153,10 @@ def _check_estimator(step: Step) -> int:
         _require(model.one_vs_one is (step.estimator in ONE_VS_ONE), "one_vs_one is wrong")
         n_sums = _check_classes(model)
         n_groups = len(model.classes) if model.one_vs_one else 1
-    elif step.estimator in TRANSFORMERS:
+    elif step.estimator in (*TRANSFORMERS, *SEVERAL_OUTPUTS):
         n_sums = max(1, len(function.intercept))
+    if "quantiles_" in step.attributes:
+        _check_array(step.attributes["quantiles_"], "quantiles_", (n_sums,), "float64")
     _check_array(function.intercept, "intercept", (n_sums,), "float64")
     if isinstance(function, LinearModel):
         _check_array(function.coef, "coef", (n_sums, step.n_features), "float64", sparse_too=True)

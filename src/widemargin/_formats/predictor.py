@@ -11,6 +11,7 @@ from widemargin._formats.frames import are_records, column_names, read_columns
 from widemargin._formats.saved import DETECTORS, SCALERS, TRANSFORMERS, SavedModel
 from widemargin._formats.scaling import Scaling
 from widemargin._model import Classifier
+from widemargin._model.regression import as_predictions
 from widemargin._model.rows import FLOATS, checked_csr, is_plain_array
 
 
@@ -115,8 +116,12 @@ class TransformerPredictor(Predictor):
 
 
 class RegressorPredictor(Predictor):
+    def __init__(self, saved: SavedModel) -> None:
+        super().__init__(saved)
+        self._quantiles = saved.final.attributes.get("quantiles_")
+
     def predict(self, X: Any) -> Array:
-        return self._value(X)
+        return as_predictions(self._model.decide(self._read(X), self.n_jobs), self._quantiles)
 
 
 class DetectorPredictor(Predictor):

@@ -7,7 +7,7 @@ from typing import IO, Any, NoReturn
 import numpy as np
 
 from widemargin._core import Array, Rows
-from widemargin._formats.saved import TRANSFORMERS, Layout, SavedModel, Step
+from widemargin._formats.saved import SEVERAL_OUTPUTS, TRANSFORMERS, Layout, SavedModel, Step
 from widemargin._formats.streams import excerpt
 from widemargin._formats.svmlight import Lines, Style, read_lines, write_lines
 from widemargin._model import Classifier, LinearModel
@@ -114,6 +114,9 @@ class TextFormat:
             self.refuse(f"the {saved.steps[0].estimator} in front of the model")
         if saved.final.estimator in TRANSFORMERS:
             self.refuse("a transformer")
+        function: Any = saved.final.function
+        if saved.final.estimator in SEVERAL_OUTPUTS and len(function.intercept) > 1:
+            self.refuse("several targets or quantiles")
         if saved.n_features > max_features:
             self.refuse(f"more than {max_features} features")
         return saved.final

@@ -7,6 +7,7 @@ from itertools import chain
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
 
@@ -98,7 +99,9 @@ class Runner:
         fits = _noting_warnings(shared.fits, trials, model)
         first = next(fits)
         fits = chain([first], fits)
-        kernel_svm = direct and shared.rows is not None
+        # Joint scoring knows nothing of quantiles, or of several targets.
+        plain = np.ndim(getattr(model, "quantile", 0.5)) == 0 and np.ndim(sample.y) < 2
+        kernel_svm = direct and plain and shared.rows is not None
         if kernel_svm and joint.pays_off(first.function, len(trials), shared.rows):
             self._score_jointly(trials, fits, shared.estimator(first, 0, split), shared.rows, part)
             return

@@ -70,6 +70,14 @@ def _as_key(label: Any, keys: Mapping[Any, float]) -> Any:
     return int(label) if spelled else label
 
 
+def by_output(y: Array, quantiles: Array | tuple[float, ...]) -> tuple[Array, Array]:
+    """A row of targets and a quantile for each output: each column of y, or each quantile."""
+    targets = y.T if y.ndim == 2 else y[np.newaxis]
+    if len(quantiles) > 1:
+        return targets.repeat(len(quantiles), axis=0), np.asarray(quantiles)
+    return targets, np.full(len(targets), quantiles[0])
+
+
 def center_and_spread(targets: Array) -> tuple[float, float]:
     """The median, and the 68% quantile of the distances from it: a robust standard deviation."""
     largest = np.abs(targets).max()

@@ -78,6 +78,7 @@ class _OnBlocks(LinearSolverUser):
             "penalty='l1'": given.get("penalty") == "l1",
             "multi_class='crammer_singer'": given.get("multi_class") == "crammer_singer",
             "probability=True": is_classifier(self) and self._calibrates(),
+            "a list of quantiles": np.ndim(given.get("quantile")) > 0,
             "keep_duals=True": given.get("keep_duals"),
             "kernel='precomputed'": given.get("kernel") == "precomputed",
             "a callable kernel": callable(given.get("kernel")),

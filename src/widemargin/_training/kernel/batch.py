@@ -18,6 +18,7 @@ class Batch:
     weights: Array
     groups: Array  # neighbouring tasks of one group have the same rows, and share a cache
     start_scales: Array | None = None  # if positive, start at this multiple of the last solution
+    quantiles: Array | None = None  # of the targets, that each task is to predict
 
     def __len__(self) -> int:
         return len(self.groups)

@@ -21,6 +21,7 @@ from widemargin._training.targets import Labels, center_and_spread
 
 class Formulation(ABC):
     origin_matters: ClassVar[bool] = False  # whether moving the origin changes the problem
+    quantiles: tuple[float, ...] = (0.5,)  # of each output, or of all
 
     @abstractmethod
     def build_dual(
@@ -183,10 +184,11 @@ class HardMargin(_NearestPoints):
 
 @dataclass(frozen=True)
 class EpsilonSVR(Formulation):
-    """Epsilon-insensitive regression."""
+    """Epsilon-insensitive regression, of a quantile as in Takeuchi and others (2006)."""
 
     C: float
     epsilon: float
+    quantiles: tuple[float, ...] = (0.5,)
 
     def build_dual(
         self, batch: Batch, space: FeatureSpace, tol: float, guess: Array | None
@@ -194,8 +196,11 @@ class EpsilonSVR(Formulation):
         limits = np.multiply(
             batch.weights, self.C, out=np.zeros(len(batch.weights)), where=batch.weights > 0
         )
-        start = np.zeros(len(limits)) if guess is None else balanced(batch, guess, -limits, limits)
-        dual = _regression_dual(batch, limits, np.maximum(start, 0.0), np.maximum(-start, 0.0), tol)
+        quantiles = 0.5 if batch.quantiles is None else batch.expand(batch.quantiles)
+        upper, lower = 2 * quantiles * limits, 2 * (quantiles - 1) * limits
+        start = np.zeros(len(limits)) if guess is None else balanced(batch, guess, lower, upper)
+        sides = np.maximum(start, 0.0), np.minimum(start, 0.0)
+        dual = _regression_dual(batch, (upper, lower), sides, tol)
         dual.epsilon += self.epsilon
         return dual
 
@@ -221,7 +226,7 @@ class NuSVR(Formulation):
         totals = self.nu * batch.sums(limits) / 2
         above = scaled(batch, guess, limits, totals)
         below = above if guess is None else scaled(batch, -guess, limits, totals)
-        dual = _regression_dual(batch, limits, above, below, tol)
+        dual = _regression_dual(batch, (limits, -limits), (above, -below), tol)
         dual.two_sums = True
         dual.sums[:, 0], dual.sums[:, 1] = totals, -totals
         return dual
@@ -271,12 +276,17 @@ def _dual(
     return Dual(targets, bounds, start, np.full(n, tol), np.zeros((n, 2)), np.zeros(n), **flags)
 
 
-def _regression_dual(batch: Batch, limits: Array, above: Array, below: Array, tol: float) -> Dual:
-    """Each task's targets are centred, and its tolerance is relative to their spread."""
+def _regression_dual(
+    batch: Batch, bounds: tuple[Array, Array], start: tuple[Array, Array], tol: float
+) -> Dual:
+    """The dual with these bounds and start, of the positive variables and the negative ones.
+
+    Each task's targets are centred, and its tolerance is relative to their spread.
+    """
     used, tasks = batch.weights > 0, map(batch.entries, range(len(batch)))
     centers, spreads = np.array([center_and_spread(batch.targets[t][used[t]]) for t in tasks]).T
     targets = np.where(used, batch.targets - batch.expand(centers), 0.0)
-    bounds, start = np.column_stack([limits, -limits]), np.column_stack([above, -below])
-    dual = _dual(batch, targets, bounds, start, tol, target_center=centers)
+    dual = _dual(batch, targets, np.column_stack(bounds), np.column_stack(start), tol)
+    dual.target_center = centers
     dual.tol *= spreads
     return dual

@@ -4,6 +4,8 @@ It needs no kernel values, and copes with unscaled features. SMO still has the l
 and the certificate mean what they always do.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from widemargin._core import Array, Control, LinearProblem, LinearSettings, Method
@@ -35,18 +37,24 @@ def linear_guess(
 ) -> tuple[Array, Array]:
     """A coefficient for each entry, no worse than its start, and a RECORD for each task."""
     gap_per_tol = _NEWTON_GAP_PER_TOL if data.n_features <= _FEW_FEATURES else _GAP_PER_TOL
-    settings = LinearSettings(
+    common = LinearSettings(
         loss="hinge",
         tol=max(gap_per_tol * tol, 1e-10),
         max_iter=_MAX_ITER,
         method=Method.EITHER,
         regression=dual.width == 2,
         epsilon=float(dual.epsilon[0]),
-        target_spread=float(dual.tol.min()) / tol if tol else 1.0,
     )
     records, coef = np.zeros(len(batch), RECORD), dual.coefficients().copy()
-    limits = np.abs(dual.bounds) if dual.width == 1 else dual.bounds[:, 0]
-    for chosen, stage in in_batches(suited, 4 * control.threads, control):
+    limits = np.abs(dual.bounds) if dual.width == 1 else np.abs(dual.bounds).mean(axis=1)
+    # The linear solver's settings hold for a whole call, and each regression has its own.
+    at_once = 1 if common.regression else 4 * control.threads
+    for chosen, stage in in_batches(suited, at_once, control):
+        settings = replace(
+            common,
+            quantile=0.5 if batch.quantiles is None else float(batch.quantiles[chosen[0]]),
+            target_spread=float(dual.tol[chosen[0]]) / tol if tol else 1.0,
+        )
         spans = [batch.entries(task) for task in chosen]
         tasks = [
             _as_task(data, batch.rows[span], dual.targets[span], limits[span], coef[span])
@@ -56,7 +64,9 @@ def linear_guess(
         records[chosen] = solve_problems(data, settings, tasks, stage)
         for span, task, gain in zip(spans, tasks, records["bound"][chosen] - to_beat, strict=True):
             if gain > 0 and task.duals is not None:
-                coef[span] = _untrimmed(task.duals[batch.rows[span], 0], limits[span])
+                alphas = task.duals[batch.rows[span], 0]
+                sides = np.where(alphas > 0, settings.quantile, 1 - settings.quantile)
+                coef[span] = _untrimmed(alphas, 2 * sides * limits[span])
     return coef, records
 
 

@@ -1,4 +1,4 @@
-"""Models of one problem over all rows: regression and novelty detection."""
+"""Models whose problems each have all the rows: regression and novelty detection."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,11 +13,12 @@ from widemargin._training.kernel.formulations import Formulation
 from widemargin._training.kernel.path import along_path
 from widemargin._training.kernel.solve import solve_batch
 from widemargin._training.kernel.space import FeatureSpace
+from widemargin._training.targets import by_output
 
 
 def fit_single(
     space: FeatureSpace,
-    targets: Array,
+    y: Array,
     by_fold: Array,
     formulation: Formulation,
     settings: SmoSettings,
@@ -25,23 +26,34 @@ def fit_single(
     previous: KernelModel | None = None,
     path: Sequence[float] = (),
 ) -> Iterator[Fit[KernelModel]]:
-    """A fit for each fold's weighting and, within that, each C. All start near `previous`."""
+    """A fit for each fold's weighting and, within that, each C. All start near `previous`.
+
+    Each has an output for each column of y, or for each of the formulation's quantiles.
+    """
+    targets, quantiles = by_output(y, formulation.quantiles)
     weightings, start_scales = along_path(by_fold, path, space)
-    n_models = len(weightings)
     used = np.flatnonzero(weightings.any(axis=0))
-    rows = np.concatenate([used] * n_models)
+    n_outputs, n_models = len(targets), len(weightings)
+
+    def by_task(values: Array) -> Array:
+        """For each entry, from a value for each output and row."""
+        return values.take(used, axis=1).repeat(n_models, axis=0).ravel()
+
     batch = Batch(
-        offsets=np.arange(n_models + 1) * len(used),
-        rows=rows,
-        targets=targets[rows],
-        weights=weightings.take(used, axis=1).ravel(),
-        groups=np.zeros(n_models, np.int64),
-        start_scales=start_scales,
+        offsets=np.arange(n_outputs * n_models + 1) * len(used),
+        rows=np.concatenate([used] * (n_outputs * n_models)),
+        targets=by_task(targets),
+        weights=np.concatenate([weightings.take(used, axis=1).ravel()] * n_outputs),
+        groups=np.arange(n_outputs).repeat(n_models),
+        start_scales=None if start_scales is None else np.tile(start_scales, n_outputs),
+        quantiles=quantiles.repeat(n_models),
     )
-    guess = None if previous is None else previous.coefficients_by_row(len(targets))[0, rows]
+    guess = None
+    if previous is not None and len(previous.intercept) == n_outputs:
+        guess = by_task(previous.coefficients_by_row(len(y)))
     coef, records = solve_batch(space, batch, formulation, settings, guess, control)
-    for own, own_records in zip(coef.reshape(n_models, -1), records[:, np.newaxis], strict=True):
-        kept = own != 0
-        counts = np.array([np.count_nonzero(kept)])
-        model = space.model(used[kept], counts, own[np.newaxis, kept], own_records)
+    coef, records = coef.reshape(n_outputs, n_models, -1), records.reshape(n_outputs, n_models)
+    for own, own_records in zip(coef.swapaxes(0, 1), records.T, strict=True):
+        kept = np.flatnonzero(own.any(axis=0))
+        model = space.model(used[kept], np.array([len(kept)]), own.take(kept, axis=1), own_records)
         yield Fit(model, own_records, convergence_warnings(own_records))

@@ -14,17 +14,44 @@ from widemargin._training.fit import Fit
 from widemargin._training.linear import solve
 from widemargin._training.linear.hard_margin import solve_at_rising_C
 from widemargin._training.linear.solve import LinearRows, LinearStart
-from widemargin._training.targets import center_and_spread
+from widemargin._training.targets import by_output, center_and_spread
 
 
 def fit_linear_regressor(
+    data: LinearRows,
+    y: Array,
+    quantiles: Array,
+    weights: Array,
+    C: float,
+    settings: LinearSettings,
+    control: Control,
+    start: LinearStart | None = None,
+) -> Fit[LinearModel]:
+    """A model with an output for each column of y, or for each quantile."""
+    targets, quantiles = by_output(y, quantiles)
+    start = solve.usable_start(start, len(targets), data.n_features)
+    fits = []
+    for output, stage in enumerate(control.split([1] * len(targets))):
+        own = replace(settings, quantile=float(quantiles[output]))
+        own_start = None if start is None else start.of_output(output)
+        fits.append(_fit_output(data, targets[output], weights, C, own, stage, own_start))
+    if len(fits) == 1:
+        return fits[0]
+    coef = np.concatenate([fit.function.coef for fit in fits])
+    model = LinearModel(coef, np.concatenate([fit.function.intercept for fit in fits]))
+    records = np.concatenate([fit.records for fit in fits])
+    duals = sparse.vstack([fit.duals for fit in fits], "csr") if settings.keep_duals else None
+    return Fit(model, records, convergence_warnings(records), duals=duals)
+
+
+def _fit_output(
     data: LinearRows,
     targets: Array,
     weights: Array,
     C: float,
     settings: LinearSettings,
     control: Control,
-    start: LinearStart | None = None,
+    start: LinearStart | None,
 ) -> Fit[LinearModel]:
     """With a free intercept, the solver sees the targets less their median."""
     used = targets[weights > 0]
@@ -36,7 +63,6 @@ def fit_linear_regressor(
         return Fit(model, np.zeros(1, RECORD), duals=sparse.csr_array((1, len(targets))))
     center = center if settings.free_intercept else 0.0
     settings = replace(settings, regression=True, target_spread=spread)
-    start = solve.usable_start(start, 1, data.n_features)
     coef, warm = solve.start_coef(data, settings, 1, start), start is not None
     if warm:
         coef[0, -1] -= center

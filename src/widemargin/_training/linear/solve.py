@@ -35,6 +35,10 @@ class LinearStart(NamedTuple):
     model: LinearModel
     duals: Rows | None = None
 
+    def of_output(self, output: int) -> "LinearStart":
+        model = LinearModel(self.model.coef[[output]], self.model.intercept[[output]])
+        return LinearStart(model, None if self.duals is None else self.duals[[output]])
+
 
 def solve_problems(
     data: LinearRows, settings: LinearSettings, problems: Sequence[LinearProblem], control: Control
