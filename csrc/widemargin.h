@@ -332,6 +332,90 @@ wm_status wm_linear_answer(const wm_remote_block *block, const wm_linear_setting
 /* What the state must be padded with zeros or cut to for this request; 0 if it is only read. */
 int64_t wm_linear_state_length(const wm_matrix *X, const double *request);
 
+/* ---- DNA sequences -------------------------------------------------------------------------- */
+
+/* Sequence i is bases[offsets[i]] .. bases[offsets[i + 1] - 1]. A, C, G and T are 0 to 3. */
+typedef struct {
+    int64_t n;
+    const int64_t *offsets; /* n + 1 */
+    const uint8_t *bases;
+} wm_sequences;
+#define WM_UNKNOWN_BASE 4
+#define WM_LONGEST_WORD 32
+
+/* The gapped k-mer kernel before it is normalised. R(x, z) sums p(u) p(v) similarity[m] over the
+ * words u of x and v of z, where m <= max_mismatches counts their mismatches. No sequence is
+ * shorter than a word, and words that hold an unknown base are left out. */
+typedef struct {
+    int word_length, max_mismatches;
+    bool both_strands;        /* the reverse complement of each v counts too */
+    const double *similarity; /* max_mismatches + 1 */
+    /* p of a word at each distance from the middle word of its sequence. The last one repeats. */
+    const uint8_t *profile;
+    int64_t n_profile;
+} wm_gapped_kernel;
+
+/* A number for each of the 4^word_length words, in which the first base has the highest two bits.
+ */
+typedef struct {
+    void *values;
+    bool float64;
+} wm_word_table;
+
+/* The score of each word u: the sum over j of coef[j] R(u, vector j). It is looked up in the table
+ * if that has values, and otherwise found by comparing u with every word of the vectors. */
+typedef struct {
+    wm_gapped_kernel kernel;
+    wm_word_table table;
+    wm_sequences vectors;
+    const double *coef; /* vectors.n */
+} wm_word_model;
+
+/* Sets the table to the sum over n listed sequences of coef[i] p(v), at each of their words v. */
+wm_status wm_count_words(const wm_gapped_kernel *kernel, const wm_sequences *sequences,
+                         const int64_t *rows, const double *coef, int64_t n,
+                         const wm_control *control, const wm_word_table *table);
+/* Multiplies the table by the matrix of similarities between words, which makes it a model's. Of
+ * that matrix's word_length + 1 eigenvalues, number w is for indices with w letters other than 0.
+ */
+wm_status wm_convolve_words(int word_length, const double *eigenvalues, const wm_control *control,
+                            const wm_word_table *table);
+/* sums[i] = the sum of p(u) score(u) over the words u of each of n listed sequences. */
+wm_status wm_sum_words(const wm_word_model *model, const wm_sequences *sequences,
+                       const int64_t *rows, int64_t n, const wm_control *control, double *sums);
+/* norms[i] = R(x, x) for each of n listed sequences, in time quadratic in its length. */
+wm_status wm_gapped_norms(const wm_gapped_kernel *kernel, const wm_sequences *sequences,
+                          const int64_t *rows, int64_t n, const wm_control *control, double *norms);
+/* A source of scales[i] R(i, j) scales[j], in float64 alone. It borrows all the arrays. */
+wm_status wm_gapped_source(const wm_gapped_kernel *kernel, const wm_sequences *sequences,
+                           const double *scales, wm_source **source);
+
+/* Window i is the `length` bases from bases[i * step] on. */
+typedef struct {
+    const uint8_t *bases;
+    int64_t n, length, step;
+} wm_windows;
+
+/* values[windows.n] = each window's sum of words over the root of its norm; NaN if it has no word.
+ */
+wm_status wm_gapped_scan(const wm_word_model *model, const wm_windows *windows,
+                         const wm_control *control, double *values);
+/* sums[length][4] and norms[length][4] = how those of a sequence change with each substitution. */
+wm_status wm_gapped_mutations(const wm_word_model *model, const uint8_t *bases, int64_t length,
+                              const wm_control *control, double *sums, double *norms);
+
+/* The weighted-degree kernel of windows of one length, stated in sequence/degree.c. The degree is
+ * at most WM_LONGEST_WORD, and the length at most WM_LONGEST_DEGREE_WINDOW. */
+#define WM_LONGEST_DEGREE_WINDOW 1000000
+/* A source of the kernel between the windows, each of which has a known base. It borrows nothing,
+ * and gives only float64. Free *source, which may be NULL, even if this fails. */
+wm_status wm_degree_source(int degree, const wm_windows *windows, const wm_control *control,
+                           wm_source **source);
+/* values[windows.n] = the sum over j of coef[j] K(x, vector j), in time linear in the windows
+ * plus the vectors; NaN for a window of unknown bases alone. */
+wm_status wm_degree_sums(int degree, const wm_windows *vectors, const double *coef,
+                         const wm_windows *windows, const wm_control *control, double *values);
+
 /* ---- svmlight text -------------------------------------------------------------------------- */
 
 typedef struct {

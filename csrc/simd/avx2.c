@@ -75,6 +75,22 @@ WM_INLINE double v_total(__m256d v) {
 #define v_widen_part(p, n) _mm256_cvtps_pd(_mm_maskload_ps(p, FIRST_32(n)))
 #define v_store_part(p, n, v) _mm256_maskstore_pd(p, FIRST_64(n), v)
 
+#define ivec __m256i
+#define i_load(p) _mm256_loadu_si256((const __m256i *)(p))
+#define i_store(p, v) _mm256_storeu_si256((__m256i *)(p), v)
+#define i_set(x) _mm256_set1_epi32((int)(x))
+#define i_and _mm256_and_si256
+#define i_or _mm256_or_si256
+#define i_xor _mm256_xor_si256
+#define i_add _mm256_add_epi32
+#define i_mul _mm256_mullo_epi32
+#define i_shift_right _mm256_srli_epi32
+#define i_zero_bits(v) _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(v, i_set(0))))
+#define ONES_BY_NIBBLE _mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4)
+#define LOW_ONES(v)                                                                                \
+    _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(ONES_BY_NIBBLE), i_and(v, i_set(0x0f0f0f0f)))
+#define i_byte_counts(v) i_add(LOW_ONES(v), LOW_ONES(i_shift_right(v, 4)))
+
 #include "simd/table.h"
 
 #ifdef __clang__

@@ -50,6 +50,18 @@
 #define v_widen_part(p, n) _mm512_cvtps_pd(_mm256_maskz_loadu_ps(FIRST(n), p))
 #define v_store_part(p, n, v) _mm512_mask_storeu_pd(p, FIRST(n), v)
 
+#define ivec __m512i
+#define i_load _mm512_loadu_si512
+#define i_store _mm512_storeu_si512
+#define i_set(x) _mm512_set1_epi32((int)(x))
+#define i_and _mm512_and_si512
+#define i_or _mm512_or_si512
+#define i_xor _mm512_xor_si512
+#define i_add _mm512_add_epi32
+#define i_mul _mm512_mullo_epi32
+#define i_shift_right _mm512_srli_epi32
+#define i_zero_bits(v) _mm512_testn_epi32_mask(v, v)
+
 #include "simd/table.h"
 
 #ifdef __clang__

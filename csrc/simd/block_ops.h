@@ -2,6 +2,7 @@
 #include "simd/kernel_ops.h"
 #include "simd/product_ops.h"
 #include "simd/smo_ops.h"
+#include "simd/transform_ops.h"
 
 static const wm_block_ops NAME(blocks) = {
     .lanes = LANES,

@@ -57,4 +57,16 @@ WM_INLINE int whole_part(double t) { return (int)(wm_fmax(t, -1000) + 1000) - 10
 #define v_widen_part(p, n) 0.0
 #define v_store_part(p, n, v) ((void)(v))
 
+#define ivec uint32_t
+#define i_load v_load
+#define i_store v_store
+#define i_set(x) ((uint32_t)(x))
+#define i_and(a, b) ((a) & (b))
+#define i_or(a, b) ((a) | (b))
+#define i_xor(a, b) ((a) ^ (b))
+#define i_add v_add
+#define i_mul v_mul
+#define i_shift_right(v, n) ((v) >> (n))
+#define i_zero_bits(v) ((v) == 0)
+
 #include "simd/table.h"

@@ -14,6 +14,7 @@ WM_INLINE float64x2_t scale_f64(float64x2_t p, float64x2_t t) {
 }
 
 static const uint64_t lane_bits[2] = {1, 2};
+static const uint32_t narrow_lane_bits[4] = {1, 2, 4, 8};
 
 #define ISA neon
 #define vec PICK(float32x4_t, float64x2_t)
@@ -55,6 +56,19 @@ static const uint64_t lane_bits[2] = {1, 2};
 #define v_load_part(p, n) vsetq_lane_f64(*(p), v_set(0), 0)
 #define v_widen_part v_load_part
 #define v_store_part(p, n, v) (*(p) = vgetq_lane_f64(v, 0))
+
+#define ivec uint32x4_t
+#define i_load(p) vld1q_u32(p)
+#define i_store(p, v) vst1q_u32(p, v)
+#define i_set vdupq_n_u32
+#define i_and vandq_u32
+#define i_or vorrq_u32
+#define i_xor veorq_u32
+#define i_add vaddq_u32
+#define i_mul vmulq_u32
+#define i_shift_right(v, n) vshrq_n_u32(v, n)
+#define i_zero_bits(v) vaddvq_u32(vandq_u32(vceqzq_u32(v), vld1q_u32(narrow_lane_bits)))
+#define i_byte_counts(v) vreinterpretq_u32_u8(vcntq_u8(vreinterpretq_u8_u32(v)))
 
 #include "simd/table.h"
 #endif

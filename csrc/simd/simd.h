@@ -108,11 +108,42 @@ typedef struct {
                             const void *row_i, double least_curvature, double *violation);
 } wm_block_ops;
 
+/* ---- DNA ---- */
+
+/* Tables of 4^n numbers, in float32 or float64. */
+typedef struct {
+    int leaf_letters; /* the least n that convolve takes */
+    /* The Hadamard transform of values[i + quarter * (0, 1, 2, 3)] for each i < count, which is a
+     * multiple of WM_PAD. */
+    void (*butterfly)(void *values, int64_t quarter, int64_t count);
+    /* Transforms the table, scales it and transforms it again. The factors[n - leaf_letters + 1]
+     * [4^leaf_letters] go by how many of an index's leading letters are not 0, then by the rest. */
+    void (*convolve)(void *values, int n, const void *factors);
+} wm_transform_ops;
+
+/* Words are searched in groups of this many, and their arrays have as many spare entries. */
+#define WM_WORD_GROUP 32
+
+/* Bases as bit planes: one integer has the low bit of each of 32 bases, and another the high bit.
+ */
+typedef struct {
+    /* Lists each j in begin .. end - 1 whose word is within max_mismatches of the given one, and
+     * returns their number. */
+    int64_t (*find_near)(const uint32_t *low, const uint32_t *high, int64_t begin, int64_t end,
+                         uint32_t word_low, uint32_t word_high, int max_mismatches, int64_t *found);
+    /* totals[WM_PAD] = the weighted-degree kernel, in integers, of planes row[n][3] with each of
+     * columns[n][3][WM_PAD], whose first two planes are inverted. scratch is [n + 1][WM_PAD]. */
+    void (*count_shared)(const uint32_t *row, const uint32_t *columns, int64_t n, int degree,
+                         uint32_t *scratch, uint32_t *totals);
+} wm_plane_ops;
+
 typedef struct {
     const char *name;
     const wm_row_ops *rows[3][2];  /* [dense, CSR with 32-bit indices, with 64-bit][float64] */
     const wm_block_ops *blocks[2]; /* [float64] */
     const wm_loss_ops *losses;
+    const wm_transform_ops *transforms[2]; /* [float64] */
+    const wm_plane_ops *planes;
     void (*prefetch)(const void *address);
 } wm_simd_table;
 

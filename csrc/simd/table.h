@@ -19,6 +19,10 @@
  *   v_less_bits(a, b)           an integer with bit i set where a < b in lane i
  *   v_widen(floats) v_narrow(floats, v)
  *   v_load_part v_widen_part(p, n) v_store_part(p, n, v)    the first n < LANES lanes; others are 0
+ * and, for as many unsigned 32-bit integers as there are float32 lanes:
+ *   ivec i_load i_store i_set i_and i_or i_xor i_add i_mul i_shift_right(v, constant)
+ *   i_zero_bits(v)              an integer with bit i set where lane i is 0
+ *   i_byte_counts(v)            the number of ones in each byte; only if an instruction helps
  */
 #define JOIN_(a, b) a##_##b
 #define JOIN(a, b) JOIN_(a, b)
@@ -30,6 +34,8 @@
 #define PICK(for_float32, for_float64) for_float32
 #define VARIANT f32
 #include "simd/block_ops.h"
+
+#include "simd/plane_ops.h"
 #undef PICK
 
 #define PICK(for_float32, for_float64) for_float64
@@ -71,5 +77,7 @@ const wm_simd_table JOIN(wm_simd, ISA) = {
              {&rows_wide32, &rows_wide64}},
     .blocks = {&blocks_f32, &blocks_f64},
     .losses = &loss_ops,
+    .transforms = {&transforms_f32, &transforms_f64},
+    .planes = &plane_ops,
     .prefetch = prefetch,
 };

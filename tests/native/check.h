@@ -44,6 +44,8 @@ typedef wm_status scenario(const dataset *data, int variant, const wm_control *c
 scenario check_matrix, check_blocks, check_prediction, check_many_sums, check_winners, check_smo,
     check_linear, check_cluster;
 enum { BLOCK_VARIANTS = 8, PREDICTION_VARIANTS = 6, SMO_VARIANTS = 8, LINEAR_VARIANTS = 10 };
+scenario check_gapped, check_degree;
+enum { GAPPED_VARIANTS = 6, DEGREE_VARIANTS = 3 };
 
 /* Of linear.c, for cluster.c. The first variants are those that a cluster can solve. */
 enum { CLUSTER_VARIANTS = 7 };

@@ -19,6 +19,8 @@ static const suite SUITES[] = {
     {"many sums", check_many_sums, 2},
     {"winners", check_winners, 2},
     {"smo", check_smo, SMO_VARIANTS},
+    {"gapped", check_gapped, GAPPED_VARIANTS},
+    {"degree", check_degree, DEGREE_VARIANTS},
     {"linear", check_linear, LINEAR_VARIANTS},
     {"cluster", check_cluster, CLUSTER_VARIANTS},
 };

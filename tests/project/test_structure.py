@@ -23,16 +23,26 @@ PYTHON_LAYERS = [
     {"_gpu"},
     {"_core"},
 ]
-C_LAYERS = [{"text"}, {"smo"}, {"linear"}, {"predict"}, {"kernel"}, {"matrix"}, {"simd"}, {"base"}]
+C_LAYERS = [
+    {"text"},
+    {"sequence"},
+    {"smo"},
+    {"linear"},
+    {"predict"},
+    {"kernel"},
+    {"matrix"},
+    {"simd"},
+    {"base"},
+]
 SKLEARN_SVM_IMPORTS = {("conversion", "sklearn.svm._classes"), ("patch", "sklearn.svm")}
 PUBLIC = {
     "widemargin": "SVC NuSVC SVR NuSVR OneClassSVM LinearSVC LinearSVR l1_min_c show_config "
     "EigenFeatures KernelLogisticRegression NearestCentroid "
-    "NystroemSVC NystroemSVR PathSearchCV patch_sklearn unpatch_sklearn",
+    "NystroemSVC NystroemSVR PathSearchCV SequenceSVC SequenceSVR patch_sklearn unpatch_sklearn",
     "widemargin.dask": "LinearSVC LinearSVR NystroemSVC",
-    "widemargin.io": "load_svmlight dump_svmlight save_model load_model load_predictor",
+    "widemargin.io": "load_fasta load_svmlight dump_svmlight save_model load_model load_predictor",
     "widemargin.onnx": "",
-    "widemargin.plot": "decision_boundary feature_space search",
+    "widemargin.plot": "decision_boundary feature_space search sequence",
 }
 
 

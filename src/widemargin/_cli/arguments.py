@@ -8,6 +8,7 @@ import widemargin
 from widemargin._cli.libsvm_arguments import PROGRAMS, as_libsvm_reads
 from widemargin._cli.messages import tell
 from widemargin._core import KERNEL_NAMES
+from widemargin._model.sequence.kernel import SEQUENCE_KERNELS
 
 TYPES = {
     "svc": "SVC",
@@ -25,7 +26,8 @@ _EXAMPLES = {
     "train": """\
   widemargin train flowers.csv flowers.model --target species --scale --tune
   widemargin train reviews.svm.gz reviews.model --type linear-svc -C 0.5
-  widemargin train houses.parquet houses.model --type svr --target price --ignore id --scale""",
+  widemargin train houses.parquet houses.model --type svr --target price --ignore id --scale
+  widemargin train peaks.fa peaks.model --negatives background.fa""",
     "predict": """\
   widemargin predict flowers.model new.csv
   widemargin predict flowers.model new.csv --keep id --probability --output predictions.csv""",
@@ -124,6 +126,7 @@ def _delimiter(text: str) -> str:
 def _data_options(parser: argparse.ArgumentParser) -> Any:
     add = parser.add_argument_group("reading DATA").add_argument
     add("--target", metavar="COLUMN", help="name or number (from 1) of a table's target column")
+    add("--negatives", metavar="FASTA", help="DNA of class -1; DATA is then FASTA of class 1")
     add("--format", choices=["svmlight", "csv", "parquet", "arff"], help="csv has any delimiter")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row holds names")
     add(
@@ -145,7 +148,7 @@ def _running_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="no progress, notes or scores")
 
 
-_DATA = "svmlight, CSV, TSV, Parquet or ARFF; may be .gz, .bz2 or .xz; - for standard input"
+_DATA = "svmlight, CSV, TSV, Parquet, ARFF or FASTA; may be .gz, .bz2 or .xz; - for standard input"
 
 
 def _train(parser: argparse.ArgumentParser) -> None:
@@ -157,21 +160,26 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--tune", action="store_true", help="choose C (or nu) and gamma by cross-validation")
     add("--folds", type=int, default=5, metavar="N", help="for --tune (default: 5)")
     add("--scoring", metavar="NAME", help="for --tune: a scorer of scikit-learn's, such as roc_auc")
-    formats = ["widemargin", "libsvm", "liblinear", "onnx"]
+    formats = ["widemargin", "libsvm", "liblinear", "lsgkm", "onnx"]
     add("--model-format", choices=formats, default=formats[0], help="(default: widemargin)")
     _running_options(parser)
 
     add = parser.add_argument_group("the model").add_argument
-    add("--kernel", choices=KERNEL_NAMES, help="(default: rbf)")
+    kernels = (*KERNEL_NAMES, *SEQUENCE_KERNELS)
+    add("--kernel", choices=kernels, metavar="NAME", help="%(choices)s (default: rbf, or gkm)")
     add("-C", type=float, help="weight of the loss; inf for a hard margin (default: 1)")
     add("--gamma", type=_gamma, help="a number, scale or auto (default: scale)")
-    add("--degree", type=int, help="of poly (default: 3)")
+    add("--degree", type=int, help="of poly (default: 3) or weighted-degree (default: 20)")
     add("--coef0", type=float, help="of poly and sigmoid (default: 0)")
     add("--nu", type=float, help="bound on the fraction of margin errors (default: 0.5)")
     add("--epsilon", type=float, help="half-width of the regression tube")
     add("--loss", help="of a linear model: hinge, squared_hinge, logistic, ...")
     add("--penalty", choices=["l1", "l2"], help="of linear-svc (default: l2)")
     add("--n-components", type=int, metavar="N", help="of a Nystroem model (default: 100)")
+    add("--word-length", type=int, metavar="L", help="of gapped k-mers (default: 11)")
+    add("--informative", type=int, metavar="K", help="bases of a word that count (default: 7)")
+    add("--max-mismatches", type=int, metavar="D", help="between two words (default: 3)")
+    add("--reverse-complement", action=argparse.BooleanOptionalAction, help="use both strands")
     add("--class-weight", choices=["balanced"], help="give each class the same total weight")
     add("--probability", action="store_true", default=None, help="calibrate probabilities")
     add("--tol", type=float, help="where the solver stops")

@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from widemargin._cli.data import Data
+from widemargin._cli.sequence_data import sequence_data
 from widemargin._cli.svmlight_data import svmlight_prediction_data, svmlight_training_data
-from widemargin._formats.saved import SavedModel
+from widemargin._formats.predictor import predictor_of
+from widemargin._formats.saved import SEQUENCE_MODELS, SavedModel
 from widemargin._formats.streams import extension, name_of, reading
 from widemargin._formats.svmlight import Hints
 
@@ -27,10 +29,13 @@ _COUNTING_HINTS = {
     False: ". If the training file counted from 0 too, train again with --zero-based",
     True: "",
 }
+_FASTA = re.compile(rb"(\xef\xbb\xbf)?\s*>[^\r\n]*[\r\n]+[A-Za-z]{8,}[\r\n]")
 _SVMLIGHT_LINE = re.compile(rb"^[^\s;]*[ \t]*(?<!\S)(qid|\d+):[^\s:;,]+(?!\S)", re.MULTILINE)
 
 
 def training_data(options: Namespace, estimator: str) -> Data:
+    if estimator in SEQUENCE_MODELS:
+        return sequence_data(options)
     with _opened(options) as (source, name, is_table):
         if is_table:
             from widemargin._cli.table_training import table_training_data
@@ -42,6 +47,12 @@ def training_data(options: Namespace, estimator: str) -> Data:
 
 def prediction_data(options: Namespace, saved: SavedModel) -> tuple[Data, SavedModel]:
     """The features, and the model as it applies to them: made as wide, or without its coding."""
+    if saved.final.estimator in SEQUENCE_MODELS:
+        data = sequence_data(options)
+        predictor_of(saved)._read(data.X)  # now, while an error can give the sequence's name
+        return data, saved
+    if options.negatives:
+        raise ValueError("--negatives is for a model of DNA sequences.")
     with _opened(options) as (source, name, is_table):
         if is_table:
             from widemargin._cli.table_prediction import table_prediction_data
@@ -82,6 +93,11 @@ def _opened(options: Namespace) -> Iterator[tuple[Any, str, bool]]:
             raise ValueError(f"{name} is a workbook or an archive. Save the table as CSV.")
         if start.startswith((b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ")):
             raise ValueError(f"{name} is compressed. Unpack it, or name it .gz, .bz2 or .xz.")
+        if not options.format and _FASTA.match(start):
+            raise ValueError(
+                f"{name} is FASTA. That is for a model of DNA sequences, which train makes when it "
+                "is given the other class in --negatives."
+            )
         format = options.format or TABLE_FORMATS.get(extension(file))
         format = format or _likely_format(start, options.delimiter)
         if format == "svmlight":

@@ -11,10 +11,12 @@ from widemargin._cli.messages import listed, printable
 from widemargin._formats.coding import Coding, Indicator, Number, OneHot
 from widemargin._formats.libsvm import KERNEL_PARAMETERS
 from widemargin._formats.models import read_model
-from widemargin._formats.saved import SavedModel
+from widemargin._formats.saved import SEQUENCE_MODELS, SavedModel
 from widemargin._model import Classifier, KernelModel
+from widemargin._model.sequence.kernel import SequenceKernel
 
 _PARAMETERS = ("C", "nu", "epsilon", "loss", "penalty", "class_weight", "n_components", "tol")
+_GAPPED_PARAMETERS = ("word_length", "informative", "max_mismatches", "reverse_complement")
 
 
 def run(options: Namespace) -> None:
@@ -35,6 +37,8 @@ def _facts(saved: SavedModel) -> Iterator[tuple[str, str | None]]:
     if isinstance(function := step.function, KernelModel):
         kernel = function.kernel
         keys = KERNEL_PARAMETERS.get(kernel.name, ["gamma"] if kernel.traits.uses_gamma else [])
+        if isinstance(kernel, SequenceKernel):
+            keys = _GAPPED_PARAMETERS if kernel.is_gapped else ["degree"]
         settings = {key: getattr(kernel, key) for key in keys}
         yield "Kernel", f"{kernel.name}, {_settings(settings)}" if settings else kernel.name
         yield "Support vectors", f"{len(function.support):,}"
@@ -43,7 +47,9 @@ def _facts(saved: SavedModel) -> Iterator[tuple[str, str | None]]:
         features += f" ({listed([*map(repr, saved.feature_names)])})"
     elif layout.zero_based is not None:
         features += f", indexed from {0 if layout.zero_based else 1}"
-    if saved.coding is None:
+    if step.estimator in SEQUENCE_MODELS:
+        yield "Input", "DNA sequences"
+    elif saved.coding is None:
         yield "Features", features
     else:
         yield "Columns", features

@@ -32,7 +32,7 @@ def run(options: Namespace) -> None:
     say = (lambda line: None) if options.quiet else tell
     output = "" if options.output in (None, "-") else options.output
     if output:
-        require_writable(output, options.model, options.data)
+        require_writable(output, options.model, options.data, options.negatives or options.data)
     if extension(output) in (".parquet", ".xls", ".xlsx"):
         raise ValueError(f"{output}: predictions are written as text. Name it .csv or .tsv.")
     saved = read_predicting_model(options.model)
@@ -45,7 +45,10 @@ def run(options: Namespace) -> None:
     data, predictor = data_and_predictor(options, saved)
 
     predictions = in_chunks(predictor.predict, data.X, options.quiet)
-    columns = [*data.kept, *_named("prediction", predictions)]
+    title = "prediction"
+    if saved.final.estimator == "SequenceSVC":
+        title, options.scores = "label", True
+    columns = [*data.kept, *_named(title, predictions)]
     classes = [spelled(label) for label in getattr(predictor, "classes_", np.empty(0)).tolist()]
     if options.probability:
         probabilities = in_chunks(predictor.predict_proba, data.X, options.quiet)

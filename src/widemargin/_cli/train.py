@@ -28,20 +28,22 @@ from widemargin._formats.saved import CLASSIFIERS, DETECTORS, LINEAR, REGRESSORS
 from widemargin._formats.spelling import as_number, look_alikes, spelled
 from widemargin._formats.streams import excerpt, extension
 from widemargin._formats.text_model import LIBLINEAR, LIBSVM
+from widemargin._model.sequence.kernel import GAPPED_KERNELS, SEQUENCE_KERNELS
 from widemargin.io._coding import ColumnCoder
 from widemargin.io._estimators import to_saved
 
 _PARAMETERS = ["kernel", "C", "gamma", "degree", "coef0", "nu", "epsilon", "loss", "penalty", "tol"]
 _PARAMETERS += ["n_components", "class_weight", "probability", "max_iter", "max_time", "cache_size"]
-_PARAMETERS += ["device"]
+_PARAMETERS += ["device", "word_length", "informative", "max_mismatches", "reverse_complement"]
 _TEXT_FORMATS = {"libsvm": LIBSVM, "liblinear": LIBLINEAR}
+_DNA_FORMATS = ("widemargin", "lsgkm")
 # With fewer non-zero values than this, a fit is too short to need a progress bar.
 LONG_WORK = 20_000
 
 
 def run(options: Namespace) -> None:
     say = (lambda line: None) if options.quiet else tell
-    kind = TYPES[options.type]
+    kind = "SequenceSVC" if options.negatives else TYPES[options.type]
     estimator = _estimator(options, kind)
     _check_options(options, kind)
     if options.scoring:
@@ -50,7 +52,12 @@ def run(options: Namespace) -> None:
     for note in data.notes:
         say(note)
     X, y, format = data.X, data.y, _TEXT_FORMATS.get(options.model_format)
-    say(f"Read {X.shape[0]:,} rows of {X.shape[1]:,} features.")
+    if options.negatives:
+        n_positives = np.count_nonzero(y == 1)
+        say(f"Read {n_positives:,} positives and {len(X) - n_positives:,} negatives.")
+        estimator._read_training(X)  # now, while an error can give the sequence's name
+    else:
+        say(f"Read {X.shape[0]:,} rows of {X.shape[1]:,} features.")
     if format and data.coding is not None:
         format.refuse("the coding of text columns and blanks")
     if y is not None and kind in CLASSIFIERS:
@@ -87,6 +94,8 @@ def run(options: Namespace) -> None:
 
 
 def _estimator(options: Namespace, kind: str) -> Any:
+    if options.kernel in SEQUENCE_KERNELS and not options.negatives:
+        raise ValueError(f"--kernel {options.kernel} is for FASTA files, and needs --negatives.")
     cls = getattr(widemargin, kind)
     known = cls().get_params()
     given = {key: value for key in _PARAMETERS if (value := getattr(options, key)) is not None}
@@ -95,7 +104,8 @@ def _estimator(options: Namespace, kind: str) -> Any:
     for key in given:
         if key not in known:
             flag = "-C" if key == "C" else f"--{key.replace('_', '-')}"
-            raise ValueError(f"{flag} does not apply to --type {options.type}.")
+            subject = "sequences" if options.negatives else f"--type {options.type}"
+            raise ValueError(f"{flag} does not apply to {subject}.")
     if "random_state" in known:
         given["random_state"] = options.seed
     estimator = cls(**given, n_jobs=options.jobs)
@@ -104,7 +114,12 @@ def _estimator(options: Namespace, kind: str) -> Any:
 
 
 def _check_options(options: Namespace, kind: str) -> None:
-    require_writable(options.model, options.data)
+    require_writable(options.model, options.data, options.negatives or options.data)
+    if options.negatives and (options.type != "svc" or options.model_format not in _DNA_FORMATS):
+        raise ValueError("--negatives takes --type svc, and --model-format widemargin or lsgkm.")
+    gapped = options.negatives and options.kernel in (None, *GAPPED_KERNELS)
+    if options.model_format == "lsgkm" and not gapped:
+        raise ValueError("--model-format lsgkm needs --negatives and a gapped k-mer kernel.")
     if extension(options.model) in TABLE_FORMATS:
         raise ValueError(f"{options.model} is the name of a table, but MODEL is the file to write.")
     if options.model == "-":
@@ -165,7 +180,7 @@ def _scaler(X: Rows) -> Any:
 
 def _advice(X: Rows, y: Any, kind: str, options: Namespace) -> Iterator[str]:
     """Notes on the usual causes of a useless model: odd scales, and a rare class."""
-    sizes = abs(X).max(axis=0)
+    sizes = np.empty(0) if options.negatives else abs(X).max(axis=0)
     sizes = sizes.data if sparse.issparse(sizes) else sizes[sizes > 0]
     if not options.scale and len(sizes) and sizes.max() > 100 * np.quantile(sizes, 0.25):
         yield "Note: some features are far larger than others. Try --scale."

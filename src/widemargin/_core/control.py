@@ -40,6 +40,10 @@ class Control:
             start, width = self._span
             self.progress(start + width * fraction)
 
+    def paused_at(self, fraction: float) -> "Control":
+        """A control for work that cannot be cut short, and whose own progress is not shown."""
+        return Control(self.threads, progress=lambda _: self.report(fraction))
+
     def split(self, sizes: Sequence[float]) -> Iterator["Control"]:
         """A control for each step in turn. Time that a step leaves goes to the later ones."""
         start, width = self._span

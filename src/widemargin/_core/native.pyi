@@ -158,3 +158,47 @@ def answer_linear(
     control: Control | None,
 ) -> Array:
     """Add one block's part to `reply`. Returns its next state, and leaves the last as it was."""
+
+# DNA. A `kernel` here is a SequenceKernel, and `sequences` are Sequences, both of _model.sequence.
+
+UNKNOWN_BASE: int
+LONGEST_WORD: int
+LONGEST_DEGREE_WINDOW: int
+
+def count_words(
+    kernel: Any, sequences: Any, rows: Array, coef: Array, table: Array, control: Control | None
+) -> None:
+    """Set the table to the rows' weighted counts of each word, times their coefficients."""
+
+def convolve_words(kernel: Any, table: Array, control: Control | None) -> None:
+    """Turn a table of counts into one of scores."""
+
+def gapped_norms(kernel: Any, sequences: Any, rows: Array, control: Control | None) -> Array: ...
+
+class WordModel:
+    """The scores of words: from a table, or else by comparison with the vectors."""
+
+    def __init__(
+        self, kernel: Any, table: Array | None, vectors: Any = None, coef: Array | None = None
+    ) -> None: ...
+    def sums(self, sequences: Any, rows: Array, control: Control | None) -> Array: ...
+    def scan(self, bases: Array, length: int, step: int, control: Control | None) -> Array: ...
+    def mutations(self, bases: Array, control: Control | None) -> Array:
+        """How the sum and the norm change with each substitution: shape (2, length, 4)."""
+
+class GappedSource(Source):
+    def __init__(self, kernel: Any, sequences: Any, scales: Array) -> None: ...
+
+class DegreeSource(Source):
+    def __init__(self, degree: int, bases: Array, length: int, control: Control | None) -> None: ...
+
+def degree_sums(
+    degree: int,
+    vector_bases: Array,
+    coef: Array,
+    bases: Array,
+    length: int,
+    step: int,
+    control: Control | None,
+) -> Array:
+    """The weighted-degree sum of each window of `bases`."""

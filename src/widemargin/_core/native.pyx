@@ -268,7 +268,7 @@ cdef class Source:
     cdef Matrix matrix
     cdef object callback, error
 
-    def __cinit__(self, Matrix matrix not None, kernel, precision, control, callback=None):
+    def __init__(self, Matrix matrix not None, kernel, precision, control, callback=None):
         cdef Call call = Call(control)
         cdef c.wm_kernel spec = as_kernel(kernel)
         cdef c.wm_callback asker = c.wm_callback(call_kernel, <void *>self)
@@ -537,3 +537,6 @@ def answer_linear(X, block, settings, request, state, reply, control):
         status = c.wm_linear_answer(&remote, &spec, &problem, message, total, &call.control)
     call.check(status)
     return state
+
+
+include "sequence.pxi"

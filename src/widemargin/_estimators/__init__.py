@@ -9,6 +9,7 @@ from widemargin._estimators.linear_svr import LinearSVR
 from widemargin._estimators.nystroem import NystroemSVC, NystroemSVR
 from widemargin._estimators.one_class import OneClassSVM
 from widemargin._estimators.patch import patch_sklearn, unpatch_sklearn
+from widemargin._estimators.sequence import SequenceSVC, SequenceSVR
 from widemargin._estimators.svc import SVC, NuSVC
 from widemargin._estimators.svr import SVR, NuSVR
 
@@ -25,6 +26,8 @@ __all__ = [
     "NystroemSVC",
     "NystroemSVR",
     "OneClassSVM",
+    "SequenceSVC",
+    "SequenceSVR",
     "l1_min_c",
     "patch_sklearn",
     "unpatch_sklearn",

@@ -126,12 +126,14 @@ def parameter_group(cls: Class) -> Class:
 def public(cls: Class) -> Class:
     """Generate an estimator's `__init__`, and the Parameters and Attributes of its docstring.
 
-    The class also gets "widemargin" as its module, so that pickles name no private module.
+    The class also gets "widemargin" as its module, so that pickles name no private module. A base's
+    parameter that the class's `_parameters` leaves out stays at its default.
     """
     specs: dict[str, Any] = {}
     for base in parameter_group(cls).__mro__:
         for name, (annotation, spec) in vars(base).get("_declared", {}).items():
-            specs.setdefault(name, (name, annotation, copy.copy(spec)))
+            if name in cls._parameters:  # type: ignore[attr-defined]
+                specs.setdefault(name, (name, annotation, copy.copy(spec)))
     generated: Any = make_dataclass(cls.__name__, specs.values(), eq=False, repr=False)
     cls.__init__ = generated.__init__  # type: ignore[misc]
     table, attributes = cls._parameters, cls._attributes  # type: ignore[attr-defined]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from widemargin._core import KERNEL_NAMES
+from widemargin._core import KERNEL_NAMES, UNKNOWN_BASE
 from widemargin._formats.coding import NO_FEATURE, Coding, Indicator, Number, OneHot
 from widemargin._formats.density import N_MARKS
 from widemargin._formats.saved import (
@@ -18,6 +18,7 @@ from widemargin._formats.saved import (
     LINEAR,
     ONE_VS_ONE,
     SCALERS,
+    SEQUENCE_MODELS,
     SEVERAL_OUTPUTS,
     TRANSFORMERS,
     Layout,
@@ -26,6 +27,7 @@ from widemargin._formats.saved import (
 )
 from widemargin._formats.scaling import Scaling
 from widemargin._model import Classifier, KernelModel, LinearModel
+from widemargin._model.sequence.model import SequenceModel
 
 # The attributes that a file may set on an estimator.
 FITTED_NAME = re.compile(r"[a-z][a-z0-9_]*[a-z0-9]_|sparse_fit")
@@ -43,6 +45,8 @@ def check_model(saved: SavedModel) -> None:
         _require(step is saved.final or may_lead, f"{kind} must be last")
         _require(_is_count(step.n_features, 1), "n_features must be a positive integer")
         _require(step.n_features == width, "a step is not as wide as the one before it")
+        alone = len(saved.steps) == width == 1
+        _require(alone or kind not in SEQUENCE_MODELS, f"{kind} must be the only step")
         _check_settings(step)
         _require((step.coding is None) == (kind != CODER), f"a coding belongs to a {CODER}")
         _require((step.model is None) == (kind not in ESTIMATORS), "a model needs an estimator")
@@ -145,6 +149,7 @@ def _check_estimator(step: Step) -> int:
     function: Any = step.function
     _require(
         isinstance(model, Classifier) == (step.estimator in CLASSIFIERS)
+        and isinstance(function, SequenceModel) == (step.estimator in SEQUENCE_MODELS)
         and isinstance(function, LinearModel if step.estimator in LINEAR else KernelModel),
         f"the model is of the wrong kind for {step.estimator}",
     )
@@ -185,7 +190,8 @@ def _check_classes(model: Classifier) -> int:
 
 def _check_expansion(model: KernelModel, n_features: int, n_groups: int, n_sums: int) -> None:
     kernel, n_vectors = model.kernel, len(model.support)
-    _require(kernel.name in (*KERNEL_NAMES, "precomputed"), "the kernel is unknown")
+    known = isinstance(model, SequenceModel) or kernel.name in (*KERNEL_NAMES, "precomputed")
+    _require(known, "the kernel is unknown")
     _require(_is_finite(kernel.gamma) and kernel.gamma >= 0, "gamma must be finite and at least 0")
     _require(_is_finite(kernel.coef0), "coef0 must be finite")
     _require(_is_count(kernel.degree, 0, 2**31), "degree must be an integer from 0 to 2**31 - 1")
@@ -197,7 +203,9 @@ def _check_expansion(model: KernelModel, n_features: int, n_groups: int, n_sums:
     _require(min(counts) >= 0 and sum(counts) == n_vectors, "n_support does not count the vectors")
     n_rows = n_groups - 1 if n_groups > 2 else n_sums
     _check_array(model.dual_coef, "dual_coef", (n_rows, n_vectors), "float64")
-    if kernel.reads_features:
+    if isinstance(model, SequenceModel):
+        _check_sequences(model)
+    elif kernel.reads_features:
         shape = (n_vectors, n_features)
         _check_array(model.vectors, "vectors", shape, "float64", "float32", sparse_too=True)
     else:
@@ -208,6 +216,17 @@ def _check_expansion(model: KernelModel, n_features: int, n_groups: int, n_sums:
         may_center = kernel.traits.translation_invariant or kernel.name == "linear"
         _require(may_center, "a centre would change this kernel")
         _check_array(model.center, "center", (n_features,), "float64")
+
+
+def _check_sequences(model: SequenceModel) -> None:
+    """The kernel has checked its own parameters."""
+    bases, offsets = model.vectors.bases, model.vectors.offsets
+    _check_array(offsets, "offsets", (len(model.support) + 1,), "int64")
+    _require(offsets[0] == 0 and (offsets[:-1] < offsets[1:]).all(), "offsets must rise from 0")
+    _check_array(bases, "bases", (offsets[-1],), "uint8")
+    _require(bases.max(initial=0) <= UNKNOWN_BASE, f"bases must be from 0 to {UNKNOWN_BASE}")
+    if len(model.support):
+        model.kernel.check(model.vectors)
 
 
 def _check_layout(layout: Layout, n_features: int) -> None:

@@ -93,7 +93,7 @@ def read_libsvm(stream: IO[bytes], name: str) -> SavedModel:
         function = replace(function, center=choose_center(vectors, np.ones(n_vectors)))
 
     parameters = {"kernel": kernel_name, **settings}
-    model = _classifier(header, function) if classifies else function
+    model = as_classifier(header, function) if classifies else function
     if classifies and "probA" in header:
         parameters["probability"] = True
     key, length = ("prob_density_marks", N_MARKS) if estimator in DETECTORS else ("probA", 1)
@@ -118,7 +118,7 @@ def write_libsvm(stream: IO[bytes], saved: SavedModel) -> None:
         LIBSVM.refuse(f"the {function.kernel.name} kernel")
     if isinstance(classifier, Classifier):
         kind = "c_svc"
-        function, entries = _in_file_order(step, classifier, function)
+        function, entries = in_file_order(step, classifier, function)
     else:
         kind = "one_class" if step.estimator in DETECTORS else "epsilon_svr"
         key = "prob_density_marks" if step.estimator in DETECTORS else "probA"
@@ -162,7 +162,7 @@ def _serial_numbers(rows: Rows, header: Header) -> Array:
     return numbers.astype(np.int64) - 1
 
 
-def _classifier(header: Header, function: KernelModel) -> Classifier:
+def as_classifier(header: Header, function: KernelModel) -> Classifier:
     labels, n_pairs = header.labels(len(function.n_support)), len(function.intercept)
     ascending = np.argsort(labels)
     function, pairs, signs = _reorder(function, ascending)
@@ -174,7 +174,7 @@ def _classifier(header: Header, function: KernelModel) -> Classifier:
     return Classifier(function, labels[ascending], True, None, sigmoids, np.argsort(ascending))
 
 
-def _in_file_order(
+def in_file_order(
     step: Step, classifier: Classifier, function: KernelModel
 ) -> tuple[KernelModel, dict[str, Any]]:
     labels = LIBSVM.integer_labels(classifier.classes)

@@ -8,21 +8,25 @@ from widemargin._formats import container
 from widemargin._formats.checks import check_model
 from widemargin._formats.liblinear import read_liblinear, write_liblinear
 from widemargin._formats.libsvm import read_libsvm, write_libsvm
+from widemargin._formats.lsgkm import is_lsgkm, read_lsgkm, write_lsgkm
 from widemargin._formats.saved import SavedModel
 from widemargin._formats.schema import from_document, to_document
 from widemargin._formats.streams import File, Rewound, name_of, reading, writing
 
-FORMATS = ("widemargin", "libsvm", "liblinear", "onnx")
+FORMATS = ("widemargin", "libsvm", "liblinear", "lsgkm", "onnx")
 _TEXT_READERS = {b"svm_type": read_libsvm, b"solver_type": read_liblinear}
+_TEXT_WRITERS = {"libsvm": write_libsvm, "liblinear": write_liblinear, "lsgkm": write_lsgkm}
 
 
 def read_model(file: File, n_features: int | None = None) -> SavedModel:
     """Read and check a model. Only LIBSVM's and LIBLINEAR's can be widened to `n_features`."""
     name = name_of(file)
     with reading(file) as stream:
-        start = stream.read(64)
+        start = stream.read(128)
         first_word = (start.removeprefix(b"\xef\xbb\xbf").split() or [b""])[0]
         read_text, whole = _TEXT_READERS.get(first_word), Rewound(start, stream)
+        if read_text is read_libsvm and is_lsgkm(start):
+            read_text = read_lsgkm
         if read_text is None and not start.startswith(container.MAGIC):
             raise ValueError(f"{name}: {_why_not_a_model(start)}.")
         saved = None if read_text is None else _read_text(read_text, whole, name)
@@ -37,7 +41,7 @@ def read_model(file: File, n_features: int | None = None) -> SavedModel:
 
     if n_features is None or n_features == saved.n_features:
         return saved
-    if read_text is None or n_features < saved.n_features:
+    if read_text in (None, read_lsgkm) or n_features < saved.n_features:
         raise ValueError(f"{name}: the model has {saved.n_features} features, not {n_features}.")
     return saved.widened(n_features)
 
@@ -68,7 +72,7 @@ def write_model(saved: SavedModel, file: File, format: str) -> None:
 
             write_onnx(stream, saved)
         else:
-            (write_libsvm if format == "libsvm" else write_liblinear)(stream, saved)
+            _TEXT_WRITERS[format](stream, saved)
 
 
 def _why_not_a_model(start: bytes) -> str:

@@ -8,11 +8,13 @@ from scipy import sparse
 from widemargin._core import Array, Rows
 from widemargin._formats.coding import Coding
 from widemargin._formats.frames import are_records, column_names, read_columns
-from widemargin._formats.saved import DETECTORS, SCALERS, TRANSFORMERS, SavedModel
+from widemargin._formats.saved import DETECTORS, SCALERS, SEQUENCE_MODELS, TRANSFORMERS, SavedModel
 from widemargin._formats.scaling import Scaling
 from widemargin._model import Classifier
 from widemargin._model.regression import as_predictions
 from widemargin._model.rows import FLOATS, checked_csr, is_plain_array
+from widemargin._model.sequence.methods import SequenceMethods
+from widemargin._model.sequence.model import SequenceModel
 
 
 class Predictor:
@@ -154,10 +156,32 @@ class ProbabilityPredictor(ClassifierPredictor):
             return np.log(self.predict_proba(X))
 
 
+class SequencePredictor(SequenceMethods, Predictor):
+    def _fitted_model(self) -> SequenceModel:
+        return getattr(self._model, "function", self._model)
+
+    def _read(self, X: Any) -> Any:
+        return self._fitted_model().read(X)
+
+
+class SequenceRegressorPredictor(SequencePredictor, RegressorPredictor): ...
+
+
+class SequenceClassifierPredictor(SequencePredictor, ClassifierPredictor): ...
+
+
+class SequenceProbabilityPredictor(SequencePredictor, ProbabilityPredictor): ...
+
+
 def predictor_of(saved: SavedModel) -> Any:
     step = saved.final
+    calibrated = getattr(step.model, "sigmoids", None) is not None
+    if step.estimator in SEQUENCE_MODELS:
+        if not isinstance(step.model, Classifier):
+            return SequenceRegressorPredictor(saved)
+        return (SequenceProbabilityPredictor if calibrated else SequenceClassifierPredictor)(saved)
     if isinstance(step.model, Classifier):
-        return (ClassifierPredictor if step.model.sigmoids is None else ProbabilityPredictor)(saved)
+        return (ProbabilityPredictor if calibrated else ClassifierPredictor)(saved)
     if step.estimator in TRANSFORMERS:
         return TransformerPredictor(saved)
     return (DetectorPredictor if step.estimator in DETECTORS else RegressorPredictor)(saved)

@@ -15,13 +15,14 @@ from widemargin._model import Classifier, DecisionFunction, KernelModel, LinearM
 CODER = "ColumnTransformer"  # the step that holds a Coding, which can only be the first
 SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 TRANSFORMERS = ("EigenFeatures",)
-ONE_VS_ONE = ("SVC", "NuSVC")
+ONE_VS_ONE = ("SVC", "NuSVC", "SequenceSVC")
 ONE_VS_REST = ("LinearSVC", "NystroemSVC", "KernelLogisticRegression", "NearestCentroid")
 CLASSIFIERS = (*ONE_VS_ONE, *ONE_VS_REST)
-REGRESSORS = ("SVR", "NuSVR", "LinearSVR", "NystroemSVR")
-SEVERAL_OUTPUTS = ("SVR", "LinearSVR")
+REGRESSORS = ("SVR", "NuSVR", "LinearSVR", "NystroemSVR", "SequenceSVR")
 DETECTORS = ("OneClassSVM",)
 ESTIMATORS = (*TRANSFORMERS, *CLASSIFIERS, *REGRESSORS, *DETECTORS)
+SEQUENCE_MODELS = ("SequenceSVC", "SequenceSVR")  # their one feature is the sequence
+SEVERAL_OUTPUTS = ("SVR", "LinearSVR")
 LINEAR = ("LinearSVC", "LinearSVR", "NearestCentroid")
 
 

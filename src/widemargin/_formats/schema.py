@@ -11,6 +11,9 @@ from widemargin._formats.coding import Branch, Coding, Indicator, Number, OneHot
 from widemargin._formats.saved import Layout, SavedModel, Step
 from widemargin._formats.scaling import Scaling
 from widemargin._model import Classifier, Kernel, KernelModel, LinearModel
+from widemargin._model.sequence.dna import Sequences
+from widemargin._model.sequence.kernel import SequenceKernel
+from widemargin._model.sequence.model import SequenceModel
 
 _KEYS: dict[type, tuple[str, ...]] = {
     Layout: ("zero_based", "width", "features", "target", "target_name", "medians"),
@@ -22,6 +25,12 @@ _KEYS: dict[type, tuple[str, ...]] = {
         *("dual_coef", "intercept", "center", "float64"),
     ),
     Kernel: ("name", "gamma", "coef0", "degree"),
+    SequenceModel: ("kernel", "vectors", "support", "n_support", "dual_coef", "intercept"),
+    SequenceKernel: (
+        *("name", "degree", "word_length", "informative", "max_mismatches"),
+        *("reverse_complement", "peak", "half_life"),
+    ),
+    Sequences: ("bases", "offsets"),
     Coding: ("branches", "sparse", "loose", "markers"),
     Branch: ("parts", "scalings"),
     Number: ("column", "fill", "missing"),
@@ -39,10 +48,12 @@ _NESTED: dict[str, type | None] = {
     "branches": Branch,
     "scalings": Scaling,
 }
+_NESTED_FOR_SEQUENCES = _NESTED | {"kernel": SequenceKernel, "vectors": Sequences}
 _KINDS: dict[type, str] = {
     Classifier: "classifier",
     LinearModel: "linear",
     KernelModel: "kernel",
+    SequenceModel: "sequence",
     Number: "number",
     Indicator: "indicator",
     OneHot: "one_hot",
@@ -73,7 +84,7 @@ def _to_node(part: Any) -> Any:
     if part is None or isinstance(part, list):
         return part and [_to_node(item) for item in part]
     node = {key: getattr(part, key) for key in _KEYS[type(part)]}
-    node |= {key: _to_node(node[key]) for key in _NESTED if key in node}
+    node |= {key: _to_node(node[key]) for key in _nested(type(part)) if key in node}
     return {"kind": _KINDS[type(part)], **node} if type(part) in _KINDS else node
 
 
@@ -82,5 +93,11 @@ def _from_node(node: Any, cls: type | None) -> Any:
         return node and [_from_node(item, cls) for item in node]
     cls = cls or _CLASSES[node["kind"]]
     values = {key: node[key] for key in _KEYS[cls] if key in node or key not in _ADDED}
-    values |= {key: _from_node(values[key], _NESTED[key]) for key in _NESTED if key in values}
+    values |= {
+        key: _from_node(values[key], own) for key, own in _nested(cls).items() if key in values
+    }
     return cls(**values)
+
+
+def _nested(cls: type) -> dict[str, type | None]:
+    return _NESTED_FOR_SEQUENCES if cls is SequenceModel else _NESTED

@@ -7,7 +7,14 @@ from typing import IO, Any, NoReturn
 import numpy as np
 
 from widemargin._core import Array, Rows
-from widemargin._formats.saved import SEVERAL_OUTPUTS, TRANSFORMERS, Layout, SavedModel, Step
+from widemargin._formats.saved import (
+    SEQUENCE_MODELS,
+    SEVERAL_OUTPUTS,
+    TRANSFORMERS,
+    Layout,
+    SavedModel,
+    Step,
+)
 from widemargin._formats.streams import excerpt
 from widemargin._formats.svmlight import Lines, Style, read_lines, write_lines
 from widemargin._model import Classifier, LinearModel
@@ -28,7 +35,7 @@ class Header:
                 raise ValueError(f"{name}, line {number}: it is too long for a header.")
             key, *words = line.decode("utf-8-sig", "replace").split() or [""]
             if key == end and not words:
-                self._body_line = number + 1
+                self.body_line = number + 1
                 return
             if key and (key not in keys or key in self._entries):
                 raise ValueError(f"{name}, line {number}: {excerpt(key)} is unknown or repeated.")
@@ -92,7 +99,7 @@ class Header:
     def body(self, n_rows: int, n_numbers: int, first_index: int, last_index: int) -> Lines:
         """The rest of the file: each line has `n_numbers` numbers, then index:value pairs."""
         style = Style(first_index, last_index, n_numbers, n_numbers, " ")
-        lines = read_lines(self._stream, self._name, style, None, self._body_line, n_rows)
+        lines = read_lines(self._stream, self._name, style, None, self.body_line, n_rows)
         found = lines.X.shape[0]
         if found != n_rows:
             state = f"is truncated: {found}" if found < n_rows else "goes on past its end: more"
@@ -117,6 +124,8 @@ class TextFormat:
         function: Any = saved.final.function
         if saved.final.estimator in SEVERAL_OUTPUTS and len(function.intercept) > 1:
             self.refuse("several targets or quantiles")
+        if saved.final.estimator in SEQUENCE_MODELS:
+            self.refuse("sequences")
         if saved.n_features > max_features:
             self.refuse(f"more than {max_features} features")
         return saved.final
@@ -127,14 +136,17 @@ class TextFormat:
                 self.refuse(f"the label {label!r}, only 32-bit integers")
         return classes.astype(np.int64)
 
-    def write(
-        self, stream: IO[bytes], header: dict[str, Any], numbers: Array, X: Rows, first_index: int
-    ) -> None:
-        """After the header, line i holds numbers[i] and then the index:value pairs of X[i]."""
+    def write_header(self, stream: IO[bytes], header: dict[str, Any]) -> None:
         for key, value in header.items():
             words = (str(item).removesuffix(".0") for item in np.ravel(value).tolist())
             stream.write(f"{' '.join([key, *words])}\n".encode())
         stream.write(f"{self.end_of_header}\n".encode())
+
+    def write(
+        self, stream: IO[bytes], header: dict[str, Any], numbers: Array, X: Rows, first_index: int
+    ) -> None:
+        """After the header, line i holds numbers[i] and then the index:value pairs of X[i]."""
+        self.write_header(stream, header)
         starts = np.arange(len(numbers) + 1) * numbers.shape[1]
         write_lines(stream, Lines(X, numbers.ravel(), starts), Style(first_index, separator=" "))
 

@@ -8,7 +8,9 @@ from scipy import sparse
 
 from widemargin._core import Array, Control
 from widemargin._estimators.inputs import as_rows
+from widemargin._estimators.sequence import SequenceEstimator
 from widemargin._model.rows import count_rows, take_rows
+from widemargin._model.sequence.dna import read_sequences
 from widemargin._training.data import prepare_rows
 
 Scores = float | dict[str, float]
@@ -25,7 +27,9 @@ class Sample:
 
     def check_for(self, model: Any, reads_objects: bool) -> None:
         """Raise now for bad data, which each fit would report with its own fold's row numbers."""
-        if not reads_objects:
+        if isinstance(model, SequenceEstimator):
+            read_sequences(self.X)
+        elif not reads_objects:
             rows = as_rows(self.X, None, model)
             prepare_rows(rows, np.ones(rows.shape[0]), Control(1), centered=False)
         model._read_y(self.y, count_rows(self.X))

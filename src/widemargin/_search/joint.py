@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from widemargin._core import Array, Control
 from widemargin._model import Classifier, DecisionFunction, KernelModel
 from widemargin._model.rows import count_rows, take_rows
+from widemargin._model.sequence.kernel import SEQUENCE_KERNELS
 
 _MOST_VALUES = 1 << 24  # in the table of all models' coefficients
 _FEW_OUTPUTS = 6  # multiplying a kernel value into this many sums costs less than computing it
@@ -26,7 +27,7 @@ def pays_off(model: KernelModel, n_models: int, X: Any) -> bool:
     It computes each kernel value once, but every output then sums over all models' vectors.
     """
     name, n_outputs = model.kernel.name, len(model.intercept)
-    if n_models == 1 or name in ("linear", "precomputed"):
+    if n_models == 1 or name in ("linear", "precomputed", *SEQUENCE_KERNELS):
         return False
     cheap = name == "callable" or n_outputs <= max(_FEW_OUTPUTS, X.size / X.shape[0] / 4)
     return cheap and n_models * n_outputs * count_rows(X) <= _MOST_VALUES

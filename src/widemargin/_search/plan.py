@@ -12,6 +12,7 @@ from sklearn.utils import get_tags
 
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.kernel import KernelEstimator, SmoEstimator
+from widemargin._estimators.sequence import SequenceEstimator
 from widemargin._model.rows import count_rows
 from widemargin._search.data import Sample, Split
 
@@ -79,7 +80,8 @@ def _is_limited(model: Any) -> bool:
 
 
 def has_expensive_kernel(model: Any, X: Any) -> bool:
-    return callable(model.kernel) or getattr(X, "shape", [0])[-1] >= _MANY_FEATURES
+    costly = callable(model.kernel) or isinstance(model, SequenceEstimator)
+    return costly or getattr(X, "shape", [0])[-1] >= _MANY_FEATURES
 
 
 def _has_fixed_kernel(model: Any) -> bool:

@@ -15,7 +15,15 @@ import widemargin
 from widemargin._estimators.inputs import as_public_sparse
 from widemargin._estimators.kernel import KernelEstimator
 from widemargin._formats.checks import FITTED_NAME
-from widemargin._formats.saved import CODER, ESTIMATORS, SCALERS, Layout, SavedModel, Step
+from widemargin._formats.saved import (
+    CODER,
+    ESTIMATORS,
+    SCALERS,
+    SEQUENCE_MODELS,
+    Layout,
+    SavedModel,
+    Step,
+)
 from widemargin._model import KernelModel, LinearModel
 from widemargin.io._coding import ColumnCoder, count_coding_steps, to_coding
 
@@ -105,7 +113,7 @@ def _to_step(name: str | None, estimator: Any) -> Step:
         attributes["sparse_fit"] = True
     parameters = {key: _plain(value) for key, value in estimator.get_params().items()}
     linear = isinstance(function, LinearModel)  # its coef_ may be assigned, without any fit
-    n_features = function.coef.shape[1] if linear else estimator.n_features_in_
+    n_features = function.coef.shape[1] if linear else getattr(estimator, "n_features_in_", 1)
     return Step(kind, int(n_features), model, parameters, attributes, name)
 
 
@@ -140,5 +148,6 @@ def _from_step(step: Step) -> Any:
         estimator._publish_model(step.model)
     for key, value in attributes.items():
         vars(estimator)[key] = as_public_sparse(value) if sparse.issparse(value) else value
-    estimator.n_features_in_ = step.n_features
+    if step.estimator not in SEQUENCE_MODELS:
+        estimator.n_features_in_ = step.n_features
     return estimator

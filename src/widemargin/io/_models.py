@@ -18,9 +18,10 @@ def save_model(estimator: Any, path: File, format: str = "widemargin") -> None:
         whose best estimator is saved.
     path : path or file object
         A path is replaced atomically, and compressed if it ends in ``.gz``, ``.bz2`` or ``.xz``.
-    format : "widemargin", "libsvm", "liblinear" or "onnx"
-        LIBSVM's and LIBLINEAR's hold no scaling, text labels or column names. ONNX holds the whole
-        model for other programs, and cannot be loaded again. It needs ``widemargin[onnx]``.
+    format : "widemargin", "libsvm", "liblinear", "lsgkm" or "onnx"
+        LIBSVM's, LIBLINEAR's and LS-GKM's hold no scaling, text labels or column names. ONNX holds
+        the whole model for other programs, and cannot be loaded again. It needs
+        ``widemargin[onnx]``.
 
     Raises
     ------
@@ -39,7 +40,7 @@ def save_model(estimator: Any, path: File, format: str = "widemargin") -> None:
 
 
 def load_model(path: File, *, n_features: int | None = None) -> Any:
-    """Read a widemargin, LIBSVM or LIBLINEAR model as an estimator, or a pipeline if it has steps.
+    """Read a widemargin, LIBSVM, LIBLINEAR or LS-GKM model as an estimator or a pipeline.
 
     Parameters
     ----------

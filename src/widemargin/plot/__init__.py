@@ -8,5 +8,6 @@ except ImportError as error:
 from widemargin.plot._boundary import decision_boundary
 from widemargin.plot._feature_space import feature_space
 from widemargin.plot._search import search
+from widemargin.plot._sequence import sequence
 
-__all__ = ["decision_boundary", "feature_space", "search"]
+__all__ = ["decision_boundary", "feature_space", "search", "sequence"]

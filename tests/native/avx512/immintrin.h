@@ -60,11 +60,27 @@ STAND_IN __mmask8 _mm512_cmp_pd_mask(__m512d a, __m512d b, int comparison) {
     return (__mmask8)bits;
 }
 
+typedef ints_ps __m512i;
+typedef uint32_t unsigned_ps __attribute__((vector_size(64), aligned(4), may_alias));
+#define UNSIGNED(a, operation, b) ((ints_ps)((unsigned_ps)(a) operation (unsigned_ps)(b)))
+STAND_IN int _mm512_testn_epi32_mask(__m512i a, __m512i b) {
+    int bits = 0;
+    EACH(a) bits |= !(a[i] & b[i]) << i;
+    return bits;
+}
+
+#define _mm512_loadu_si512(p) ((ints_ps)*(const unsigned_ps *)(p))
+#define _mm512_storeu_si512(p, v) (*(unsigned_ps *)(p) = (unsigned_ps)(v))
+#define _mm512_and_si512(a, b) ((a) & (b))
+#define _mm512_or_si512(a, b) ((a) | (b))
+#define _mm512_xor_si512(a, b) ((a) ^ (b))
+#define _mm512_mullo_epi32(a, b) UNSIGNED(a, *, b)
+#define _mm512_srli_epi32(a, n) UNSIGNED(a, >>, _mm512_set1_epi32(n))
 #define _mm512_setr_epi32(...) ((ints_ps){__VA_ARGS__})
 #define _mm512_setr_epi64(...) ((ints_pd){__VA_ARGS__})
 #define _mm512_set1_epi32(x) ((ints_ps){0} + (x))
 #define _mm512_set1_epi64(x) ((ints_pd){0} + (x))
-#define _mm512_add_epi32(a, b) ((a) + (b))
+#define _mm512_add_epi32(a, b) UNSIGNED(a, +, b)
 #define _mm512_add_epi64(a, b) ((a) + (b))
 #define _mm_prefetch(address, hint) __builtin_prefetch(address)
 

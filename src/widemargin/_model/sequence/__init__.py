@@ -1,0 +1,1 @@
+"""DNA sequences, their kernels, and the models made of them."""
