@@ -14,7 +14,6 @@ Examples
 """
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,10 +34,10 @@ except ModuleNotFoundError as error:
 import widemargin
 import widemargin.dask
 from widemargin._formats.onnx.classes import choose, class_scores, labels_of, probabilities
-from widemargin._formats.onnx.decisions import decide
+from widemargin._formats.onnx.decisions import HARMLESS_ERROR, decide, rounding_error
 from widemargin._formats.onnx.graph import LEAST_OPSET, Graph, Tensor, side_by_side
 from widemargin._formats.onnx.write import inlier_labels, uncrossed
-from widemargin._model import KernelModel, LinearModel
+from widemargin._model import LinearModel
 
 __all__: list[str] = []
 
@@ -49,8 +48,6 @@ _CLASSIFIER_OPTIONS = {
     "raw_scores": [True, False],
 }
 _FLOAT32_STEP = float(np.finfo(np.float32).eps)
-_HARMLESS = 1e-3  # an error this small, relative to the decision values, is within the default tol
-_CHECKED_ROWS = 32
 
 
 def _parse_classifier(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
@@ -154,7 +151,7 @@ def _classify(
 
 def _warn_of_float32(model: Any, scope: Any) -> None:
     steps = [operator.raw_operator for operator in scope.operators.values()]
-    if max(_float32_error(model), *map(_float32_error_of_scaler, steps)) > _HARMLESS:
+    if max(_float32_error(model), *map(_float32_error_of_scaler, steps)) > HARMLESS_ERROR:
         warnings.warn(
             f"The ONNX model may not match this {type(model).__name__}: its features are too far "
             "from the origin for float32. Give to_onnx float64 rows, or use io.save_model.",
@@ -169,16 +166,7 @@ def _float32_error(model: Any) -> float:
         # No rows are kept, but a large intercept means large terms that cancel it.
         scale = np.sqrt(function.squared_norms()) if is_regressor(model) else 1.0
         return _FLOAT32_STEP * np.max(np.abs(function.intercept) / np.where(scale, scale, np.inf))
-    if not isinstance(function, KernelModel) or not function.kernel.reads_features:
-        return 0.0
-    if len(function.support) == 0:
-        return 0.0
-    rows = function.vectors[:: -(-len(function.support) // _CHECKED_ROWS)].astype(np.float64)
-    exact = replace(function, float64=True)
-    values, rounded = (exact.decide(rows.astype(t), 1) for t in (np.float64, np.float32))
-    size = np.ptp(values) if is_regressor(model) else np.abs(values).max()
-    size += np.abs(function.intercept).max() * is_outlier_detector(model)
-    return np.abs(values - rounded).max() / size if size else 0.0
+    return rounding_error(function, np.float32)
 
 
 def _float32_error_of_scaler(step: Any) -> float:

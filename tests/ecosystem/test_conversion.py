@@ -55,7 +55,7 @@ CASES = [
         four_classes,
     ),
     ("SVC", {"break_ties": True, "class_weight": "balanced"}, np.asarray, four_classes),
-    ("SVR", {"epsilon": 50}, np.asarray, None),
+    *(("SVR", {"epsilon": 50}, form, None) for form in (np.asarray, sparse.csr_matrix)),
     ("LinearSVC", {"fit_intercept": False}, np.asarray, lambda y: y > 3),
     ("LinearSVC", {"multi_class": "crammer_singer", "max_iter": 10**5}, np.asarray, words),
 ]

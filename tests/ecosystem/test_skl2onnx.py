@@ -1,5 +1,7 @@
 """`import widemargin.onnx`, against onnxruntime."""
 
+import doctest
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -175,6 +177,11 @@ def test_features_too_far_from_the_origin_for_float32(model):
         convert(far, X.astype(np.float32))
     if "MinMax" not in repr(model):  # skl2onnx rounds that scaler's constants to float32
         assert_matches(convert(far, X), far, NEW + 1e6, 1e-6)
+
+
+def test_the_modules_example_runs():
+    failed, attempted = doctest.testmod(widemargin.onnx, verbose=False)
+    assert attempted and not failed
 
 
 def test_refusals():

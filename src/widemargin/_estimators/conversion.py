@@ -119,7 +119,7 @@ def _set_kernel_model(other: Any, model: KernelModel, estimator: Any) -> None:
     if kernel.name in ("poly", "sigmoid"):
         other.degree, other.coef0 = kernel.degree, kernel.coef0
     other._gamma, other._effective_probability = kernel.gamma, other.probability is True
-    other._sparse = sparse.issparse(estimator.support_vectors_) and n_vectors > 0
+    other._sparse = sparse.issparse(estimator.support_vectors_)
     vars(other).setdefault("fit_status_", 0)
     n_rows = int(model.support.max(initial=0)) + 1
     vars(other).setdefault("shape_fit_", (n_rows, getattr(other, "n_features_in_", 0)))

@@ -105,7 +105,8 @@ def _by_number(part: OneHot, coding: Coding) -> dict[float, int] | None:
         if is_blank(category) if coding.loose else is_null(category):
             continue
         number = as_number(str(category)) if coding.loose else category
-        if number is None or isinstance(number, str) or float(number) in table:
+        if number is None or isinstance(number, str):
             return None
-        table[float(number)] = feature
+        if table.setdefault(float(number), feature) != feature:
+            return None
     return table

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,11 @@ from widemargin._model.rows import subtract_center
 # Sparse rows are stored dense, which runs faster, up to this size or from this density on.
 _SMALL_VALUES = 1 << 20
 _LEAST_DENSITY = 0.1
-# A squared distance from dot products is off by about 1e-16 of the rows' squared norms. These are
-# the values of gamma times that norm at which the error starts to show, and at which it matters.
-_ROUNDING_SHOWS, _ROUNDING_MATTERS = 1e6, 1e11
+# A squared distance from dot products is off by about 1e-16 of the rows' squared norms, and the
+# coefficients multiply that. Past this product with gamma, distances are summed directly.
+_MOST_AMPLIFICATION = 1e7
+_CHECKED_ROWS = 32
+HARMLESS_ERROR = 1e-3  # relative to the decision values, this is within the default tol
 
 
 def decide(function: DecisionFunction, X: Tensor) -> Tensor:
@@ -37,7 +40,32 @@ def decide(function: DecisionFunction, X: Tensor) -> Tensor:
         sums = _weighted_sums(function, X.take(function.support.astype(np.int64)))
     else:
         sums = _weighted_sums(function, _KERNELS[name](function, X))
+    if rounding_error(function, np.float64) > HARMLESS_ERROR:
+        warnings.warn(
+            "The ONNX model may not match this one, whose decision values are lost in rounding "
+            "even in float64. Centre and scale the features, and fit again.",
+            stacklevel=2,
+        )
     return (sums + function.intercept).finite("a row is too large for its decision value")
+
+
+def rounding_error(function: DecisionFunction, dtype: type) -> float:
+    """How far a kernel model's values move, relative to their spread, when rows are rounded.
+
+    It moves a sample of the support vectors by one step of `dtype`. That also shows the noise of
+    sums whose terms cancel, which no two programs round alike.
+    """
+    if not isinstance(function, KernelModel) or not function.kernel.reads_features:
+        return 0.0
+    if len(function.support) == 0:
+        return 0.0
+    rows = function.vectors[:: -(-len(function.support) // _CHECKED_ROWS)].astype(np.float64)
+    exact = replace(function, float64=True)
+    values, moved = (exact.decide(rows * (1 + step), 1) for step in (0, float(np.finfo(dtype).eps)))
+    size = np.abs(values).max() if len(function.n_support) > 1 else np.ptp(values)
+    if (function.dual_coef >= 0).all():  # a one-class model, whose vectors may all be at zero
+        size += np.abs(function.intercept).max()
+    return np.abs(values - moved).max() / size if size else 0.0
 
 
 def _weighted_sums(model: KernelModel, kernel_values: Tensor) -> Tensor:
@@ -73,14 +101,9 @@ def _rbf(model: KernelModel, X: Tensor) -> Tensor:
     center = model.center if sparse.issparse(vectors) else vectors.mean(axis=0)
     shifted = vectors if center is None else subtract_center(vectors, center)
     norms = gamma * (shifted * shifted).sum(axis=1)
-    if norms.max() > _ROUNDING_SHOWS and not sparse.issparse(vectors):
+    amplification = norms.max() * max(1.0, np.abs(model.dual_coef).max())
+    if amplification > _MOST_AMPLIFICATION and not sparse.issparse(vectors):
         return (_sum_over_features(X, vectors, _squared_difference) * -gamma).apply("Exp")
-    if norms.max() > _ROUNDING_MATTERS:
-        warnings.warn(
-            "The ONNX model may not match this one: its sparse support vectors are so long, for "
-            f"gamma={gamma:.3g}, that rounding changes their distances. Scale the features.",
-            stacklevel=2,
-        )
     X = X if center is None else X - center
     exponents = _products(X, shifted * (2 * gamma)) - norms - (X * X).sum(1, keepdims=True) * gamma
     return exponents.minimum(0.0).apply("Exp")
