@@ -60,6 +60,17 @@ def test_the_marks_are_the_models_geometry():
         assert_allclose(np.abs(model.decision_function(contours(ax, level))), level, atol=1e-3)
 
 
+@pytest.mark.parametrize("n_rows", [3000, 40_000])
+def test_many_rows_make_no_dark_blot(n_rows):
+    rows, y = make_circles(n_rows, noise=0.3, factor=0.5, random_state=0)
+    y[:3] = 2
+    ax = plot.decision_boundary(wm.NystroemSVC(n_components=9).fit(rows, y), rows, y)
+    ax.figure.canvas.draw()
+    pixels = np.asarray(ax.figure.canvas.buffer_rgba())[150:350, 230:430, :3]
+    assert (pixels.max(axis=2) < 100).mean() < 0.05
+    assert len(points(ax, "2")) == 3
+
+
 @each_model(
     [
         wm.SVC(decision_function_shape="ovo"),

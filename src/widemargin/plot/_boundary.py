@@ -17,6 +17,7 @@ def decision_boundary(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     """Draw a model's boundary and margins, or a regressor's tube, over the rows of X.
 
     Support vectors among the rows are ringed, and rows that violate the margin are crossed.
+    Of more than 5,000 rows, a sample is drawn.
 
     Parameters
     ----------
@@ -65,7 +66,7 @@ def _regions(ax: Any, subject: Subject) -> list[Any]:
 
     def contour(values: Array, level: float, **style: Any) -> None:
         if values.min() < level < values.max():
-            ax.contour(*mesh, values.reshape(_STEPS, _STEPS), [level], **style)
+            ax.contour(*mesh, values.reshape(_STEPS, _STEPS), [level], zorder=4, **style)
 
     def region(values: Array, code: int) -> None:
         if values.max() > 0:
@@ -106,7 +107,7 @@ def _tube(ax: Any, subject: Subject) -> list[Any]:
     tube = ax.fill_between(
         grid, fit - epsilon, fit + epsilon, label=f"tube, ±{epsilon:.3g}", **band
     )
-    curve = ax.plot(grid, fit, color=INK, linewidth=1.2, label="prediction")
+    curve = ax.plot(grid, fit, color=INK, linewidth=1.2, label="prediction", zorder=4)
     heights = np.concatenate([y, fit - epsilon, fit + epsilon])
     ax.set(xlim=grid[[0, -1]], ylim=_axis(heights, _LEGEND_ROOM)[[0, -1]])
     points = np.column_stack([X, y])
