@@ -145,8 +145,8 @@ class PathSearchCV(Versioned, GridSearchCV):
         jobs = plan_jobs(self.estimator, candidates, splits, sample, workers.count)
         title, quiet = type(self).__name__, nullcontext(lambda _: None)
         parts = ("test", "train") if self.return_train_score else ("test",)
-        of = f"of {len(candidates) * len(splits)} fits"
-        with show_progress(title, of) if self.verbose else quiet as progress:
+        n_fits = len(candidates) * len(splits)
+        with show_progress(title, n_fits) if self.verbose else quiet as progress:
             trials = workers.run(jobs, sample, scoring, parts, progress)
         for warning in search_warnings(candidates, trials, self.error_score):
             warnings.warn(warning, stacklevel=2)

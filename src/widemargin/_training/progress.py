@@ -9,15 +9,20 @@ _LINE_SECONDS = 1.0
 
 
 @contextmanager
-def show_progress(
-    title: str, goal: str = "of the way to convergence"
-) -> Iterator[Callable[[float], None]]:
-    """A function that shows the fraction done: as a bar on a terminal, and in lines elsewhere."""
+def show_progress(title: str, n_fits: int | None = None) -> Iterator[Callable[[float], None]]:
+    """A function that shows the fraction done: as a bar on a terminal, and in lines elsewhere.
+
+    Of several fits it also shows the time left. One fit converges too unevenly to tell that.
+    """
     from tqdm import tqdm
 
-    layout = "{l_bar}{bar}| " + goal + " [{elapsed}]"
+    goal = f"of {n_fits:,} fits" if n_fits else "of the way to convergence"
+    times = "{elapsed}, {remaining} left" if n_fits else "{elapsed}"
+    layout = "{desc}: {percentage:3.0f}% " + goal + " |{bar}| [" + times + "]"
     started, next_line, shown = monotonic(), 0.0, 0.0
-    with tqdm(desc=title, total=1.0, bar_format=layout, miniters=0, disable=None) as bar:
+    with tqdm(
+        desc=title, total=1.0, bar_format=layout, miniters=0, smoothing=0, disable=None
+    ) as bar:
 
         def show(fraction: float) -> None:
             nonlocal next_line, shown
@@ -26,7 +31,9 @@ def show_progress(
                 bar.update(min(fraction, 1.0) - bar.n)
             elif elapsed >= next_line or shown < fraction == 1:
                 next_line, shown = elapsed + _LINE_SECONDS, fraction
-                line = f"{title}: {fraction:4.0%} {goal} [{elapsed:.1f} s]"
+                known = n_fits and 0 < fraction < 1
+                left = f", {elapsed / fraction - elapsed:.0f} s left" if known else ""
+                line = f"{title}: {fraction:4.0%} {goal} [{elapsed:.1f} s{left}]"
                 print(line, file=sys.stderr, flush=True)
 
         show(0.0)
