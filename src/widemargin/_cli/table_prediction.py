@@ -41,9 +41,9 @@ def table_prediction_data(
     columns, target = _locate(table, saved, coding, target)
     data = Data(_features(table, coding, columns), None, notes=table.notes)
 
-    kept = find_columns(table, options.keep)
-    names = [f"column {c + 1}" if table.names is None else table.names[c] for c in kept]
-    data.kept = [(name, own.cells) for name, own in zip(names, table.words(kept), strict=True)]
+    for column in find_columns(table, options.keep):
+        name = f"column {column + 1}" if table.names is None else table.names[column]
+        data.kept.append((name, table.text(column)))
     try:
         if target is not None and classes is not None:
             y, data.labelled = read_labels(table, target, classes)

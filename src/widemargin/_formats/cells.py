@@ -130,6 +130,9 @@ class Cells:
         first = row * self.width
         return self._select(_TEXT, f"rowid BETWEEN {first} AND {first + self.width - 1}").tolist()
 
+    def text(self, column: int) -> Array:
+        return self._select(_TEXT, f"rowid % {self.width} = {column}")
+
     def words(self, columns: Sequence[int]) -> tuple[Array, Array]:
         """The distinct cells of these ascending columns, and each cell's position among them.
 
@@ -167,7 +170,10 @@ class Cells:
             digits = f"translate({digits}, '{point}{other}{_MINUS}', '.?-')"
         number = f"try_cast(replace({digits}, '_', '?') AS DOUBLE)"  # it would read 1_2 as 12
         truth = "CASE lower(cell) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END"
-        return self._select(f"coalesce({number}, {truth}, 'nan'::DOUBLE)").reshape(-1, self.width)
+        # A cast that fails is slow, so one is tried only on a cell that starts as a number does.
+        value = f"if(cell < ':' OR starts_with(cell, '{_MINUS}'), {number}, "
+        value += f"if(strlen(cell) BETWEEN 4 AND 5, {truth}, NULL))"
+        return self._select(f"coalesce({value}, 'nan'::DOUBLE)").reshape(-1, self.width)
 
     def row_number(self, row: int) -> int:
         """The row as a spreadsheet would number it. DuckDB does not count empty lines."""

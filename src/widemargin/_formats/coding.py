@@ -20,6 +20,7 @@ from widemargin._formats.spelling import is_blank, is_null, meaning, spelled
 from widemargin._formats.streams import excerpt
 
 NO_FEATURE = -1  # for a category that sets none of its column's features
+_CHUNK_VALUES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -127,20 +128,35 @@ class Coding:
         return set(map(meaning, self.markers))
 
     def apply(self, columns: Mapping[int, Array], names: Sequence[str] | None) -> Rows:
-        blocks = [self._block(branch, columns, names) for branch in self.branches]
+        """The features. Rows are coded in chunks, which need several times their final memory."""
+        n_rows, step = len(columns[self.columns[0]]), max(_CHUNK_VALUES // len(self.parts), 1000)
+        chunks = [self._chunk(columns, names, first, step) for first in range(0, n_rows, step)]
+        if len(chunks) == 1:
+            return chunks[0]
+        return sparse.vstack(chunks, format="csr") if self.sparse else np.vstack(chunks)
+
+    def _chunk(
+        self, columns: Mapping[int, Array], names: Sequence[str] | None, first: int, count: int
+    ) -> Rows:
+        own = {column: cells[first : first + count] for column, cells in columns.items()}
+        blocks = [self._block(branch, own, names, first) for branch in self.branches]
         if self.sparse:
             return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         return np.hstack([block.toarray() if sparse.issparse(block) else block for block in blocks])
 
     def _block(
-        self, branch: Branch, columns: Mapping[int, Array], names: Sequence[str] | None
+        self,
+        branch: Branch,
+        columns: Mapping[int, Array],
+        names: Sequence[str] | None,
+        first_row: int,
     ) -> Rows:
         # A part sets at most one feature in a row, so each row has one entry for each part.
         shape = len(columns[branch.parts[0].column]), len(branch.parts)
         values, indices, first = np.empty(shape), np.empty(shape, np.int32), 0
         for i, part in enumerate(branch.parts):
             try:
-                values[:, i], feature = self._entries(part, columns[part.column])
+                values[:, i], feature = self._entries(part, columns[part.column], first_row)
             except (ValueError, TypeError) as error:
                 name = part.column if names is None else excerpt(names[part.column])
                 raise ValueError(f"Column {name} of X: {error}.") from None
@@ -148,14 +164,14 @@ class Coding:
             first += part.width
         block: Rows = values
         if branch.width > len(branch.parts):
-            starts = np.arange(0, values.size + 1, shape[1])
+            starts = np.arange(0, values.size + 1, shape[1], np.int32)
             block = sparse.csr_array((values.ravel(), indices.ravel(), starts), (shape[0], first))
             block.eliminate_zeros()
         for scaling in branch.scalings:
             block = scaling.apply(block)
         return block
 
-    def _entries(self, part: Part, cells: Array) -> tuple[Array, Array | int]:
+    def _entries(self, part: Part, cells: Array, first_row: int) -> tuple[Array, Array | int]:
         """The value that the part gives each row, and which of its features takes that value."""
         if isinstance(part, OneHot):
             values = cells.tolist()
@@ -169,7 +185,8 @@ class Coding:
         numbers = numbers if part.fill is None else np.where(missing, part.fill, numbers)
         if not np.isfinite(numbers).all():
             row = np.isfinite(numbers).argmin()
-            raise ValueError(f"row {row} is {'blank' if np.isnan(numbers[row]) else 'infinite'}")
+            state = "blank" if np.isnan(numbers[row]) else "infinite"
+            raise ValueError(f"row {first_row + row} is {state}")
         return numbers, 0
 
     def _numbers(self, cells: Array) -> Array:

@@ -108,6 +108,9 @@ class Table:
         place = f"row {self.row_number(row)}, column {self.title(column)}"
         raise ValueError(f"{self.name}, {place}: {cause}.")
 
+    def text(self, column: int) -> Array:
+        return self._cells.text(self._columns[column])[self._rows]
+
     def words(self, columns: Sequence[int]) -> list[Words]:
         """Each column as text, with "" for an empty cell. Several at once cost little more."""
         return self._words([self._columns[column] for column in columns], self._rows)
