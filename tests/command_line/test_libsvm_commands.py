@@ -116,6 +116,7 @@ ODD = {
     "padded values": ("", "+1   1:  0.50  2: -1.\n-1.0 1: .25\t+2:1E1 \r\n"),
     "huge indices": ("-g 1", "1 5:1 2000000000:1\n-1 7:1\n"),
     "a class of weight 0": ("-w3 0", "1 1:1\n2 1:2\n3 1:3\n1 1:1.2\n2 1:2.2\n"),
+    "one class of any weight": ("-w1 0", "1 1:1\n2 1:2\n1 1:1.2\n2 1:2.2\n"),
     "flags that the kernel ignores": ("-t 0.0 -d -1 -g -1", "1 1:1\n-1 1:-1\n"),
     "too few rows for density marks": ("-s 2 -b 1 -n 0.9", "1 1:1\n1 1:2\n1 1:4\n"),
 }
@@ -141,6 +142,12 @@ def test_what_libsvm_takes_is_taken(name, shell):
     assert_allclose(found[2], found[3])
     if "-s 2" not in options:
         assert_allclose(found[0], found[2])
+
+
+def test_nu_svc_whose_optimum_is_constant(shell):
+    Path("rows").write_text("1 1:1\n-1 1:1\n1 1:2\n-1 1:2\n")
+    assert "warning" in shell("svm-train -s 1 rows model").err
+    assert "(2/4)" in shell("svm-predict rows model out").out
 
 
 def test_index_zero_counts_although_no_support_vector_has_it(shell):

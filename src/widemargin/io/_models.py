@@ -15,7 +15,8 @@ def save_model(estimator: Any, path: File, format: str = "widemargin") -> None:
     estimator : fitted estimator, pipeline or search
         One of widemargin's estimators; a pipeline of those and of scikit-learn's
         ``StandardScaler``, ``MinMaxScaler``, ``MaxAbsScaler`` and ``RobustScaler``; or a search,
-        whose best estimator is saved.
+        whose best estimator is saved. A pipeline may start with a ``ColumnTransformer`` of those
+        scalers, ``SimpleImputer`` and ``OneHotEncoder``.
     path : path or file object
         A path is replaced atomically, and compressed if it ends in ``.gz``, ``.bz2`` or ``.xz``.
     format : "widemargin", "libsvm", "liblinear", "lsgkm" or "onnx"
@@ -76,7 +77,8 @@ def load_predictor(path: File, *, n_features: int | None = None) -> Any:
 
     The result has whichever of ``predict``, ``decision_function``, ``predict_proba``,
     ``predict_log_proba``, ``score_samples`` and ``transform`` the estimator had. It applies any
-    scaling, checks column names, and may be shared among threads. See `load_model` for the rest.
+    coding of columns and scaling, and may be shared among threads. It takes matrices, frames, and
+    records: a dict, a list of dicts or a dict of columns. See `load_model` for the rest.
 
     Examples
     --------
