@@ -14,6 +14,8 @@ C_FILES += $(wildcard src/*/_gpu/cuda/* tests/gpu/*.cpp)
 NATIVE := $(MAKE) --silent --jobs $(JOBS) --file tests/native/Makefile
 # The checks run in several processes, against which BLAS's idle threads would spin.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal
+# pip compiles no bytecode, so Python must be free to keep what it compiles on import.
+unexport PYTHONDONTWRITEBYTECODE
 # Object files are kept, so that a rebuild compiles only what changed.
 INSTALL := DIST_EXTRA_CONFIG=$(VENV)/build.cfg $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
 

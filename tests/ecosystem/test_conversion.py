@@ -78,7 +78,9 @@ def assert_alike(found, expected, X):
     assert_same(answers, right, 1e-9)
     for name in ATTRIBUTES.split():
         assert hasattr(found, name) == hasattr(expected, name), name
-        if hasattr(found, name):
+        if name == "n_support_" and len(getattr(expected, "support_", [0])) == 0:
+            assert not found.n_support_.any()  # scikit-learn counts one, if the rows were sparse
+        elif hasattr(found, name):
             pair = [getattr(model, name) for model in (found, expected)]
             pair = [value.toarray() if sparse.issparse(value) else value for value in pair]
             assert_same({name: pair[0]}, {name: pair[1]}, 1e-9)

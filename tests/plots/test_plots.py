@@ -63,7 +63,7 @@ def test_the_marks_are_the_models_geometry():
 @pytest.mark.parametrize("n_rows", [3000, 40_000])
 def test_many_rows_make_no_dark_blot(n_rows):
     rows, y = make_circles(n_rows, noise=0.3, factor=0.5, random_state=0)
-    y[:3] = 2
+    rows[:3], y[:3] = rows[:3] / 10 + 1.6, 2
     ax = plot.decision_boundary(wm.NystroemSVC(n_components=9).fit(rows, y), rows, y)
     ax.figure.canvas.draw()
     pixels = np.asarray(ax.figure.canvas.buffer_rgba())[150:350, 230:430, :3]
