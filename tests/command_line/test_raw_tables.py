@@ -56,6 +56,15 @@ def test_the_model_is_scikit_learns_pipeline(shell):
     assert "Column 'colour': 6 categories ('green', " in err
 
 
+def test_a_row_of_totals_is_no_row_of_data(shell):
+    shell("train table.csv model")
+    expected = scores(shell)
+    totals = TABLE.sum(numeric_only=True).round(3).to_frame().T.assign(kind="Summe")
+    write(pd.concat([TABLE, totals]), "summed.csv")
+    assert "left out row 92, which holds the sums" in shell("train summed.csv model").err
+    assert_allclose(scores(shell), expected)
+
+
 @pytest.mark.parametrize("marker", ["NA", "NaN", "?", "n/a", "NULL", "#N/A", "unknown", "-999"])
 def test_markers_are_blanks(marker, shell):
     shell("train table.csv model")

@@ -25,14 +25,20 @@ _DENSE_SHARE = 0.3
 
 
 def code_columns(
-    table: Table, columns: list[int], categorical: Collection[int], options: Namespace
+    table: Table,
+    columns: list[int],
+    values: Array,
+    is_word: Array,
+    categorical: Collection[int],
+    options: Namespace,
 ) -> tuple[Rows, Coding | None, Array | None]:
     """The features, and their coding; or the medians, if the columns need no coding.
+
+    `values` and `is_word` are the columns as `Table.numbers` reads them.
 
     With --scale, a coding standardises the numbers. It leaves the features that are 0 or 1 alone,
     since dividing a rare one by its small standard deviation would let it dominate the others.
     """
-    values, is_word = table.numbers(columns)
     texts = categorical_columns(table, columns, values, is_word, categorical)
     blanks = np.count_nonzero(np.isnan(values), axis=0)
     numeric = []

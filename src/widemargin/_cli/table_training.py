@@ -54,10 +54,28 @@ def table_training_data(cells: Cells, options: Namespace, estimator: str) -> Dat
     y = None
     if target is not None and estimator not in DETECTORS:
         y = _targets(table, target, estimator in CLASSIFIERS, target in categorical)
+    values, is_word = table.numbers(features)
+    if _ends_in_totals(values):
+        row = table.row_number(len(values) - 1)
+        warnings.warn(f"left out row {row}, which holds the sums of the rows above.", stacklevel=1)
+        table.keep_rows(np.arange(len(values) - 1))
+        values, is_word, y = values[:-1], is_word[:-1], None if y is None else y[:-1]
     weights = None if weight is None else _weights(table, weight)
-    X, coding, medians = code_columns(table, features, categorical | table.nominal, options)
+    categorical |= table.nominal
+    X, coding, medians = code_columns(table, features, values, is_word, categorical, options)
     layout = Layout(None, table.width, features, target, target_name, medians)
     return Data(X, y, names, layout, table.notes, coding, weights)
+
+
+def _ends_in_totals(values: Array) -> bool:
+    """Whether the last row holds the sums of its columns, as a spreadsheet's often does."""
+    above, filled = values[:-1], ~np.isnan(values[-1])
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = above.sum(axis=0, where=~np.isnan(above))
+    if not np.allclose(values[-1, filled], sums[filled], rtol=1e-4, atol=0):
+        return False
+    # A sum of few terms could match by chance.
+    return ((sums != 0) & (np.count_nonzero(abs(above) > 0, axis=0) > 9))[filled].any()
 
 
 def _targets(table: Table, column: int, classifies: bool, markers_too: bool) -> Array:
