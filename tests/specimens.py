@@ -34,6 +34,8 @@ from widemargin import (
     NystroemSVC,
     NystroemSVR,
     OneClassSVM,
+    SequenceSVC,
+    SequenceSVR,
 )
 from widemargin.io import load_model, save_model
 
@@ -67,6 +69,13 @@ def as_mixed(X):
     colour = colours[np.digitize(X[:, 1], [-0.5, 0.1, 0.9, 1.3, 1.6])]
     columns = {"length": np.where(X[:, 3] > 1, np.nan, X[:, 0]), "colour": colour}
     return pd.DataFrame(columns | {"grade": X[:, 2].round(), "weight": X[:, 3], "note": "-"})
+
+
+def as_dna(X):
+    """Three letters for each feature, from its digits. A large value starts with an unknown one."""
+    codes = np.floor(X[:, :, None] * [1, 4, 16]).astype(int) % 4
+    codes[:, :, 0][X > 2] = 4
+    return ["".join(row) for row in np.array([*"ACGTN"])[codes.reshape(len(X), -1)]]
 
 
 def column_coder():
@@ -112,6 +121,8 @@ SPECIMENS = {
     "eigen": (EigenFeatures(n_components=3), as_float32, None),
     "eigen-first": (make_pipeline(EigenFeatures(n_components=9), LinearSVC()), np.asarray, binary),
     "columns": (make_pipeline(column_coder(), SVC(probability=True)), as_mixed, words),
+    "sequence-svc": (SequenceSVC(word_length=5, informative=3, probability=True), as_dna, words),
+    "sequence-svr": (SequenceSVR("weighted-degree", degree=4), as_dna, None),
 }
 
 

@@ -180,7 +180,7 @@ def _scaler(X: Rows) -> Any:
 
 def _advice(X: Rows, y: Any, kind: str, options: Namespace) -> Iterator[str]:
     """Notes on the usual causes of a useless model: odd scales, and a rare class."""
-    sizes = np.empty(0) if options.negatives else abs(X).max(axis=0)
+    sizes: Any = np.empty(0) if options.negatives else abs(X).max(axis=0)
     sizes = sizes.data if sparse.issparse(sizes) else sizes[sizes > 0]
     if not options.scale and len(sizes) and sizes.max() > 100 * np.quantile(sizes, 0.25):
         yield "Note: some features are far larger than others. Try --scale."
