@@ -17,6 +17,7 @@ from . import (
     race_search,
     race_small,
     record,
+    sequences,
     threads,
 )
 from .modes import SKIP_SLOW, TRIAL, is_on
@@ -36,6 +37,7 @@ SECTIONS = {
     "formulations": race_linear.FORMULATIONS,
     "search": race_search.SEARCH,
     "nystroem": race_nystroem.NYSTROEM,
+    "sequences": sequences.SEQUENCES,
     "small": race_small.SMALL,
     "threads": threads.THREADS,
     "cluster": cluster.CLUSTER,

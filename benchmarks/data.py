@@ -94,6 +94,13 @@ def svmlight_text(name: str) -> bytes:
     return _local(name) or _download(IJCNN1_TEST if name == "ijcnn1.t" else SOURCES[name].home)
 
 
+def supplied(name: str) -> bytes:
+    """A file that is never downloaded, such as `dna/nanog.pos.train.fa`."""
+    if (content := _local(name)) is None:
+        raise FileNotFoundError(f"This case needs {name}, plain or compressed, in --data FOLDER.")
+    return content
+
+
 def _parse(name: str) -> Data:
     if name.startswith("fashion"):
         return _fashion("t10k" if name.endswith(".t") else "train")

@@ -39,12 +39,12 @@ def test_only_lifted_circles_are_separated(example, tmp_path):
     assert (tmp_path / "circles.png").exists()
 
 
-def test_splice_sites_are_found(example):
-    variables, printed, accuracies = example("splice_sites")
-    assert len(accuracies) == 3 and min(accuracies) > 0.85
-    assert "AG|GT" in printed
+def test_splice_sites_are_found(example, tmp_path):
+    variables, printed, (accuracy,) = example("splice_sites")
+    assert accuracy > 0.93 and "AG at 28 and 29" in printed
+    assert (tmp_path / "splice_sites.png").exists()
 
     sequences, y = variables["train"][:9], variables["y"][:9]
     marks = np.array([[*sequence] for sequence in sequences])[:, :, None] == [*"ACG"]
-    dump_svmlight(marks.reshape(9, 180), y, "dna")
+    dump_svmlight(marks.reshape(9, 180), y + 1, "dna")
     assert variables["read"]("dna")[0] == sequences

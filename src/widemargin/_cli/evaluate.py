@@ -12,7 +12,7 @@ from widemargin._cli.labels import class_numbers, warn_of_unknown_labels
 from widemargin._cli.messages import percentage, printable
 from widemargin._cli.predict import data_and_predictor, in_chunks, read_predicting_model
 from widemargin._core import Array, Rows
-from widemargin._formats.saved import DETECTORS, REGRESSORS
+from widemargin._formats.saved import DETECTORS, REGRESSORS, SEQUENCE_MODELS
 from widemargin._formats.spelling import spelled
 
 _MOST_IN_MATRIX = 30  # classes; of more, the commonest mistakes are listed instead
@@ -27,7 +27,9 @@ def run(options: Namespace) -> None:
     saved.final.parameters.pop("decision_function_shape", None)  # AUC needs a score for each class
     data, predictor = data_and_predictor(options, saved)
     if data.y is None:
-        raise ValueError(f"{options.data} has no targets to score with. Name them in --target.")
+        dna = saved.final.estimator in SEQUENCE_MODELS
+        fix = "Give the other class in --negatives" if dna else "Name them in --target"
+        raise ValueError(f"{options.data} has no targets to score with. {fix}.")
     X = data.X if data.labelled is None else data.X[data.labelled]
     if saved.final.estimator in REGRESSORS:
         tables = _regression(in_chunks(predictor.predict, X, options.quiet), data.y)
