@@ -3,14 +3,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-FLAVOURS ?= gcc clang serial neon avx512 windows
+FLAVOURS ?= threads gcc clang serial neon avx512 windows
 SKLEARN_VERSIONS ?= 1.6 1.7 1.8 1.9
 CUDA ?= 13
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard csrc/*.h csrc/*/*.[ch] src/*/_core/*.p[xy][dxi])
 C_FILES := $(wildcard csrc/*.h csrc/*/*.[ch] tests/*/*.[ch] benchmarks/*.c)
-C_FILES += $(wildcard src/*/_gpu/cuda/* tests/gpu/*.cpp)
+C_FILES += $(wildcard src/*/_gpu/cuda/* tests/gpu/*.cpp tests/native/threads/*.c)
 NATIVE := $(MAKE) --silent --jobs $(JOBS) --file tests/native/Makefile
 # The checks run in several processes, against which BLAS's idle threads would spin.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal

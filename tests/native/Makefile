@@ -8,6 +8,11 @@ SOURCES := $(wildcard csrc/*/*.c)
 
 ifeq ($(FLAVOUR),sanitize)
   FLAGS := -O1 -g1 -fopenmp -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+else ifeq ($(FLAVOUR),threads)
+  CC := gcc
+  FLAGS := -O1 -g1 -fopenmp -fsanitize=thread
+  SOURCES += tests/native/threads/openmp.c
+  RUN := TSAN_OPTIONS=halt_on_error=1
 else ifeq ($(FLAVOUR),gcc)
   CC := gcc
   FLAGS := -O3 -fopenmp
@@ -32,7 +37,7 @@ else ifeq ($(FLAVOUR),windows)
   $(OUT)/csrc/%.o: FLAGS += -include windows.h -DWIN32_LEAN_AND_MEAN
   RUN := WINEDEBUG=-all WINEPREFIX=$(abspath $(OUT))/wine wine
 else
-  $(error FLAVOUR must be sanitize, gcc, clang, serial, neon, avx512 or windows)
+  $(error FLAVOUR must be sanitize, threads, gcc, clang, serial, neon, avx512 or windows)
 endif
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wvla -Wstrict-prototypes -Werror

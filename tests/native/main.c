@@ -1,10 +1,21 @@
-/* Runs every scenario on each instruction set, then with each allocation failing in turn, then
- * cancelled at ever later polls. An argument names the one suite to run. */
+/* Runs the unit tests. Then runs every scenario on each instruction set, with each allocation
+ * failing in turn, and cancelled at ever later polls. An argument names the one test or suite to
+ * run. */
 #include <limits.h>
 #include <string.h>
 
 #include "check.h"
 #include "ledger.h"
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} UNITS[] = {
+    {"team", check_team},
+    {"cache", check_cache},
+    {"working-set", check_working_set},
+    {"shrinking", check_shrinking},
+};
 
 typedef struct {
     const char *name;
@@ -93,6 +104,13 @@ static long cancel_ever_later(const suite *tests, int variant, shape size, stora
 }
 
 int main(int argc, char **argv) {
+    for (size_t u = 0; u < sizeof UNITS / sizeof *UNITS; u++) {
+        if (argc > 1 && strcmp(argv[1], UNITS[u].name) != 0) continue;
+        snprintf(running, sizeof running, "%s", UNITS[u].name);
+        UNITS[u].run();
+        CHECK(ledger_live == 0);
+        printf("%s: ok\n", running);
+    }
     for (size_t s = 0; s < sizeof SUITES / sizeof *SUITES; s++) {
         const suite *tests = SUITES + s;
         if (argc > 1 && strcmp(argv[1], tests->name) != 0) continue;
