@@ -287,6 +287,11 @@ typedef struct {
     double *coef;          /* [n_outputs][X.n_cols + 1], the coefficient of the bias last */
     double *duals;         /* [X.n_rows][n_outputs] signed alphas, or NULL */
     bool warm_duals;       /* duals holds a start too, feasible or not */
+    /* What the caller has taken off the rows (n_cols values, or NULL) and off the targets, and will
+     * put back into the intercept. The gap allows for that sum's rounding, if it is exact but for
+     * its terms' own. */
+    const double *center;
+    double target_center;
     wm_linear_report report;
 } wm_linear_problem;
 
@@ -307,7 +312,7 @@ typedef struct {
     void *context;
 } wm_cluster;
 
-/* Uses the problem's warm, coef and report alone. */
+/* Uses the problem's warm, coef, centers and report alone. */
 wm_status wm_linear_solve_on(const wm_cluster *cluster, const wm_linear_settings *settings,
                              wm_linear_problem *problem, const wm_control *control);
 

@@ -6,6 +6,8 @@
 
 /* passes.c: runs the stages of a pass on the block's rows. */
 void wm_block_answer(const wm_block *block, wm_pass *pass);
+/* precise.c: runs WM_PRECISE, for passes.c. */
+void wm_block_answer_precisely(const wm_block *block, wm_pass *pass);
 /* curvature.c: runs those from WM_RESET_HESSIAN on, for passes.c. */
 void wm_block_answer_curvature(const wm_block *block, wm_pass *pass);
 /* consensus_block.c: answers ADMM's requests. Between them the block keeps WM_ADMM_ARRAYS doubles

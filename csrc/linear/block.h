@@ -22,6 +22,7 @@ typedef struct {
     wm_linear_loss loss;
     wm_worker *worker;
     int threads;
+    double deadline; /* after which the Hessian takes no more rows */
     wm_buffer *partials;
 
     wm_row_counts *counts;

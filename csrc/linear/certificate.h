@@ -9,5 +9,9 @@
 bool wm_certify(wm_fit *fit, bool thorough);
 /* Certifies a fit that its solver leaves as stalled. True if it proves to be over after all. */
 bool wm_give_up(wm_fit *fit);
+/* Makes the pass, whose input is w, and returns the objective at the margins that it leaves. */
+double wm_primal(wm_fit *fit, wm_request request);
+/* The most by which an intercept is off once the caller has rounded it to one float64. */
+double wm_intercept_error(const wm_fit *fit);
 
 #endif

@@ -12,8 +12,9 @@ typedef struct {
 } lengths;
 
 static lengths lengths_of(const wm_request *request, int64_t size) {
-    const int64_t with_input = WM_MARGINS | WM_DIRECTION | WM_PRODUCT;
-    const int64_t with_vector = WM_COMBINE | WM_TAKE_STEP | WM_HESSIAN_DIAGONAL | WM_PRODUCT;
+    const int64_t with_input = WM_MARGINS | WM_PRECISE | WM_DIRECTION | WM_PRODUCT;
+    const int64_t with_vector =
+        WM_COMBINE | WM_PRECISE | WM_TAKE_STEP | WM_HESSIAN_DIAGONAL | WM_PRODUCT;
     const int64_t stages = request->kind == WM_PASS ? request->stages : with_input | with_vector;
     lengths n = {stages & with_input ? size : 0, stages & with_vector ? size : 0,
                  stages & WM_HESSIAN ? size : 0};
@@ -116,8 +117,13 @@ wm_status wm_linear_answer(const wm_remote_block *block, const wm_linear_setting
                            const wm_control *control) {
     const wm_control limited =
         wm_control_for(control, (double)block->X->n_rows * wm_row_cycles(block->X));
-    const wm_block rows = {block->X, block->norms,         settings,
-                           problem,  wm_loss_of(settings), .threads = limited.threads};
+    const wm_block rows = {block->X,
+                           block->norms,
+                           settings,
+                           problem,
+                           wm_loss_of(settings),
+                           .threads = limited.threads,
+                           .deadline = INFINITY};
     request_job job = {rows, block, request, reply};
     wm_block_attach(&job.block, block->state, block->X->n_rows);
     return wm_run_tasks(&limited, 1, 1, answer, &job);

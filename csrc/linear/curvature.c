@@ -1,5 +1,6 @@
 /* The passes over X'DX, where D is the diagonal matrix of the rows' curvatures: the matrix itself,
  * its diagonal, and its product with a vector. */
+#include "base/system.h"
 #include "linear/answers.h"
 #include "linear/crammer_singer.h"
 #include "matrix/cholesky.h"
@@ -158,6 +159,12 @@ static void add_to_class_hessian(const wm_chunk *chunk) {
     }
 }
 
+/* This pass can take far longer than any other, and an unfinished Hessian does no harm. */
+static void add_to_hessian_in_time(const wm_chunk *chunk) {
+    if (wm_now() >= chunk->block->deadline) return;
+    (chunk->block->settings->n_outputs > 1 ? add_to_class_hessian : add_to_hessian)(chunk);
+}
+
 static void add_to_diagonal(const wm_chunk *chunk) {
     const wm_block *block = chunk->block;
     const wm_matrix *X = block->X;
@@ -218,8 +225,7 @@ void wm_block_answer_curvature(const wm_block *block, wm_pass *pass) {
     const int64_t n = block->counts->listed;
     if (stages & WM_HESSIAN) {
         wm_block_sum(block, pass, n, (k > 1 ? CURVED_CLASSES : 1) * hessian_cycles(block->X, k > 1),
-                     k > 1 ? add_to_class_hessian : add_to_hessian, pass->matrix,
-                     size * wm_square_stride(size));
+                     add_to_hessian_in_time, pass->matrix, size * wm_square_stride(size));
     }
     if (stages & WM_HESSIAN_DIAGONAL)
         wm_block_sum(block, pass, n, cycles, add_to_diagonal, pass->vector, size);

@@ -28,8 +28,11 @@ typedef struct {
     double visits;     /* rows visited so far */
     double dual;       /* the dual objective, by adding up gains */
     double estimate;   /* of the relative gap */
+    double stretch;    /* the fraction by which the model is enlarged for its certificate */
     /* The last check, the best one, and the last measure of the rate of convergence. */
     checkpoint checked, best, rated;
+    wm_momentum momentum;
+    checkpoint pushed; /* by the momentum, or when that was last found needless */
 } descent;
 
 static void unshrink(wm_sweep *sweep) {
@@ -82,12 +85,12 @@ static void run_sweep(descent *state) {
     wm_sweep *sweep = &state->sweep;
     wm_fit *fit = state->fit;
     const int64_t n = sweep->n_active;
-    const int64_t stretch = 1 + (int64_t)(CYCLES_PER_POLL / wm_visit_cycles(fit->dot_cycles));
+    const int64_t part = 1 + (int64_t)(CYCLES_PER_POLL / wm_visit_cycles(fit->dot_cycles));
     wm_shuffle(&state->random, sweep->active, n);
     sweep->sums = (wm_sweep_sums){0};
     int64_t kept = 0;
-    for (int64_t at = 0; at < n && !wm_stopped(fit->worker); at += stretch) {
-        kept = (sweep->betas ? wm_sweep_classes : wm_sweep_rows)(sweep, at, wm_min(at + stretch, n),
+    for (int64_t at = 0; at < n && (at == 0 || wm_in_time(fit)); at += part) {
+        kept = (sweep->betas ? wm_sweep_classes : wm_sweep_rows)(sweep, at, wm_min(at + part, n),
                                                                  kept);
     }
     sweep->n_active = kept;
@@ -101,11 +104,18 @@ static void run_sweep(descent *state) {
         state->dual -= shift * shift / sweep->intercept_rho;
     }
     state->estimate = sweep->sums.row_gaps / wm_fmax(wm_fmin(fit->scale, state->dual), DBL_MIN);
+    /* A row just inside the margin costs C times its violation. Stretching the model by the worst
+     * violation takes them all out, and costs at most twice that fraction of the objective. */
+    const bool hinge = fit->settings->loss == WM_HINGE && !fit->settings->regression;
+    const double worst = sweep->sums.worst_violation;
+    state->stretch = hinge && 2 * worst < state->estimate ? worst : 0;
+    if (state->stretch > 0) state->estimate = 2 * worst;
     state->visits += wm_fmax(sweep->sums.visited, fit->n_rows / SWEEPS_PER_EPOCH);
     fit->report->work.epochs = ceil(state->visits / fit->n_rows);
 }
 
-/* Copies the betas and intercepts to where the certificate reads them. Returns the fit. */
+/* Copies the betas and intercepts to where the certificate reads them, and stretches w. Returns the
+ * fit. */
 static wm_fit *publish(const descent *state) {
     const wm_sweep *sweep = &state->sweep;
     wm_fit *fit = state->fit;
@@ -117,6 +127,7 @@ static wm_fit *publish(const descent *state) {
     for (int64_t c = 0; fit->settings->bias != 0 && c < fit->settings->n_outputs; c++) {
         fit->w[c * (fit->n_cols + 1) + fit->n_cols] = sweep->intercepts[c] / fit->settings->bias;
     }
+    if (state->stretch > 0) wm_add(fit->w, state->stretch, fit->w, fit->size);
     return fit;
 }
 
@@ -125,6 +136,8 @@ static bool check(descent *state) {
     wm_sweep *sweep = &state->sweep;
     wm_fit *fit = publish(state);
     if (wm_certify(fit, false)) return true;
+    if (state->stretch > 0)
+        wm_add(fit->w, -state->stretch / (1 + state->stretch), fit->w, fit->size);
     state->checked = (checkpoint){state->visits, state->estimate};
     if (fit->error < GAP_PROGRESS * state->best.error) {
         state->best = (checkpoint){state->visits, fit->error};
@@ -155,9 +168,9 @@ static bool newton_is_cheaper(descent *state, double newton_cycles) {
     const wm_fit *fit = state->fit;
     if (isinf(newton_cycles)) return false;
     if (wm_half_of_iterations_spent(fit)) return true;
-    const double stretch = state->visits - state->rated.visits;
-    if (stretch < wm_fmax(RATE_EPOCHS * fit->n_rows, state->rated.visits / 2)) return false;
-    const double rate = log(state->rated.error / state->estimate) / stretch;
+    const double visits = state->visits - state->rated.visits;
+    if (visits < wm_fmax(RATE_EPOCHS * fit->n_rows, state->rated.visits / 2)) return false;
+    const double rate = log(state->rated.error / state->estimate) / visits;
     const double cycles_per_visit = wm_visit_cycles(fit->dot_cycles);
     state->rated = (checkpoint){state->visits, state->estimate};
     const double spent = state->visits * cycles_per_visit;
@@ -166,11 +179,31 @@ static bool newton_is_cheaper(descent *state, double newton_cycles) {
            (spent > HANDOVER[0] * newton_cycles && needed > rate * newton_cycles);
 }
 
+/* Starts the momentum once plain sweeps have become slow, and applies it whenever they have done
+ * enough work to pay for that. */
+static void accelerate(descent *state) {
+    wm_fit *fit = state->fit;
+    if (state->sweep.betas || fit->loss.shape.logistic) return;
+    const double visits = state->visits - state->pushed.visits;
+    if (state->momentum.w) {
+        if (visits * wm_visit_cycles(fit->dot_cycles) <
+            wm_cycles_between_pushes(fit->n_rows, (double)fit->n_cols))
+            return;
+        state->dual = wm_apply_momentum(&state->momentum, &state->sweep, state->bases[0]);
+    } else if (visits < fit->n_rows) {
+        return;
+    } else if (state->visits > PLAIN_EPOCHS * fit->n_rows &&
+               state->estimate > SLOW_EPOCH * state->pushed.error) {
+        wm_start_momentum(&state->momentum, &state->sweep, state->bases[0], fit->arena);
+    }
+    state->pushed = (checkpoint){state->visits, state->estimate};
+}
+
 bool wm_descend(wm_fit *fit, double newton_cycles) {
     const int64_t n = fit->block->counts->all, k = fit->settings->n_outputs;
     descent state = {
         fit, {fit->block, fit->w, .band = INFINITY}, .random = fit->settings->seed, .carried = 1};
-    state.checked = state.best = state.rated = (checkpoint){0, INFINITY};
+    state.checked = state.best = state.rated = state.pushed = (checkpoint){0, INFINITY};
     state.bases = WM_ZEROS(fit->arena, double, k);
     state.sweep.rows = WM_NEW(fit->arena, wm_dual_row, n);
     state.sweep.active = WM_NEW(fit->arena, int64_t, n);
@@ -189,6 +222,7 @@ bool wm_descend(wm_fit *fit, double newton_cycles) {
         wm_report_progress(fit->worker, 1, state.estimate, fit->settings->tol);
         if (check_is_due(&state) && check(&state)) return true;
         if (newton_is_cheaper(&state, newton_cycles)) return wm_give_up(publish(&state));
+        accelerate(&state);
     }
     wm_certify(publish(&state), true);
     return true;

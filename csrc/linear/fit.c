@@ -3,7 +3,17 @@
 #include "base/system.h"
 #include "linear/answers.h"
 
+static bool is_constant(const wm_fit *fit, const double *w) {
+    for (int64_t j = 0; j < fit->size; j++) {
+        if (w[j] != 0 && (j + 1) % (fit->n_cols + 1) != 0) return false;
+    }
+    return true;
+}
+
 bool wm_ask(wm_fit *fit, wm_pass *pass) {
+    /* So that the problems for which max_time leaves no time cost no pass over X. */
+    if (pass->request.kind == WM_PASS && pass->request.stages & WM_MARGINS)
+        pass->request.constant = is_constant(fit, pass->input);
     pass->totals = (wm_totals){0};
     if (wm_stopped(fit->worker)) return false;
     fit->report->work.passes++;

@@ -6,6 +6,7 @@
 
 typedef struct {
     const wm_linear_settings *settings;
+    const wm_linear_problem *problem;
     wm_linear_loss loss;
     wm_linear_report *report;
     wm_worker *worker;
@@ -26,6 +27,7 @@ typedef struct {
     /* As of the last wm_certify: */
     double scale;         /* the primal objective, with each row's loss capped: see EXCESS_CAP */
     double error;         /* the gap, or as much of it as was computed, over the scale */
+    double rounding;      /* what the gap allows for it */
     double margin_change; /* root mean square, since the time before */
 } wm_fit;
 

@@ -1,13 +1,9 @@
-/* Coordinate descent finds the signs (Yuan, Ho and Lin, 2012). It is slow on correlated columns,
- * so between sweeps conjugate gradients move the non-zero coefficients together. */
+/* Coordinate descent (Yuan, Ho and Lin, 2012), which alone is slow on correlated columns and at a
+ * large C. So it has momentum, as in momentum.h. Where H is held, it need only find the signs, and
+ * an active-set method does the rest (Osborne, Presnell and Turlach, 2000). */
 #include "linear/lasso.h"
 
 #include "base/random.h"
-
-/* Entry j of H times the vector that has this image. */
-static double apply(const wm_lasso *lasso, int64_t j, const double *image) {
-    return lasso->factored ? lasso->ops->dot(&lasso->coordinates[j].line, NULL, image) : image[j];
-}
 
 /* The subgradient's squared distance from zero, in units that ignore the column's scale. */
 static double violation_of(const wm_coordinate *c, double gradient) {
@@ -16,98 +12,102 @@ static double violation_of(const wm_coordinate *c, double gradient) {
     return distance * distance / c->diagonal;
 }
 
+static void move_to(const wm_lasso *lasso, wm_coordinate *c, double z) {
+    if (z != c->z) lasso->ops->add_to(&c->line, NULL, z - c->z, lasso->image);
+    c->z = z;
+}
+
 /* Minimises each coordinate in turn, by soft thresholding. Returns the sum of the violations. */
 static double sweep(const wm_lasso *lasso) {
     double total = 0;
     for (int64_t at = 0; at < lasso->n; at++) {
         wm_coordinate *c = &lasso->coordinates[lasso->order[at]];
-        const double gradient = c->gradient + apply(lasso, lasso->order[at], lasso->image);
+        const double gradient = wm_lasso_gradient(lasso, lasso->order[at]);
         total += violation_of(c, gradient);
         const double up = c->z - (gradient + c->weight) / c->diagonal;
         const double down = c->z - (gradient - c->weight) / c->diagonal;
-        const double z = wm_fmax(up, 0) + wm_fmin(down, 0);
-        if (z != c->z) lasso->ops->add_to(&c->line, NULL, z - c->z, lasso->image);
-        c->z = z;
+        move_to(lasso, c, wm_fmax(up, 0) + wm_fmin(down, 0));
     }
     return total;
 }
 
-/* Sets the products of the n listed coordinates, and returns the curvature along the search. */
-static double multiply_search(const wm_lasso *lasso, int64_t n) {
-    WM_ZERO(lasso->search_image, lasso->length);
-    for (int64_t at = 0; at < n; at++) {
-        const wm_coordinate *c = &lasso->coordinates[lasso->order[at]];
-        lasso->ops->add_to(&c->line, NULL, c->search, lasso->search_image);
-    }
-    double curvature = 0;
-    for (int64_t at = 0; at < n; at++) {
-        wm_coordinate *c = &lasso->coordinates[lasso->order[at]];
-        c->product = apply(lasso, lasso->order[at], lasso->search_image);
-        curvature += c->product * c->search;
-    }
-    return curvature;
+/* Whether the last sweep has, on the whole, moved against the momentum. */
+static bool overshot(const wm_lasso *lasso) {
+    double agreement = 0;
+    for (const wm_coordinate *c = lasso->coordinates; c < lasso->coordinates + lasso->n; c++)
+        agreement += c->diagonal * wm_agreement(&c->trail, c->z);
+    return agreement < 0;
 }
 
-/* With the signs fixed the objective is quadratic. This minimises it by conjugate gradients,
- * preconditioned by the diagonal, and stops early if a coefficient reaches zero. */
-static void minimise_with_fixed_signs(const wm_lasso *lasso, double enough) {
-    int64_t n = 0;
-    for (int64_t j = 0; j < lasso->n; j++) {
-        wm_coordinate *c = &lasso->coordinates[j];
-        if (c->z == 0) continue;
-        c->residual = -(c->gradient + apply(lasso, j, lasso->image) + copysign(c->weight, c->z));
-        c->search = 0;
-        lasso->order[n++] = j;
+/* Repeats this much of the move since the last push, but not past zero. Then sets the slacks. */
+static void push(const wm_lasso *lasso, double factor) {
+    double *image = lasso->image, *slacks = lasso->slacks;
+    for (int64_t i = 0; i < lasso->length; i++) {
+        image[i] -= slacks[i];
+        image[i] = wm_push(lasso->trails + i, image[i], factor);
     }
-    double last_rz = INFINITY;
-    for (int products = 0; products < LASSO_CG_STEPS && wm_in_time(lasso->fit); products++) {
-        double rz = 0, max_step = INFINITY;
-        for (int64_t at = 0; at < n; at++) {
-            const wm_coordinate *c = &lasso->coordinates[lasso->order[at]];
-            rz += c->residual * c->residual / c->diagonal;
-        }
-        if (rz <= enough / 4) return;
-        wm_coordinate *blocker = NULL;
-        for (int64_t at = 0; at < n; at++) {
-            wm_coordinate *c = &lasso->coordinates[lasso->order[at]];
-            c->search = c->residual / c->diagonal + rz / last_rz * c->search;
-            if (c->weight * c->search * c->z < 0 && -c->z / c->search < max_step) {
-                max_step = -c->z / c->search;
-                blocker = c;
-            }
-        }
-        const double step = wm_fmin(rz / wm_fmax(multiply_search(lasso, n), 0), max_step);
-        lasso->fit->report->work.cg_steps++;
-        if (!isfinite(step)) return;
-        for (int64_t at = 0; at < n; at++) {
-            wm_coordinate *c = &lasso->coordinates[lasso->order[at]];
-            c->z += step * c->search;
-            c->residual -= step * c->product;
-        }
-        for (int64_t i = 0; i < lasso->length; i++)
-            lasso->image[i] += step * lasso->search_image[i];
-        if (step == max_step) {
-            blocker->z = 0;
-            return;
-        }
-        last_rz = rz;
+    for (wm_coordinate *c = lasso->coordinates; c < lasso->coordinates + lasso->n; c++) {
+        c->z = wm_push(&c->trail, c->z, factor);
+        if (c->weight > 0 && c->z * c->trail.before <= 0) move_to(lasso, c, 0);
+        c->trail.pushed = c->z;
+    }
+    for (int64_t i = 0; i < lasso->length; i++) {
+        const double sum = lasso->trails[i].pushed = image[i];
+        image[i] = wm_fmin(sum, lasso->limits[i]);
+        slacks[i] = image[i] - sum;
     }
 }
 
-void wm_solve_lasso(wm_lasso *lasso, double fraction) {
+/* Returns the violation at the start. */
+static double start(const wm_lasso *lasso) {
+    WM_ZERO(lasso->image, lasso->length);
+    for (int64_t i = 0; i < lasso->length; i++) {
+        const double limit = lasso->factored ? lasso->limits[i] : INFINITY;
+        lasso->slacks[i] = wm_fmin(limit, 0);
+        lasso->limits[i] = wm_fmax(limit, 0);
+    }
     double violation = 0;
     for (wm_coordinate *c = lasso->coordinates; c < lasso->coordinates + lasso->n; c++) {
         c->diagonal = wm_fmax(c->diagonal, 1e-100);
         violation += violation_of(c, c->gradient);
+        c->trail.pushed = c->z;
+        if (lasso->pushes == 0) c->velocity = 0;
+        c->trail.before = c->z - c->velocity;
+        if (c->velocity != 0) lasso->ops->add_to(&c->line, NULL, -c->velocity, lasso->image);
     }
-    const double enough = fraction * fraction * violation;
-    WM_ZERO(lasso->image, lasso->length);
-    for (int round = 0; round < LASSO_ROUNDS; round++) {
-        for (int64_t j = 0; j < lasso->n; j++) lasso->order[j] = j;
-        for (int sweeps = 0; sweeps < SWEEPS_PER_LASSO_ROUND; sweeps++) {
-            wm_shuffle(&lasso->random, lasso->order, lasso->n);
-            if (sweep(lasso) <= enough || !wm_in_time(lasso->fit)) return;
+    for (int64_t i = 0; i < lasso->length; i++) {
+        lasso->trails[i] = (wm_trail){lasso->image[i] - lasso->slacks[i], -lasso->slacks[i]};
+        lasso->image[i] = 0;
+    }
+    return violation;
+}
+
+static double push_and_sweep(wm_lasso *lasso, double factor) {
+    push(lasso, factor);
+    for (int64_t j = 0; j < lasso->n; j++) lasso->order[j] = j;
+    wm_shuffle(&lasso->random, lasso->order, lasso->n - 1);
+    lasso->sweeps++;
+    lasso->fit->report->work.cg_steps++;
+    return sweep(lasso);
+}
+
+void wm_solve_lasso(wm_lasso *lasso, bool calm) {
+    const bool held = !lasso->factored;
+    const double enough = LASSO_ACCURACY[held] * LASSO_ACCURACY[held] * start(lasso);
+    const double n = (double)lasso->n;
+    int sweeps = 0;
+    for (; sweeps < MOST_LASSO_SWEEPS[held] && wm_in_time(lasso->fit); sweeps++) {
+        if (n <= LARGEST_HESSIAN && lasso->sweeps >= wm_sweeps_per_factor(n, held)) {
+            push(lasso, 0);
+            wm_minimise_with_fixed_signs(lasso);
+            lasso->pushes = lasso->sweeps = 0;
         }
-        minimise_with_fixed_signs(lasso, enough);
+        const double violation = push_and_sweep(lasso, wm_push_factor(lasso->pushes));
+        lasso->pushes = overshot(lasso) ? 0 : lasso->pushes + 1;
+        if (violation <= enough) break;
     }
+    for (wm_coordinate *c = lasso->coordinates; c < lasso->coordinates + lasso->n; c++)
+        c->velocity = c->z == 0 ? 0 : wm_velocity(&c->trail, c->z);
+    for (int i = 0; calm && sweeps > LONG_LASSO && i < CALM_SWEEPS && wm_in_time(lasso->fit); i++)
+        push_and_sweep(lasso, 0);
 }

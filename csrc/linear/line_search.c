@@ -49,8 +49,9 @@ static double search(const wm_system *system, double descent) {
         for (int64_t s = 0; s < pass.request.n_steps; s++) {
             const double step = pass.request.steps[s], *line = pass.totals.line[s];
             if (step <= low.step || step >= high.step) continue;
-            const double derivative =
-                (l1 ? l1_derivative(fit, direction, step) : along + step * length2) - line[0];
+            const double derivative = (l1 ? system->l1_weight * l1_derivative(fit, direction, step)
+                                          : along + step * length2) -
+                                      line[0];
             if (derivative <= -LONG_ALLOWED * descent &&
                 (derivative >= SHORT_ALLOWED * descent || (l1 && step == 1))) {
                 return step;

@@ -128,7 +128,7 @@ static bool run_round(newton *state) {
     state->steps = 0;
     for (int idle = 0, short_steps = 0; idle < IDLE_NEWTON_STEPS;) {
         WM_TIMED(fit->report->work.direction_seconds, wm_solve_system(system));
-        if (wm_stopped(fit->worker)) return false;
+        if (!wm_in_time(fit)) break;
         fit->report->work.newton_steps++;
         state->steps++;
         const double descent = wm_dot(system->gradient, system->direction, fit->size);
@@ -172,9 +172,10 @@ static void choose_next_prox_weight(newton *state, bool widened) {
 static void clear_margin(wm_fit *fit) {
     const wm_linear_settings *settings = fit->settings;
     if (settings->regression || isfinite(fit->loss.slope)) return;
-    if (wm_penalised_dot(fit, fit->w, fit->w) * settings->tol > ROUNDING_NOISE * fit->cost) return;
-    if (fit->scale * fit->n_rows < fit->cost)
-        wm_add(fit->w, wm_fmin(settings->tol / 10, KINK_CLEARANCE), fit->w, fit->size);
+    const double error = wm_intercept_error(fit), noise = wm_fmax(ROUNDING_NOISE, 10 * error);
+    if (wm_penalised_dot(fit, fit->w, fit->w) * settings->tol > noise * fit->cost) return;
+    const double stretch = wm_fmin(settings->tol / 10, KINK_CLEARANCE + noise);
+    if (fit->scale * fit->n_rows < fit->cost) wm_add(fit->w, stretch, fit->w, fit->size);
 }
 
 static void set_band(newton *state, double band) {

@@ -86,7 +86,10 @@ static void visit_all(const wm_chunk *chunk) {
     if (!work) return;
     if (request->stages & WM_MARGINS) {
         WM_COPY(work, rows.margin, n * k);
-        wm_block_multiply(block, list, n, chunk->pass->input, rows.margin);
+        const double *w = chunk->pass->input;
+        if (!request->constant) wm_block_multiply(block, list, n, w, rows.margin);
+        for (int64_t at = 0; request->constant && at < n * k; at++)
+            rows.margin[at] = block->settings->bias * w[(at % k + 1) * (block->X->n_cols + 1) - 1];
         wm_add(work, -1, rows.margin, n * k);
         chunk->totals->margin_change2 += wm_dot(work, work, n * k);
     }
@@ -212,6 +215,7 @@ void wm_block_answer(const wm_block *block, wm_pass *pass) {
                      stages & (WM_MARGINS | WM_COMBINE) ? row_cycles : 4 * k, visit_all,
                      pass->vector, stages & WM_COMBINE ? size : 0);
     }
+    if (stages & WM_PRECISE) wm_block_answer_precisely(block, pass);
     if (stages & WM_RECENTER) recenter(block, &pass->request);
     if (stages & (WM_DIRECTION | WM_TRY_STEPS | WM_TAKE_STEP)) {
         wm_block_sum(block, pass, block->counts->active,

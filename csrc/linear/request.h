@@ -18,17 +18,18 @@ enum {
     WM_INFER_BETAS = 1 << 3, /* sets the betas from the margins, smoothing any kink evenly */
     WM_EVALUATE = 1 << 4,    /* sums the terms of the primal and the dual */
     WM_COMBINE = 1 << 5,     /* adds X'alpha to the reply's vector */
-    WM_RECENTER = 1 << 6,    /* with a prox_weight: sets prox_center = beta, and shrinks rows */
+    WM_PRECISE = 1 << 6,     /* does WM_MARGINS, WM_EVALUATE and WM_COMBINE with less rounding */
+    WM_RECENTER = 1 << 7,    /* with a prox_weight: sets prox_center = beta, and shrinks rows */
     /* Over the rows that WM_RECENTER left active, until the next WM_MARGINS: */
-    WM_DIRECTION = 1 << 7,      /* takes the input vector as the search direction */
-    WM_TRY_STEPS = 1 << 8,      /* sums the derivatives along it at each of the steps */
-    WM_TAKE_STEP = 1 << 9,      /* takes steps[0], and adds X'(cost * (beta - prox_center)) */
-    WM_RESET_HESSIAN = 1 << 10, /* says that the caller has zeroed its X'DX */
-    WM_HESSIAN = 1 << 11,       /* adds the change in X'DX to the reply's matrix */
-    WM_LIST_CURVED = 1 << 12,   /* lists the rows with curvature */
+    WM_DIRECTION = 1 << 8,      /* takes the input vector as the search direction */
+    WM_TRY_STEPS = 1 << 9,      /* sums the derivatives along it at each of the steps */
+    WM_TAKE_STEP = 1 << 10,     /* takes steps[0], and adds X'(cost * (beta - prox_center)) */
+    WM_RESET_HESSIAN = 1 << 11, /* says that the caller has zeroed its X'DX */
+    WM_HESSIAN = 1 << 12,       /* adds the change in X'DX to the reply's matrix */
+    WM_LIST_CURVED = 1 << 13,   /* lists the rows with curvature */
     /* Over the listed rows: */
-    WM_HESSIAN_DIAGONAL = 1 << 13, /* adds the diagonal of X'DX to the reply's vector */
-    WM_PRODUCT = 1 << 14           /* adds X'DX times the input vector */
+    WM_HESSIAN_DIAGONAL = 1 << 14, /* adds the diagonal of X'DX to the reply's vector */
+    WM_PRODUCT = 1 << 15           /* adds X'DX times the input vector */
 };
 
 #define WM_MOST_STEPS 16
@@ -40,6 +41,8 @@ typedef struct {
         struct {
             int64_t stages, n_steps;
             double shift, scales[2]; /* the scales are of positive betas and of negative ones */
+            double intercept_error;  /* see certificate.h */
+            int64_t constant; /* the input is zero but for its intercepts; wm_ask sets this */
             /* A row is shrunk if its clearance exceeds `band`, and the square of its clearance
              * exceeds band_per_norm * norm(x)^2, since a long row's margin moves further. */
             double band, band_per_norm;
@@ -63,6 +66,7 @@ typedef struct {
     double rows, stored, cost, norm2; /* WM_START: sums over rows; norm2 is weighted by cost */
     double margin_change2;            /* WM_MARGINS: the sum of the squared changes */
     wm_loss_sums sums;                /* WM_EVALUATE */
+    double doubt, v_terms, blocks;    /* WM_PRECISE: see certificate.c; each block adds 1 */
     double line[WM_MOST_STEPS][2];    /* WM_TRY_STEPS */
     wm_move_sums moves;               /* WM_TAKE_STEP */
 } wm_totals;

@@ -16,6 +16,7 @@
  * of them is done. docs/linear-solver.md maps the files, and the names used here to LIBLINEAR's.
  */
 #include "base/system.h"
+#include "linear/certificate.h"
 #include "linear/intercept.h"
 #include "linear/solvers.h"
 
@@ -51,13 +52,18 @@ static bool infer_betas(wm_fit *fit) {
     return wm_ask(fit, &(wm_pass){request, .vector = fit->v});
 }
 
+/* A typical row's cost times its squared norm, which both methods' iterations grow with. */
+static double typical_q(const wm_fit *fit) {
+    const double spread = isinf(fit->loss.slope) ? fit->settings->target_spread : 1;
+    return fit->cost / fit->n_rows * fit->norm2 / spread;
+}
+
 /* Whether to begin with coordinate descent. On a cluster round trips are the cost, and Newton's
  * method takes fewest wherever it can hold the Hessian. */
 static bool descent_comes_first(const wm_fit *fit, double newton_cycles) {
     if (fit->settings->l1 || fit->settings->method == WM_NEWTON) return false;
     if (fit->settings->method == WM_DESCENT || fit->size > LARGEST_HESSIAN) return true;
-    const double spread = isinf(fit->loss.slope) ? fit->settings->target_spread : 1;
-    const double epochs = wm_descent_epochs(fit->cost / fit->n_rows * fit->norm2 / spread);
+    const double epochs = wm_descent_epochs(typical_q(fit));
     const double epoch_cycles = fit->n_rows * wm_visit_cycles(fit->dot_cycles);
     return fit->block && newton_cycles > wm_fmax(epochs * epoch_cycles, TRIFLING_CYCLES);
 }
@@ -65,17 +71,18 @@ static bool descent_comes_first(const wm_fit *fit, double newton_cycles) {
 static void run_solvers(wm_fit *fit, bool warm, bool warm_duals) {
     const wm_linear_settings *settings = fit->settings;
     wm_linear_report *report = fit->report;
-    if (!start(fit, warm, warm_duals)) {
-        WM_ZERO(fit->w, fit->size);
-        return;
-    }
-    const double newton = settings->method == WM_DESCENT
-                              ? INFINITY
-                              : wm_newton_cycles(fit->n_rows, (double)fit->size, fit->dot_cycles,
-                                                 fit->hessian_cycles, isinf(fit->loss.slope));
+    const double newton =
+        settings->method == WM_DESCENT
+            ? INFINITY
+            : wm_newton_cycles(fit->n_rows, (double)fit->size, fit->dot_cycles, fit->hessian_cycles,
+                               isinf(fit->loss.slope), typical_q(fit));
     const bool descend = descent_comes_first(fit, newton);
     if (settings->free_intercept && !warm && (descend || settings->regression || settings->l1)) {
         if (!start_from_best_constant(fit)) return;
+    }
+    if (!wm_may_go_on(fit)) {
+        wm_certify(fit, true);
+        return;
     }
     if (descend) {
         report->method = WM_DESCENT;
@@ -90,6 +97,47 @@ static void run_solvers(wm_fit *fit, bool warm, bool warm_duals) {
     }
     if (settings->l1) wm_proximal_newton(fit);
     else wm_newton(fit, !warm && !descend);
+}
+
+/* The solvers need not lower the objective at each step, so an unfinished model may be worse than
+ * the best constant, or than a warm start. It then moves towards the better of those until it is
+ * not. `start` is the warm start, or zeros. */
+static void keep_to_start(wm_fit *fit, double *start, double *found) {
+    const wm_request margins = {.stages = WM_MARGINS};
+    const int64_t size = fit->size;
+    WM_COPY(found, fit->w, size);
+    WM_COPY(fit->w, start, size);
+    double least = wm_primal(fit, margins);
+    WM_ZERO(fit->w, size);
+    if (!wm_ask(fit, &(wm_pass){margins, .input = fit->w})) return;
+    if (fit->settings->free_intercept) fit->w[fit->n_cols] = wm_best_shift(fit);
+    const double constant = wm_primal(fit, margins);
+    if (!(least <= constant)) least = constant, WM_COPY(start, fit->w, size);
+    WM_COPY(fit->w, found, size);
+    if (fit->report->primal <= least) return;
+    for (int retreats = 0; retreats <= MOST_RETREATS; retreats++) {
+        const bool last = retreats == MOST_RETREATS || (retreats > 0 && !wm_in_time(fit));
+        for (int64_t j = 0; j < size; j++)
+            fit->w[j] = last ? start[j] : start[j] + RETREAT * (fit->w[j] - start[j]);
+        if (last || wm_primal(fit, margins) < least) break;
+    }
+    wm_certify(fit, true);
+}
+
+static void fit_problem(wm_fit *fit, bool warm, bool warm_duals) {
+    wm_arena arena = {0};
+    double *first = WM_NEW(&arena, double, 2 * fit->size); /* seldom touched */
+    if (!wm_allocated(fit->worker, &arena) || !start(fit, warm, warm_duals)) {
+        WM_ZERO(fit->w, fit->size);
+    } else {
+        if (warm) WM_COPY(first, fit->w, fit->size);
+        run_solvers(fit, warm, warm_duals);
+        if (fit->report->outcome != WM_CONVERGED) {
+            if (!warm) WM_ZERO(first, fit->size);
+            keep_to_start(fit, first, first + fit->size);
+        }
+    }
+    wm_arena_free(&arena);
 }
 
 /* Memory that a thread keeps from one problem to the next. */
@@ -126,14 +174,16 @@ static void solve(void *context, int64_t index, wm_worker *worker) {
     if (!v) return;
     block.problem = problem, block.worker = worker, block.partials = &memory->partials;
     wm_block_attach(&block, v + padded, block.X->n_rows);
+    block.deadline = wm_deadline(worker, 1);
     wm_fit fit = {settings,
+                  problem,
                   block.loss,
                   &problem->report,
                   worker,
                   b->cluster ? NULL : &block,
                   b->cluster,
                   .arena = &(wm_arena){0},
-                  .deadline = wm_deadline(worker, 1),
+                  .deadline = block.deadline,
                   .n_cols = block.X->n_cols,
                   .size = size,
                   .n_penalised = block.X->n_cols + !settings->free_intercept,
@@ -142,7 +192,7 @@ static void solve(void *context, int64_t index, wm_worker *worker) {
     problem->report = (wm_linear_report){.outcome = WM_CONVERGED, .method = WM_NEWTON};
     const bool duals = fit.block && problem->duals;
     WM_TIMED(problem->report.work.total_seconds,
-             run_solvers(&fit, problem->warm, duals && problem->warm_duals));
+             fit_problem(&fit, problem->warm, duals && problem->warm_duals));
     if (duals && !wm_stopped(worker)) write_duals(&block, problem->duals);
     wm_buffer_free(&fit.message);
     wm_arena_free(fit.arena);

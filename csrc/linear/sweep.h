@@ -3,6 +3,7 @@
 #define WM_SWEEP_H
 
 #include "linear/block.h"
+#include "linear/momentum.h"
 
 /* All that a visit needs to know of a row, in one cache line. */
 typedef struct {
@@ -65,5 +66,19 @@ int64_t wm_sweep_classes(wm_sweep *sweep, int64_t begin, int64_t end, int64_t ke
 /* These make active whatever the block's margins put within the band. */
 void wm_unshrink_rows(wm_sweep *sweep);
 void wm_unshrink_classes(wm_sweep *sweep);
+
+/* momentum.c, for a hinge of one output. */
+typedef struct {
+    wm_trail *w, *betas;
+    wm_trail intercept;  /* less its base: see descent.c */
+    double dual, alphas; /* before the last push: the dual value, and the sum of the alphas */
+    double pushes;       /* since the last restart */
+} wm_momentum;
+
+/* False if the call has been stopped. */
+bool wm_start_momentum(wm_momentum *momentum, const wm_sweep *sweep, double base, wm_arena *arena);
+/* Pushes the solution on, the way that it has moved since the last call. Returns its dual value,
+ * without the intercept's term. */
+double wm_apply_momentum(wm_momentum *momentum, wm_sweep *sweep, double base);
 
 #endif

@@ -12,6 +12,7 @@ typedef struct {
     wm_fit *fit;
     wm_request smoothing; /* the slope, prox_weight and band that every pass is made with */
     double *center_v;     /* X'alpha at the prox centers, if there is a prox_weight */
+    double l1_weight;     /* of the L1 penalty, which is 1 in the end */
     double *gradient, *direction;
     double imbalance;         /* the sum of the sizes of the free intercepts' gradients */
     wm_move_sums moves;       /* of the last step */

@@ -41,14 +41,16 @@ WM_INLINE double wm_cg_cycles(double pass, double size, bool classes, bool facto
     return 1.5 * pass / (classes ? CURVED_CLASSES : 1) + size * (factored ? size : 4);
 }
 /* A whole fit by Newton's method, the cheaper of its two ways. Beyond 20 rows to a coefficient, the
- * Hessian is built from a sample and preconditions conjugate gradients. */
+ * Hessian is built from a sample and preconditions conjugate gradients. Without it, their
+ * iterations grow as the root of q, which is a typical row's cost times its squared norm. */
 WM_INLINE double wm_newton_cycles(double n_rows, double size, double dot_cycles,
-                                  double hessian_row_cycles, bool kinked) {
+                                  double hessian_row_cycles, bool kinked, double q) {
     const double pass = n_rows * dot_cycles, steps = kinked ? 40 : 8;
     const double sampled = wm_fmin(n_rows, 20 * size) * hessian_row_cycles + 20 * pass;
     const double direct =
         wm_fmin(n_rows * hessian_row_cycles, sampled) + steps * wm_factor_cycles(size);
-    return (kinked ? 25 : 15) * pass + wm_fmin(direct, 15 * steps * (pass + 4 * size));
+    const double cg_steps = 15 * wm_fclip(sqrt(q / 4), 1, 15);
+    return (kinked ? 25 : 15) * pass + wm_fmin(direct, cg_steps * steps * (pass + 4 * size));
 }
 /* The epochs of coordinate descent, given a typical row's cost times its squared norm. Higher
  * values favour Newton's method; these were raised for tall dense data. */
@@ -99,6 +101,19 @@ enum { CLASS_STATE_AHEAD = 4, CLASS_ROW_AHEAD = 2 };
 /* A logistic coordinate is solved roughly: until its logit moves by less than LOGIT_STEP. It starts
  * within LARGEST_LOGIT, whose beta is as good as 0 or 1. */
 static const double LOGIT_STEP = 0.3, MOST_LOGIT_STEPS = 50, LARGEST_LOGIT = 40;
+
+/* ---- Momentum. Chosen on sparse text and one-hot tables, at C from 1 to 1,000 ---- */
+
+/* The velocity takes in this part of each sweep's move. Taking all of it makes the random order of
+ * the sweeps build up into noise. A larger delay builds the momentum more slowly. */
+static const double SWEEP_IMPULSE = 0.5, MOMENTUM_DELAY = 3;
+/* Dual descent starts it after PLAIN_EPOCHS, once an epoch leaves more than SLOW_EPOCH of the gap.
+ */
+static const double PLAIN_EPOCHS = 3, SLOW_EPOCH = 0.6;
+/* The sweeps' work between two pushes, which must pay for a pass over the betas and over w. */
+WM_INLINE double wm_cycles_between_pushes(double n_rows, double n_cols) {
+    return 20 * n_rows + 2 * n_cols;
+}
 
 /* ---- Newton's method ---- */
 
@@ -160,6 +175,12 @@ static const double INTERCEPT_REACH = 0.01, INTERCEPT_ACCURACY = 1e-8, INTERCEPT
 /* The full certificate is skipped while the rows' gaps exceed tol by more than this factor, which
  * is what a better intercept might still take off them. */
 static const double ROW_GAPS_ALLOWED = 1.2;
+/* Where the bound on plain sums' rounding is more than this part of the gap, the certificate pays
+ * for a precise pass. */
+static const double NEGLIGIBLE_ROUNDING = 0.05;
+/* An unfinished model that is worse than its start moves back towards it, keeping RETREAT of the
+ * way each time. After MOST_RETREATS it is the start. */
+static const double RETREAT = 0.25, MOST_RETREATS = 6;
 
 /* ---- The L1 penalty ---- */
 
@@ -170,8 +191,17 @@ enum { HESSIAN_PASSES = 100, LASSO_SWEEPS = 20 };
 /* A lasso cuts its violation to this fraction: on copied columns, and on a Hessian, where that is
  * cheap beside a pass. */
 static const double LASSO_ACCURACY[2] = {0.1, 0.01};
-/* Its work is bounded: so many rounds, each of some sweeps and then conjugate gradients. */
-enum { LASSO_ROUNDS = 50, SWEEPS_PER_LASSO_ROUND = 4, LASSO_CG_STEPS = 100 };
+/* But it takes at most this many sweeps. A long one ends with CALM_SWEEPS that have no momentum,
+ * which spread the remaining violation evenly, as the L1 certificate needs. */
+static const int MOST_LASSO_SWEEPS[2] = {150, 1000}, LONG_LASSO = 20, CALM_SWEEPS = 10;
+/* The active-set method takes a turn once the sweeps have cost about as much as it does. */
+WM_INLINE double wm_sweeps_per_factor(double n, bool held) { return 4 + n / (held ? 16 : 4); }
+/* The penalty's weight falls by this factor at each step. A quicker fall means fewer steps, on
+ * larger working sets. A zero coefficient is a candidate if abs(v) is within CANDIDATE of it. */
+static const double WEIGHT_DECAY = 0.25, CANDIDATE = 0.9;
+/* The lasso leaves out the rows with more clearance than L1_BAND times the margins' last change.
+ * That band keeps L1_BAND_KEPT of its width after a good step, and doubles after a poor one. */
+static const double L1_BAND = 2, L1_BAND_KEPT = 0.25;
 
 /* ---- ADMM. On wide problems these took a third of the round trips of Newton's method for the
  * squared hinge, and a twentieth for the hinge ---- */
@@ -203,8 +233,10 @@ enum { RATE_ROUNDS = 20, NEWTON_TRIPS_SMOOTH = 100, NEWTON_TRIPS_KINKED = 800 };
  * violation may exceed VIOLATION_ALLOWED * sqrt(tol) spreads: a root, as a violation of v costs the
  * order of v^2. */
 static const double EXCESS_CAP = 10, VIOLATION_ALLOWED = 10;
-/* The rounding of the objective's sums, in units of DBL_EPSILON. It is an estimate. */
-static const double SUM_ROUNDING = 16;
+/* A row's term of the gap takes a dozen operations on numbers no larger than its loss and its
+ * tube's term. Each rounds by DBL_EPSILON / 2 of its result, and the logistic series by twice that.
+ */
+static const double TERM_ROUNDING = 16 * DBL_EPSILON;
 /* Rounding leaves rows on either side of a kink, and at a large C those on the wrong side can cost
  * more than the whole penalty. So the solvers aim at a tube narrower by the fraction
  * KINK_CLEARANCE, and stretch a separating model by it: far above rounding, and clipped to a small

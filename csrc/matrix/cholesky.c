@@ -41,6 +41,28 @@ bool wm_cholesky(double *A, int64_t n, double floor) {
     return true;
 }
 
+/* By Givens rotations. */
+void wm_cholesky_update(double *R, int64_t n, int64_t first, double *x) {
+    for (int64_t i = first; i < n; i++) {
+        double *row = R + i * wm_square_stride(n);
+        const double length = sqrt(row[i] * row[i] + x[i] * x[i]);
+        const double cosine = row[i] / length, sine = x[i] / length;
+        for (int64_t j = i; j < n; j++) {
+            const double entry = row[j];
+            row[j] = cosine * entry + sine * x[j];
+            x[j] = cosine * x[j] - sine * entry;
+        }
+    }
+}
+
+void wm_cholesky_delete(double *R, int64_t n, int64_t k, double *work) {
+    const int64_t stride = wm_square_stride(n);
+    WM_COPY(work + k, R + k * stride + k, n - k);
+    WM_ZERO(R + k * stride + k, n - k);
+    for (int64_t i = 0; i <= k; i++) R[i * stride + k] = i == k;
+    wm_cholesky_update(R, n, k + 1, work);
+}
+
 void wm_solve_lower(const double *R, int64_t n, double *x) {
     for (int64_t i = 0; i < n; i++) {
         if (x[i] == 0) continue;

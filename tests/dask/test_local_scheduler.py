@@ -102,7 +102,8 @@ def test_a_class_and_a_block_without_weight():
 @pytest.mark.parametrize("store", [np.asarray, csr])
 def test_a_large_offset_costs_no_accuracy(store):
     X, y = sample(LinearSVR(), 200)
-    model = LinearSVR(tol=1e-8).fit(cut(store(X + 1e7)), y + 1e6)
+    # Rounding so large an intercept to float64 may itself cost 5e-8 of the objective.
+    model = LinearSVR(tol=1e-7).fit(cut(store(X + 1e7)), y + 1e6)
     assert_allclose(model.coef_, local_twin(model).fit(X, y).coef_, atol=1e-3)
 
 

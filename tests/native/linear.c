@@ -33,8 +33,9 @@ static void add_row(const wm_linear_settings *settings, double label, const doub
     }
     const double excess = settings->regression ? fabs(y - *f) - settings->epsilon : 1 - y * *f;
     const bool squared = settings->loss == WM_SQUARED_HINGE;
-    CHECK(squared || size <= 1 + 1e-12);
-    *loss += pow(fmax(0, excess), 1 + squared);
+    const double above = 2 * settings->quantile, below = 2 - above; /* the hinge's slopes */
+    CHECK(squared || size <= (*betas > 0 ? above : below) + 1e-12);
+    *loss += (y > *f ? above : below) * pow(fmax(0, excess), 1 + squared);
     *dual += y * *betas - settings->epsilon * size - squared * size * size / 4;
 }
 

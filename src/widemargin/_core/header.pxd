@@ -162,7 +162,8 @@ cdef extern from "widemargin.h" nogil:
     ctypedef struct wm_linear_problem:
         const double *labels
         const double *weights
-        double positive
+        const double *center
+        double positive, target_center
         double C[2]
         c_bool warm
         double *coef

@@ -139,11 +139,11 @@ def solve_linear_on(
     exchange: Callable[[Array, int], Array],
     sparse: bool,
     settings: LinearSettings,
-    coef: Array,
+    task: LinearProblem,
     warm: bool,
     control: Control | None,
 ) -> tuple[Any, ...]:
-    """Solve in `coef`, for rows that are elsewhere. Returns the fields of a LINEAR_REPORT.
+    """Solve in its `coef`, for rows that are elsewhere. Returns the fields of a LINEAR_REPORT.
 
     `exchange` takes a request and the length of a reply, and returns the blocks' summed replies.
     """

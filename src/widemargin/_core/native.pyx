@@ -475,6 +475,8 @@ def solve_linear(Matrix matrix not None, norms, settings, given, control):
         problems[i].C[0], problems[i].C[1] = task.C
         problems[i].coef = doubles(task.coef, spec.n_outputs * (matrix.view.n_cols + 1))
         problems[i].duals = doubles(task.duals, n_rows * spec.n_outputs)
+        problems[i].center = doubles(task.center, matrix.view.n_cols)
+        problems[i].target_center = task.target_center
         problems[i].warm = task.warm
         problems[i].warm_duals = task.warm_duals
     with nogil:
@@ -502,13 +504,15 @@ cdef int call_exchange(void *context, const double *request, int64_t request_len
     return 0
 
 
-def solve_linear_on(exchange, sparse, settings, coef, warm, control):
+def solve_linear_on(exchange, sparse, settings, task, warm, control):
+    coef = task.coef[0]
     cdef Call call = Call(control)
     cdef c.wm_linear_settings spec = as_linear_settings(settings, 1)
     cdef c.wm_cluster cluster = c.wm_cluster(len(coef) - 1, sparse, call_exchange, <void *>call)
     cdef c.wm_linear_problem problem
     call.callback = exchange
     problem.coef, problem.warm = doubles(coef, len(coef)), warm
+    problem.center, problem.target_center = doubles(task.center, len(coef) - 1), task.target_center
     with nogil:
         status = c.wm_linear_solve_on(&cluster, &spec, &problem, &call.control)
     call.check(status)

@@ -50,6 +50,8 @@ class LinearProblem:
     duals: Array | None = None
     warm: bool = False  # `coef` holds a start
     warm_duals: bool = False  # and so does `duals`
+    center: Array | None = None  # taken off the rows
+    target_center: float = 0.0  # taken off the labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,6 +68,7 @@ def _fit_output(
         coef[0, -1] -= center
     duals, warm_duals = solve.start_duals(len(targets), settings, [0], start)
     problem = LinearProblem(targets - center, weights, 0.0, (C, C), coef, duals, warm, warm_duals)
+    problem.target_center = center
     if math.isinf(C):
         assert isinstance(data, TrainingRows)
         records = _solve_hard_tube(data, settings, problem, control)

@@ -78,14 +78,14 @@ def solve_in_step(
         return reply.result(timeout=0)  # raises, and so stops the solver, if the rounds have ended
 
     def solve(problem: int) -> tuple[Any, ...]:
-        coef, warm = problems[problem].coef[0], problems[problem].warm
+        task, warm = problems[problem], problems[problem].warm
         turns_left = math.ceil((len(problems) - problem) / n_at_once)
         seconds = next(control.split([1] * turns_left)).seconds_left()
         own = Control(1, seconds, partial(progress.__setitem__, problem))
         while True:
             try:
                 return solve_linear_on(
-                    partial(exchange, problem), is_sparse, settings, coef, warm, own
+                    partial(exchange, problem), is_sparse, settings, task, warm, own
                 )
             except StateLost:
                 warm = True  # the model so far is here, and the blocks can start again from it

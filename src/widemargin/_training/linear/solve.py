@@ -1,5 +1,6 @@
 """Calling the linear solver, whose problem csrc/linear/solve.c states."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
@@ -53,6 +54,8 @@ def solve_problems(
         limited = replace(settings, max_iter=max_iter) if resuming else settings
         return solve_linear(data.matrix, data.norms, limited, own, control)
 
+    for problem in problems:
+        problem.center = data.center
     if isinstance(data, TrainingRows):
         reports = solve_in_time(solve, len(problems), settings.max_iter, control)
     else:
@@ -126,4 +129,7 @@ def as_model(data: LinearRows, settings: LinearSettings, coef: Array) -> LinearM
 
 
 def _at_center(data: LinearRows, coef: Array) -> Array | float:
-    return 0.0 if data.center is None else np.einsum("ij,j->i", coef[:, :-1], data.center)
+    """Each output's product with the centre, summed exactly, as the duality gap assumes."""
+    if data.center is None or not np.isfinite(coef).all():
+        return 0.0
+    return np.array([math.fsum((own[:-1] * data.center).tolist()) for own in coef])
