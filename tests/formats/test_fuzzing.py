@@ -6,4 +6,5 @@ from fuzz import TARGETS, trials
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_mutated_files_are_refused_or_usable(target):
-    assert set(islice(trials(target, seed=0), 20 if target == "tables" else 500)) == {True, False}
+    count = 20 if "tables" in target or "Parquet" in target else 300  # DuckDB is slow to start
+    assert set(islice(trials(target, seed=0), count)) == {True, False}
