@@ -171,7 +171,8 @@ def use_model(rng, content):
         return  # its rows would take gigabytes
     else:
         X = np.ones((rng.choice([1, 9]), width), rng.choice([np.float64, np.float32]))
-        X = rng.choice([np.asarray, sparse.csr_array])(X)
+        if rng.random() < 0.5:
+            outputs(predictor, sparse.csr_array(X))
     outputs(predictor, X)
     model = load_model(io.BytesIO(content))
     outputs(model, X)
