@@ -41,7 +41,7 @@ class NearestCentroid(ClassifierMixin, Estimator):
     verbose, max_time, n_jobs = False, None, None
 
     def decision_function(self, X: Any) -> Array:
-        """X @ coef_.T + intercept_: one value for two classes, and otherwise one for each."""
+        """``X @ coef_.T + intercept_``: one value for two classes, or else one for each."""
         return self._classifier().decision_function(self._read(X), None)
 
     def predict(self, X: Any) -> Array:

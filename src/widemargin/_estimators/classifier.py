@@ -67,7 +67,7 @@ class MarginClassifier(ClassifierMixin, Estimator):
     def signed_distance(self, X: Any) -> Array:
         """f(x) / norm(w): how far each row is from each binary problem's boundary.
 
-        The shape is (n_samples,) for two classes, and otherwise (n_samples, len(margin_)).
+        The shape is (n_samples,) for two classes, and otherwise (n_samples, ``len(margin_)``).
         """
         values = self._classifier().decision_function(self._read(X), self.n_jobs, by_class=False)
         return np.multiply(values, self.margin_, out=values, where=values != 0)

@@ -139,8 +139,8 @@ def public(cls: Class) -> Class:
     table, attributes = cls._parameters, cls._attributes  # type: ignore[attr-defined]
     summary, *examples = inspect.cleandoc(cls.__doc__ or "").partition("\n\nExamples\n")
     lines = [summary, "", "Parameters", "----------"]
-    for name, declared in inspect.signature(cls).parameters.items():
-        values, meaning = table[name]
+    for declared in sorted(inspect.signature(cls).parameters.values(), key=_place_in_docstring):
+        name, (values, meaning) = declared.name, table[declared.name]
         default = "" if declared.default is declared.empty else f", default={declared.default!r}"
         lines += [f"{name} : {values.description}{default}", _indent(meaning)]
     lines += ["", "Attributes", "----------"]
@@ -149,6 +149,14 @@ def public(cls: Class) -> Class:
     cls.__doc__ = "\n".join(lines) + "".join(examples)
     cls.__module__ = "widemargin"
     return cls
+
+
+def _place_in_docstring(declared: inspect.Parameter) -> int:
+    """Positional parameters come first, then those that define the model, then the rest."""
+    leading = ("C", "nu", "epsilon", "quantile", "loss", "kernel", "gamma", "degree", "coef0")
+    if declared.kind != declared.KEYWORD_ONLY:
+        return -1
+    return leading.index(declared.name) if declared.name in leading else len(leading)
 
 
 def _indent(text: str) -> str:
