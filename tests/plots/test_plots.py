@@ -110,6 +110,14 @@ def test_the_tube_leaves_out_the_crossed_rows(model):
     assert 0 <= np.sum(~tube.contains_points(np.c_[LINE, WAVE])) - len(outside) <= 8
 
 
+def test_each_listed_quantile_has_a_curve():
+    model = wm.SVR(quantile=[0.9, 0.1], epsilon=0).fit(LINE, WAVE)
+    lines = plot.decision_boundary(model, LINE, WAVE).lines
+    assert [line.get_label() for line in lines] == ["quantile 0.9", "quantile 0.1"]
+    expected = model.predict(lines[0].get_xdata()[:, None])
+    assert_allclose(np.column_stack([line.get_ydata() for line in lines]), expected)
+
+
 def test_a_pipeline_is_drawn_in_the_users_units_and_words():
     frame = pd.DataFrame(X * [1, 1000], columns=["$a", "b$^$"])
     labels = np.array(["_low", "$x^$"])[Y]

@@ -175,8 +175,8 @@ def find_card(device: str) -> tuple[Any, int]:
         cupy = import_module("cupy")
     except ImportError as error:
         raise ImportError(
-            f'device="{device}" needs CuPy. Install it with: pip install ".[cuda13]", or '
-            '".[cuda12]" if nvidia-smi shows CUDA 12.'
+            f'device="{device}" needs CuPy. Install it with: pip install "widemargin[cuda13]", '
+            'or "widemargin[cuda12]" if nvidia-smi shows CUDA 12.'
         ) from error
     try:
         count = cupy.cuda.runtime.getDeviceCount()

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from widemargin._core import Array
+from widemargin._model.regression import as_predictions
 from widemargin.plot._marks import INK, colour, draw_legend, draw_rows, line
 from widemargin.plot._subject import TOLERANCE, Subject, dense
 
@@ -48,7 +49,8 @@ def decision_boundary(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     subject.X = dense(subject.X)
     subject.decisions(subject.X)  # fail before a figure is made
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
-    draw_legend(ax, (_tube if subject.regresses else _regions)(ax, subject))
+    draw = _quantiles if hasattr(subject.final, "quantiles_") else _tube
+    draw_legend(ax, (draw if subject.regresses else _regions)(ax, subject))
     names = subject.names or ["$x_1$", "$x_2$"]
     ax.set(xlabel=names[0], ylabel="$y$" if subject.regresses else names[1])
     return ax
@@ -112,3 +114,14 @@ def _tube(ax: Any, subject: Subject) -> list[Any]:
     ax.set(xlim=grid[[0, -1]], ylim=_axis(heights, _LEGEND_ROOM)[[0, -1]])
     points = np.column_stack([X, y])
     return [*draw_rows(ax, subject, points, support, errors > epsilon + slack), *curve, tube]
+
+
+def _quantiles(ax: Any, subject: Subject) -> list[Any]:
+    grid, points = _axis(subject.X[:, 0]), np.column_stack([subject.X, subject.y.astype(float)])
+    quantiles, curves = subject.final.quantiles_, []
+    fits = as_predictions(subject.decisions(grid[:, np.newaxis]), quantiles)
+    for code, (quantile, fit) in enumerate(zip(quantiles, fits.T, strict=True), 1):
+        curves += ax.plot(grid, fit, color=colour(code), label=f"quantile {quantile:g}", zorder=4)
+    ax.set(xlim=grid[[0, -1]], ylim=_axis(np.append(points[:, 1], fits), _LEGEND_ROOM)[[0, -1]])
+    unmarked = np.zeros(len(points), bool)
+    return [*draw_rows(ax, subject, points, unmarked, unmarked), *curves]

@@ -69,7 +69,8 @@ def search(search: Any, ax: Any = None) -> Any:
     row, column = rows.index(_key(best, down)), columns.index(_key(best, across))
     corner = (column - 0.5, row - 0.5)
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, ec="crimson", lw=2.5, clip_on=False, zorder=3))
-    ax.set_xticks(range(len(columns)), map(_label, columns), rotation=45 * (len(columns) > 7))
+    crowded = len(columns) * max(len(_label(value)) for value in columns) > 35
+    ax.set_xticks(range(len(columns)), map(_label, columns), rotation=45 * crowded)
     ax.set_yticks(*((range(len(rows)), map(_label, rows)) if down else ([],)))
     ax.set(xlabel=plain(across or ""), ylabel=plain(down or ""))
     return ax
