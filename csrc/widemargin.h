@@ -118,11 +118,11 @@ typedef struct {
 typedef struct {
     const char *name;
     wm_reduction reduction;
-    double diagonal;
+    double diagonal, sensitivity;
     bool definite, translation_invariant, bounded, uses_gamma;
 } wm_kernel_traits;
 
-/* `diagonal` is that of a row with this squared norm. */
+/* `diagonal` and `sensitivity` are those of a row with this squared norm. */
 wm_kernel_traits wm_traits_of(const wm_kernel *kernel, double norm2);
 
 /* Fills out[n_left][n_right] for two lists of rows, on the calling thread. Non-zero ends the call.
@@ -140,7 +140,7 @@ typedef struct wm_source wm_source;
  * may be NULL, even if they fail. */
 wm_status wm_computed_source(const wm_matrix *X, const wm_kernel *kernel, const wm_control *control,
                              wm_source **source);
-wm_status wm_gram_source(const wm_matrix *gram, wm_source **source);
+wm_status wm_gram_source(const wm_matrix *gram, const wm_control *control, wm_source **source);
 wm_status wm_callback_source(int64_t n_rows, const wm_callback *callback, wm_source **source);
 void wm_source_free(wm_source *source);
 /* Sets a source up for much work in float32, by copying dense rows to that precision. */
@@ -180,8 +180,9 @@ void wm_predictor_free(wm_predictor *predictor);
  */
 wm_status wm_predict(const wm_predictor *predictor, const wm_matrix *X, const wm_control *control,
                      double *out);
-/* winners[X.n_rows] = the class to which wm_predict gives all of its pairs, where that can be shown
- * for much less work than wm_predict takes; elsewhere -1. */
+/* winners[X.n_rows] = the class that wins all of its pairs in float64, or with one sum, whether
+ * that is positive; or -1 where that cannot be proved cheaply. The expansion must ask for float32.
+ */
 wm_status wm_find_winners(const wm_predictor *predictor, const wm_matrix *X,
                           const wm_control *control, int32_t *winners);
 /* votes[n_rows][n_classes] from one-vs-one decisions[n_rows][pairs]. Zero votes for the later
@@ -209,14 +210,18 @@ typedef struct {
 
 typedef struct {
     wm_outcome outcome;
-    bool float64;         /* the precision that its predictions need */
+    bool float64; /* the precision that kernel values ended in */
+    /* The model's coefficients are the solution's, halved so often. That keeps a model that stopped
+     * early from being worse than a constant. All but `violation` below is of the model. */
+    int halvings;
     double intercepts[2]; /* multipliers of the sums: of the positive and negative variables */
     double norm2;         /* c'Kc */
-    double primal, dual;
-    double gap_rounding; /* estimated rounding error of primal - dual */
-    double violation;    /* largest KKT violation */
-    double rounding;     /* estimated rounding error of a decision value */
-    int64_t iterations;  /* pair updates */
+    double primal, dual;  /* infinite if there was no time to compute them */
+    /* The true relative gap is at most (primal - dual + gap_rounding) / abs(primal). */
+    double gap_rounding;
+    double violation;   /* largest KKT violation */
+    double rounding;    /* bounds the error of the decision values that are near the margin */
+    int64_t iterations; /* pair updates */
     wm_work work;
 } wm_smo_report;
 

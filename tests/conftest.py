@@ -4,20 +4,6 @@ import pytest
 
 pytest.register_assert_rewrite("helpers", "oracle")
 
-STILL_WRONG = {
-    "test_caches_and_shrinking[40-1-True-NuSVR()]",
-    "test_caches_and_shrinking[40-4096-False-NuSVR()]",
-    "test_caches_and_shrinking[1-0.001-False-SVR()]",
-    "test_caches_and_shrinking[40-1-False-SVR()]",
-    "test_caches_and_shrinking[40-1-False-NuSVR()]",
-    "test_an_early_stop_is_reported_truthfully[1531-NuSVR()]",
-    "test_the_hard_margin_is_optimal[1500-0.02-dense64-SVC(C=inf,coef0=1,kernel='poly')]",
-    "test_the_hard_margin_is_optimal[1500-0.02-csr64-SVC(C=inf)]",
-    "test_the_hard_margin_is_optimal[1500-0.02-csr64-SVC(C=inf,coef0=1,kernel='poly')]",
-    "test_random_problems_are_never_wrong_and_mostly_certified[far_group]",
-    "test_random_problems_are_never_wrong_and_mostly_certified[offsets]",
-    "test_random_problems_are_never_wrong_and_mostly_certified[mixed]",
-}
 # These start clusters, interpreters or compilers.
 SLOW = ("tests/dask/", "tests/gpu/", "tests/manual/", "tests/solvers/test_stress.py")
 
@@ -27,9 +13,6 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    for item in items:
-        if item.nodeid.partition("::")[2] in STILL_WRONG:
-            item.add_marker(pytest.mark.xfail(reason="the certificate overlooks some rounding"))
     if config.getoption("quick"):
         first_cases = {}
         for item in items:

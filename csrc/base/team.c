@@ -96,6 +96,8 @@ bool wm_stopped(wm_worker *worker) {
     return team->status != WM_OK;
 }
 
+double wm_call_deadline(const wm_worker *worker) { return worker->team->deadline; }
+
 double wm_deadline(const wm_worker *worker, int64_t parts) {
     const wm_team *team = worker->team;
     const double now = wm_now();

@@ -45,6 +45,8 @@ typedef enum {
 } wm_scratch_use;
 void *wm_scratch(wm_worker *worker, wm_scratch_use use, int64_t bytes);
 
+/* When the call should end, on wm_now's clock. */
+double wm_call_deadline(const wm_worker *worker);
 /* When the running task should end, on wm_now's clock, to leave the tasks not yet started their
  * share of the time. The task is about to solve the first of `parts` equal problems. */
 double wm_deadline(const wm_worker *worker, int64_t parts);

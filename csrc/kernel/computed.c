@@ -23,9 +23,18 @@ static const void *compute(const wm_sweep *s, int64_t row, int64_t n, wm_worker 
     return wm_kernel_values(&staged, &s->evaluator->panel, plan, worker);
 }
 
-static double diagonal(const wm_source *source, int64_t row) {
+static void bound_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
+    (void)worker;
+    const wm_source *source = context;
     const computed *c = source->state;
-    return wm_traits_of(&c->plans[true].kernel, 2 * c->store.halves[row]).diagonal;
+    for (int64_t i = begin; i < end; i++) {
+        const double half = c->store.halves[i], size = wm_row_size(&c->plans[true].kernel, half);
+        const int64_t n = wm_row_of(&c->store.X, i).count;
+        source->bounds[i] = (wm_row_bounds){
+            size,
+            size,
+            {wm_row_error(&c->plans[false], half, n), wm_row_error(&c->plans[true], half, n)}};
+    }
 }
 
 wm_status wm_computed_source(const wm_matrix *X, const wm_kernel *kernel, const wm_control *control,
@@ -41,13 +50,11 @@ wm_status wm_computed_source(const wm_matrix *X, const wm_kernel *kernel, const 
         source->ops[float64] = (wm_source_ops){pack_columns, compute,          c,
                                                plan.cycles,  plan.staged_rows, plan.panel_rows};
     }
-    source->diagonal = diagonal;
     source->features = &c->store.X;
-    source->halves = c->store.halves;
     source->linear = kernel->kind == WM_LINEAR;
     source->has_float32 = !source->linear && wm_fits_float32(kernel, extent.largest);
     source->float32_cancels = c->plans[false].cancels;
-    return WM_OK;
+    return wm_run_spans(control, X->n_rows, 1024, 100, bound_span, source);
 }
 
 static void copy_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {

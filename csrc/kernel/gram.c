@@ -1,4 +1,5 @@
 /* The source that looks values up in a Gram matrix: the user's, or a table of another source's. */
+#include "base/spans.h"
 #include "kernel/source.h"
 
 static const void *look_up(const wm_sweep *s, int64_t row, int64_t n, wm_worker *worker) {
@@ -19,18 +20,38 @@ static const void *look_up(const wm_sweep *s, int64_t row, int64_t n, wm_worker 
     return out;
 }
 
-static double diagonal(const wm_source *source, int64_t row) {
+/* With each row's size the root of its diagonal entry, the bounds are tight for a definite matrix.
+ */
+static void bound_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
+    const wm_source *source = context;
     const wm_matrix *gram = source->state;
-    return fabs(wm_real_get(gram->values, row * gram->n_cols + row, gram->float64));
+    const int64_t n = source->n_rows;
+    double *inverses = wm_scratch(worker, WM_SCRATCH_ROWS, n * 8);
+    if (!inverses) return;
+    for (int64_t j = 0; j < n; j++) inverses[j] = 1 / source->bounds[j].size;
+    for (int64_t i = begin; i < end; i++) {
+        double largest[WM_PAD] = {0};
+        for (int64_t j = 0; j < n; j++) {
+            const double value = fabs(wm_real_get(gram->values, i * n + j, gram->float64));
+            largest[j % WM_PAD] = wm_fmax(value * inverses[j], largest[j % WM_PAD]);
+        }
+        for (int k = 1; k < WM_PAD; k++) largest[0] = wm_fmax(largest[k], largest[0]);
+        source->bounds[i].value = largest[0];
+        source->bounds[i].error[true] = 0;
+    }
 }
 
-wm_status wm_gram_source(const wm_matrix *gram, wm_source **out) {
+wm_status wm_gram_source(const wm_matrix *gram, const wm_control *control, wm_source **out) {
     wm_source *source = *out = wm_new_source(gram->n_rows, gram, sizeof *gram);
     if (!source) return WM_NO_MEMORY;
     source->ops[false] = source->ops[true] =
         (wm_source_ops){NULL, look_up, source->state, WM_GRAM_CYCLES, WM_MOST_STAGED, 256};
-    source->diagonal = diagonal;
-    return WM_OK;
+    const int64_t n = gram->n_rows;
+    for (int64_t i = 0; i < n; i++) {
+        const double diagonal = fabs(wm_real_get(gram->values, i * n + i, gram->float64));
+        if (diagonal > DBL_MIN) source->bounds[i].size = sqrt(diagonal);
+    }
+    return wm_run_spans(control, n, 256, (double)n, bound_span, source);
 }
 
 wm_status wm_source_tabulate(wm_source *source, bool float64, double *bytes,

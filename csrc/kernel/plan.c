@@ -51,6 +51,8 @@ wm_kernel_plan wm_plan_kernel(const wm_matrix *X, const wm_kernel *kernel, wm_ex
     plan.sparse = X->indptr && length < WM_DENSE_ENOUGH * (double)X->n_cols;
     const bool cancelling = cancels(kernel, extent, float64);
     plan.distances = cancelling && !plan.sparse;
+    /* In float64 the rows are exact as given, and their differences nearly so. */
+    if (plan.distances && float64) plan.center = NULL;
     plan.cancels = cancelling && plan.sparse;
     const double terms = plan.sparse ? WM_SPARSE_COST * length : (double)X->n_cols;
     /* Two vector operations run in a cycle, and a transform takes about twenty. */

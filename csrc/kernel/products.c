@@ -4,6 +4,7 @@
 
 #define TERMS_AT_ONCE 2080 /* through the cache */
 #define COLUMNS_AT_ONCE 64
+#define ROWS_PER_COLUMN_SUM 48
 
 void wm_products_init(wm_products *products, wm_arena *arena, wm_evaluator evaluator,
                       int64_t most_rows, int64_t most_terms, int64_t cache_bytes) {
@@ -44,6 +45,10 @@ typedef struct {
     void *const *cache_rows; /* for each weight: its row to read or to fill, or NULL */
     int64_t n_weights;
     bool float64;
+    /* The first n_mirrored rows also add their weighted values to their span's column sums. */
+    int64_t n_mirrored;
+    const double *row_weights;
+    double *column_sums;
 } update;
 
 /* Copies the block's column c to lines[column + c], from entry `row` on, unless that is NULL. */
@@ -75,6 +80,11 @@ static void subtract_block(void *context, const wm_kernel_block *block) {
     wm_ops_of(&values)->multiply(&values, list, block->n_rows, u->weights + block->column, dots);
     for (int64_t r = 0; r < block->n_rows; r++) u->sums[block->row + r] -= dots[r];
     if (u->cache_rows) copy_columns(block, u->cache_rows);
+    if (block->row >= u->n_mirrored) return;
+    wm_ops_of(&values)->combine(&values, list, wm_min(block->n_rows, u->n_mirrored - block->row),
+                                u->row_weights + block->row,
+                                u->column_sums +
+                                    block->span_row / ROWS_PER_COLUMN_SUM * block->stride);
 }
 
 /* Takes the first n of products->columns and products->weights. */
@@ -104,27 +114,77 @@ static void subtract_linear_span(void *context, int64_t begin, int64_t end, wm_w
     }
 }
 
+/* The linear kernel's terms are summed in runs, for the same reason as WM_SUM_RUN. Each run costs a
+ * pass over all columns, so those of sparse rows are longer. */
+static int64_t linear_run(const wm_matrix *X, int64_t n_terms) {
+    const double to_repay = 16 * (double)X->n_cols / (wm_mean_row_length(X) + 1);
+    return 1 + (int64_t)wm_fmin(wm_fmax(sqrt((double)n_terms), to_repay), (double)n_terms);
+}
+
+double wm_product_depth(const wm_products *products, int64_t n_terms) {
+    const wm_source *source = products->evaluator.source;
+    const double n = (double)n_terms;
+    const double run = (double)(source->linear ? linear_run(source->features, n_terms)
+                                               : wm_min(source->ops[true].panel_rows, n_terms + 1));
+    /* The lanes of two vectors share a panel's sum, and a few more additions join them. */
+    const double within = source->linear ? run : run / 2 / (double)wm_simd->blocks[true]->lanes;
+    return within + n / run + 8;
+}
+
 /* Under the linear kernel the terms' rows add up to one vector, so no kernel value is needed. */
 static void subtract_linear(wm_products *products, int64_t n, const int64_t *rows, int64_t n_rows,
                             double *sums) {
     const wm_evaluator *evaluator = &products->evaluator;
     const wm_matrix *X = evaluator->source->features;
-    double *vector = wm_reserve(evaluator->worker, &products->combined, X->n_cols * 8);
+    double *vector = wm_reserve(evaluator->worker, &products->combined, 2 * X->n_cols * 8);
     if (!vector) return;
-    WM_ZERO(vector, X->n_cols);
-    wm_ops_of(X)->combine(X, products->columns, n, products->weights, vector);
+    for (int64_t first = 0, run = linear_run(X, n); first < n; first += run) {
+        double *part = first ? vector + X->n_cols : vector;
+        WM_ZERO(part, X->n_cols);
+        wm_ops_of(X)->combine(X, products->columns + first, wm_min(run, n - first),
+                              products->weights + first, part);
+        if (first) wm_add(vector, 1, part, X->n_cols);
+    }
     linear_update job = {X, rows, vector, sums};
     wm_for_spans(evaluator->worker, n_rows, WM_PAD, wm_row_cycles(X), subtract_linear_span, &job);
     evaluator->work->cycles += wm_row_cycles(X) * (double)(n + n_rows);
 }
 
-void wm_subtract_products(wm_products *products, wm_terms terms, const int64_t *rows,
-                          int64_t n_rows, bool float64, double *sums) {
-    if (terms.n == 0) return;
+static void list_columns(wm_products *products, wm_terms terms) {
     for (int64_t t = 0; t < terms.n; t++) {
         products->columns[t] = products->source_rows[terms.items[t].index];
         products->weights[t] = terms.items[t].value;
     }
+}
+
+/* Each band of columns is computed down to the diagonal. Every span of rows has its own column
+ * sums, so the order of the additions does not depend on the threads. */
+void wm_subtract_symmetric(wm_products *products, wm_terms terms, double *sums) {
+    wm_evaluator *evaluator = &products->evaluator;
+    const int64_t widest = evaluator->source->ops[true].panel_rows;
+    const int64_t band = wm_min(wm_round_up(1 + terms.n / 8, 64), widest);
+    const int64_t *rows = products->columns;
+    const double *weights = products->weights;
+    list_columns(products, terms);
+    WM_ZERO(products->weights + terms.n, WM_PAD);
+    double *column_sums = wm_reserve(evaluator->worker, &products->combined,
+                                     (1 + terms.n / ROWS_PER_COLUMN_SUM) * band * 8);
+    for (int64_t first = 0; column_sums && first < terms.n; first += band) {
+        const int64_t n = wm_min(band, terms.n - first);
+        const int64_t stride = wm_round_up(n, wm_simd->blocks[true]->lanes);
+        const int64_t n_sums = wm_ceil_div(first, ROWS_PER_COLUMN_SUM);
+        WM_ZERO(column_sums, n_sums * stride);
+        update job = {weights + first, sums, .n_mirrored = first, weights, column_sums};
+        wm_evaluate(evaluator, &(wm_kernel_request){rows, rows + first, first + n, n, true,
+                                                    subtract_block, &job, ROWS_PER_COLUMN_SUM});
+        for (int64_t s = 0; s < n_sums; s++) wm_add(sums + first, -1, column_sums + s * stride, n);
+    }
+}
+
+void wm_subtract_products(wm_products *products, wm_terms terms, const int64_t *rows,
+                          int64_t n_rows, bool float64, double *sums) {
+    if (terms.n == 0) return;
+    list_columns(products, terms);
     if (products->evaluator.source->linear) subtract_linear(products, terms.n, rows, n_rows, sums);
     else subtract_columns(products, terms.n, rows, n_rows, float64, sums, NULL);
 }

@@ -51,6 +51,13 @@ void wm_subtract_products(wm_products *products, wm_terms terms, const int64_t *
 void wm_subtract_cached(wm_products *products, wm_terms terms, const int64_t *rows, int64_t n_rows,
                         bool float64, double *sums);
 
+/* wm_subtract_products in float64 for the terms' own rows, from half of the kernel values. A term
+ * passes through fewer operations than there are terms, plus 8. */
+void wm_subtract_symmetric(wm_products *products, wm_terms terms, double *sums);
+
+/* The most operations that a term passes through in a float64 wm_subtract_products. */
+double wm_product_depth(const wm_products *products, int64_t n_terms);
+
 /* The cached values of a row against the cache's list, or NULL. */
 WM_INLINE const void *wm_cached_row(const wm_products *products, int64_t index) {
     return products->cached ? wm_cache_peek(&products->cache, index) : NULL;

@@ -1,17 +1,21 @@
 #include "kernel/source.h"
 
 #include "base/spans.h"
+#include "base/system.h"
 
 wm_source *wm_new_source(int64_t n_rows, const void *state, int64_t state_bytes) {
     wm_arena arena = {0};
     wm_source *source = WM_NEW(&arena, wm_source, 1);
     void *copy = WM_NEW(&arena, char, state_bytes);
+    wm_row_bounds *bounds = WM_NEW(&arena, wm_row_bounds, n_rows);
     if (arena.failed) {
         wm_arena_free(&arena);
         return NULL;
     }
     memcpy(copy, state, (size_t)state_bytes);
-    *source = (wm_source){.n_rows = n_rows, .state = copy, .arena = arena};
+    for (int64_t i = 0; i < n_rows; i++)
+        bounds[i] = (wm_row_bounds){1, 1, {8 * wm_roundoff(false), 8 * wm_roundoff(true)}};
+    *source = (wm_source){.n_rows = n_rows, .bounds = bounds, .state = copy, .arena = arena};
     return source;
 }
 
@@ -21,14 +25,20 @@ void wm_source_free(wm_source *source) {
     wm_arena_free(&arena);
 }
 
+static bool is_late(const wm_sweep *s) {
+    const double abandon_at = s->evaluator->abandon_at;
+    return abandon_at != 0 && s->request->n_rows * s->request->n_columns > WM_SMALL_REQUEST &&
+           wm_now() > abandon_at;
+}
+
 static void sweep_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
     const wm_sweep *s = context;
-    for (int64_t row = begin; row < end; row += s->block_rows) {
+    for (int64_t row = begin; row < end && !is_late(s); row += s->block_rows) {
         const int64_t n = wm_min(s->block_rows, end - row);
         const void *values = s->ops->block(s, row, n, worker);
         if (!values) return;
-        const wm_kernel_block block = {row,       n,      s->column,          s->n_columns,
-                                       s->stride, values, s->request->float64};
+        const wm_kernel_block block = {row,       n,      s->column,           s->n_columns,
+                                       s->stride, values, s->request->float64, begin};
         s->request->sink(s->request->context, &block);
     }
 }
@@ -47,8 +57,12 @@ void wm_evaluate(wm_evaluator *evaluator, const wm_kernel_request *request) {
         s.block_rows = wm_min(ops->block_rows * wm_max(256 / s.stride, 1), WM_MOST_STAGED);
         if (ops->begin_sweep && !ops->begin_sweep(&s, worker)) return;
         const double cycles = ops->cycles * (double)s.stride;
+        const int64_t unit = wm_round_up(wm_max(request->least_span, 1), s.block_rows);
         if (ops->serial) sweep_span(&s, 0, request->n_rows, worker);
-        else wm_for_spans(worker, request->n_rows, s.block_rows, cycles, sweep_span, &s);
+        else wm_for_spans(worker, request->n_rows, unit, cycles, sweep_span, &s);
+        if (!is_late(&s)) continue;
+        evaluator->abandoned = true;
+        return;
     }
     const double n_values = (double)request->n_rows * (double)request->n_columns;
     evaluator->work->kernel_values += n_values;

@@ -9,6 +9,7 @@
 #define WM_SOURCE_H
 
 #include "kernel/panel.h"
+#include "kernel/rounding.h"
 
 /* ---- Using a source ---- */
 
@@ -18,6 +19,7 @@ typedef struct {
     int64_t row, n_rows, column, n_columns, stride;
     const void *values;
     bool float64;
+    int64_t span_row; /* the first row of its span, whose blocks one thread handles in order */
 } wm_kernel_block;
 
 typedef struct {
@@ -28,6 +30,7 @@ typedef struct {
      * in order, on one thread at a time. */
     void (*sink)(void *context, const wm_kernel_block *block);
     void *context;
+    int64_t least_span; /* spans begin at least so many rows apart */
 } wm_kernel_request;
 
 /* One task's use of a source. Set the first three fields, which it borrows, and zero the rest. */
@@ -35,6 +38,10 @@ typedef struct {
     const wm_source *source;
     wm_worker *worker;
     wm_work *work;
+    /* A large request is abandoned at this time on wm_now's clock, unless that is 0. Its results,
+     * and all that follows from them, mean nothing once `abandoned` is set. */
+    double abandon_at;
+    bool abandoned;
     wm_panel panel; /* this and the next are for the source's own use */
     wm_buffer memory;
 } wm_evaluator;
@@ -75,11 +82,9 @@ struct wm_source_ops {
 
 struct wm_source {
     int64_t n_rows;
-    wm_source_ops ops[2]; /* [float64] */
-    /* A bound on abs(K(x, x)) that costs no kernel value, or 0 if there is none. */
-    double (*diagonal)(const wm_source *source, int64_t row);
+    wm_source_ops ops[2];      /* [float64] */
+    wm_row_bounds *bounds;     /* by row */
     const wm_matrix *features; /* the rows, if equal rows have equal kernel values; else NULL */
-    const double *halves;      /* half of each of their squared norms */
     bool linear;               /* K is the dot product of the features */
     bool has_float32;          /* float32 can hold the values, and saves time */
     bool float32_cancels;      /* but it loses most of their digits */
@@ -87,7 +92,8 @@ struct wm_source {
     wm_arena arena; /* owns the source and its state */
 };
 
-/* An empty source with a copy of the state, or NULL. */
+/* An empty source with a copy of the state, or NULL. Its bounds are those of values in [-1, 1] that
+ * are exact but for a few roundings. */
 wm_source *wm_new_source(int64_t n_rows, const void *state, int64_t state_bytes);
 
 #endif

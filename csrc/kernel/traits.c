@@ -3,10 +3,13 @@
 
 wm_kernel_traits wm_traits_of(const wm_kernel *kernel, double norm2) {
     const double gamma = kernel->gamma, coef0 = kernel->coef0, degree = (double)kernel->degree;
+    const double argument = gamma * norm2 + fabs(coef0);
     switch (kernel->kind) {
-#define DESCRIBE(kind, name, reduction, transform, diagonal, definite, invariant, bounded, gamma)  \
+#define DESCRIBE(kind, name, reduction, transform, definite, invariant, bounded, gamma, diagonal,  \
+                 sensitivity)                                                                      \
     case kind:                                                                                     \
-        return (wm_kernel_traits){name, reduction, diagonal, definite, invariant, bounded, gamma};
+        return (wm_kernel_traits){name,     reduction, diagonal, sensitivity,                      \
+                                  definite, invariant, bounded,  gamma};
         WM_KERNELS(DESCRIBE)
     default: return (wm_kernel_traits){""};
     }

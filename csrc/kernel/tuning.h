@@ -29,6 +29,9 @@
 #define WM_WORTH_CACHING_CYCLES 7
 #define WM_WORTH_TABULATING_CYCLES 8
 
+/* A request for so few values is finished even after max_time. It holds a first working set. */
+#define WM_SMALL_REQUEST (512 * 512)
+
 /* The expansion |x|^2 + |z|^2 - 2 x.z costs half as much as summing squared differences, but loses
  * about gamma |x|^2 units in the last place. It is used while that stays below these. */
 #define WM_MEAN_LOSS_FLOAT32 16

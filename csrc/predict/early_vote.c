@@ -13,9 +13,6 @@
 #include "predict/predictor.h"
 #include "predict/tuning.h"
 
-/* A win counts only by this many units in the last place of every term, because wm_predict adds the
- * terms in another order. */
-#define CLEAR_BY 32
 #define UNSETTLED (-1)
 
 /* A panel of rows that have the same candidate. */
@@ -57,27 +54,18 @@ static double coefficient(const wm_expansion *model, int64_t vector, int64_t own
     return model->coef[vector * model->n_outputs + other - (other > own)];
 }
 
-/* The intercept of a pair, signed so that more favours `own`. */
-static double signed_intercept(const wm_expansion *model, int64_t own, int64_t other) {
-    const int64_t low = wm_min(own, other), high = wm_max(own, other);
-    const double intercept =
-        model->intercepts[low * (2 * model->n_classes - low - 3) / 2 + high - 1];
-    return own < other ? intercept : -intercept;
-}
-
 static bool takes_part(const early_vote *c, int64_t vector, int64_t own, int64_t candidate) {
     if (candidate == UNSETTLED) return c->probes[vector];
     return own == candidate || coefficient(c->model, vector, own, candidate) != 0;
 }
 
 /* scores[class][lane] is the candidate's lead over that class, less the intercept. With no
- * candidate it is the class's largest kernel value. sizes[class] sums the sizes of the lead's
- * coefficients. */
+ * candidate it is the class's largest kernel value. */
 typedef struct {
     const early_vote *early_vote;
     int64_t candidate;
     const wm_panel *panel;
-    double *scores, *sizes;
+    double *scores;
 } tally;
 
 static void count_vector(const tally *t, int64_t vector, int64_t own, const void *values) {
@@ -97,7 +85,6 @@ static void count_vector(const tally *t, int64_t vector, int64_t own, const void
         const double c = coefficient(model, vector, own, own == candidate ? rival : candidate);
         if (c == 0) continue;
         wm_add_reals(t->scores + rival * width, candidate < rival ? c : -c, values, float64, width);
-        t->sizes[rival] += fabs(c);
     }
 }
 
@@ -147,15 +134,17 @@ static int32_t first_candidate(const tally *t, int64_t lane) {
  * did. */
 static int32_t judge(const tally *t, int64_t lane) {
     const wm_predictor *p = t->early_vote->predictor;
-    const double unit = CLEAR_BY * (p->plan.float64 ? DBL_EPSILON : FLT_EPSILON);
+    const double half = wm_real_get(t->panel->halves, lane, p->plan.float64);
+    const double error = wm_decision_error(p, half, p->plan.n_cols);
     int32_t verdict = (int32_t)t->candidate;
     bool close = false;
     double worst = 0;
     for (int32_t rival = 0; rival < p->expansion.n_classes; rival++) {
         if (rival == t->candidate) continue;
-        const double lead = t->scores[rival * t->panel->width + lane] +
-                            signed_intercept(&p->expansion, t->candidate, rival);
-        if (!(fabs(lead) > unit * t->sizes[rival])) close = true;
+        const int64_t pair = wm_pair_of(&p->expansion, t->candidate, rival);
+        const double intercept = p->expansion.intercepts[pair] * (t->candidate < rival ? 1 : -1);
+        const double lead = t->scores[rival * t->panel->width + lane] + intercept;
+        if (!(fabs(lead) > error * p->weights[pair])) close = true;
         else if (lead < worst) worst = lead, verdict = rival;
     }
     return close && verdict == t->candidate ? UNSETTLED : verdict;
@@ -167,10 +156,10 @@ static void run_batch(void *context, int64_t index, wm_worker *worker) {
     wm_panel *panel = &c->panels[wm_worker_index(worker)];
     if (!wm_pack(panel, &c->predictor->plan, &c->rows, h->rows, h->n_rows, worker)) return;
     const int64_t n_scores = c->model->n_classes * panel->width;
-    double *scores = wm_scratch(worker, WM_SCRATCH_SUMS, (n_scores + c->model->n_classes) * 8);
+    double *scores = wm_scratch(worker, WM_SCRATCH_SUMS, n_scores * 8);
     if (!scores) return;
-    WM_ZERO(scores, n_scores + c->model->n_classes);
-    const tally t = {c, h->candidate, panel, scores, scores + n_scores};
+    WM_ZERO(scores, n_scores);
+    const tally t = {c, h->candidate, panel, scores};
     if (!count_vectors(&t, worker)) return;
     for (int64_t r = 0; r < h->n_rows; r++) {
         const int32_t next = h->candidate == UNSETTLED ? first_candidate(&t, r) : judge(&t, r);
@@ -291,7 +280,6 @@ static wm_status vote_early(early_vote *c, const wm_control *control, wm_arena *
     if (!c->usages) return WM_NO_MEMORY;
     if (!pays(c, measure_usages(c), n / n_classes)) return WM_OK;
     c->candidates = WM_NEW(arena, int32_t, n);
-    c->list = WM_NEW(arena, int64_t, n);
     c->starts = WM_NEW(arena, int64_t, n_classes + 2);
     c->batches = WM_NEW(arena, batch, n / c->widest + n_classes);
     c->panels = WM_ZEROS(arena, wm_panel, control->threads);
@@ -317,16 +305,24 @@ wm_status wm_find_winners(const wm_predictor *predictor, const wm_matrix *X,
                           const wm_control *control, int32_t *winners) {
     const wm_expansion *model = &predictor->expansion;
     for (int64_t i = 0; i < X->n_rows; i++) winners[i] = UNSETTLED;
-    /* Values of at most 1 bound the rounding error of a sum, and probes need a kernel of distances.
-     */
-    const wm_kernel_traits traits = wm_traits_of(&model->kernel, 0);
-    if (!traits.bounded || traits.reduction != WM_DISTANCE || model->n_classes < 3) return WM_OK;
-    if (X->n_rows < WM_PAD * model->n_classes || predictor->plan.sparse) return WM_OK;
+    if (!predictor->weights || (model->n_classes == 1 && model->n_outputs > 1)) return WM_OK;
     early_vote c = {predictor, model, {.X = *X}, .winners = winners};
     const int64_t per_thread = wm_round_up(wm_ceil_div(X->n_rows, 2 * control->threads), WM_PAD);
     c.widest = wm_min(per_thread, predictor->plan.panel_rows);
     wm_arena arena = {0};
-    const wm_status status = vote_early(&c, control, &arena);
+    c.list = WM_NEW(&arena, int64_t, X->n_rows);
+    wm_status status = c.list ? WM_OK : WM_NO_MEMORY;
+    /* Probes name the nearest class, which needs a kernel of distances. */
+    if (status == WM_OK && wm_traits_of(&model->kernel, 0).reduction == WM_DISTANCE &&
+        model->n_classes > 2 && X->n_rows >= WM_PAD * model->n_classes && !predictor->plan.sparse)
+        status = vote_early(&c, control, &arena);
+    if (status == WM_OK && !predictor->plan.float64) {
+        int64_t n = 0;
+        for (int64_t i = 0; i < X->n_rows; i++) {
+            if (winners[i] == UNSETTLED) c.list[n++] = i;
+        }
+        status = wm_predict_rows(predictor, X, c.list, n, control, NULL, winners);
+    }
     wm_arena_free(&arena);
     return status;
 }

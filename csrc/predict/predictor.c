@@ -2,10 +2,10 @@
 #include "predict/predictor.h"
 
 #include "base/spans.h"
+#include "kernel/rounding.h"
 #include "predict/tuning.h"
 
-/* A polynomial's rounding error grows with the row, and the fit checked it only for its own rows.
- */
+/* Outside the support vectors, rounding and the risk of overflow grow with a polynomial's row. */
 #define FAR_OUTSIDE 4
 
 static void pack_panel(void *context, int64_t index, wm_worker *worker) {
@@ -35,6 +35,24 @@ static void pack_coef(wm_predictor *p) {
     }
 }
 
+static int64_t results_per_row(const wm_expansion *e) {
+    return e->n_classes > 1 ? e->n_classes * (e->n_classes - 1) / 2 : e->n_outputs;
+}
+
+static void weigh_pairs(wm_predictor *p) {
+    const wm_expansion *e = &p->expansion;
+    p->weights = WM_ZEROS(&p->arena, double, results_per_row(e));
+    for (int64_t own = 0, v = 0; p->weights && own < e->n_classes; own++) {
+        for (; v < e->class_ends[own]; v++) {
+            const double size = wm_row_size(&e->kernel, p->store.halves[v]);
+            for (int64_t k = 0; k < e->n_outputs; k++) {
+                const int64_t sum = e->n_classes > 1 ? wm_pair_of(e, own, k + (k >= own)) : k;
+                p->weights[sum] += size * fabs(e->coef[v * e->n_outputs + k]);
+            }
+        }
+    }
+}
+
 static wm_status prepare(wm_predictor *p, const wm_control *control) {
     const wm_expansion *e = &p->expansion;
     const wm_matrix *vectors = &e->vectors;
@@ -48,6 +66,7 @@ static wm_status prepare(wm_predictor *p, const wm_control *control) {
     const bool float64 = e->float64 || given || !wm_fits_float32(&e->kernel, p->extent.largest);
     p->plan = wm_plan_kernel(vectors, &e->kernel, p->extent, float64);
     pack_coef(p);
+    if (!given && !e->float64) weigh_pairs(p);
     const int64_t n_panels = given ? 0 : wm_ceil_div(vectors->n_rows, p->plan.panel_rows);
     p->panels = WM_ZEROS(&p->arena, wm_panel, n_panels);
     if (p->arena.failed) return WM_NO_MEMORY;
@@ -84,12 +103,9 @@ typedef struct {
     wm_row_store rows;
     const int64_t *list; /* the rows to predict, or NULL for all */
     int64_t staged_rows;
-    double *out;
+    double *out; /* either this or the next is NULL */
+    int32_t *winners;
 } prediction;
-
-static int64_t results_per_row(const wm_expansion *e) {
-    return e->n_classes > 1 ? e->n_classes * (e->n_classes - 1) / 2 : e->n_outputs;
-}
 
 /* sums[r][class][output] += the kernel values of vectors first .. end - 1, times their coef.
  * Sums in float32 fill the first half of each row. */
@@ -145,14 +161,24 @@ bool wm_predictor_trusts(const wm_predictor *p, double half) {
     return wm_fits_float32(&p->plan.kernel, half);
 }
 
-/* Rows that this precision cannot be trusted with get a NaN. */
+double wm_decision_error(const wm_predictor *p, double half, int64_t n_stored) {
+    if (!wm_predictor_trusts(p, half)) return INFINITY;
+    /* Twice, for these sums and for the float64 ones that they stand in for. */
+    const double adding = 2 * wm_roundoff(true) * (double)(p->store.X.n_rows + 8);
+    return (1 + p->plan.float64) * wm_row_error(&p->plan, half, n_stored) +
+           adding * wm_row_size(&p->plan.kernel, half);
+}
+
+/* Rows that this precision cannot be trusted with get a NaN. `halves` are half their squared norms.
+ */
 static void add_computed(const prediction *job, const int64_t *list, int64_t n, double *sums,
-                         wm_worker *worker) {
+                         double *halves, wm_worker *worker) {
     const wm_predictor *p = job->predictor;
     const bool float64 = p->plan.float64;
     const void *values[WM_MOST_STAGED];
     wm_staged staged;
     if (!wm_stage(&staged, &p->plan, &job->rows, list, n, worker)) return;
+    WM_COPY(halves, staged.halves, n);
     for (int64_t i = 0; i < p->n_panels; i++) {
         if (i % 8 == 7 && wm_stopped(worker)) return;
         const wm_panel *panel = &p->panels[i];
@@ -185,6 +211,23 @@ static void write_row(const wm_predictor *p, const double *sums, double *out) {
     for (int64_t i = 0; !finite && i < n; i++) out[i] = NAN;
 }
 
+/* The class that wins all its pairs by more than their errors, or -1. With one sum, its sign. */
+static int32_t clear_winner(const wm_predictor *p, const double *decisions, double error) {
+    const wm_expansion *e = &p->expansion;
+    if (e->n_classes == 1) return fabs(*decisions) > error * *p->weights ? *decisions > 0 : -1;
+    int32_t best = 0;
+    for (int32_t rival = 1; rival < e->n_classes; rival++) {
+        if (decisions[wm_pair_of(e, best, rival)] < 0) best = rival;
+    }
+    for (int32_t rival = 0; rival < e->n_classes; rival++) {
+        if (rival == best) continue;
+        const int64_t pair = wm_pair_of(e, best, rival);
+        if (!((best < rival ? decisions[pair] : -decisions[pair]) > error * p->weights[pair]))
+            return -1;
+    }
+    return best;
+}
+
 static void predict_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
     const prediction *job = context;
     const wm_predictor *p = job->predictor;
@@ -193,13 +236,19 @@ static void predict_span(void *context, int64_t begin, int64_t end, wm_worker *w
         const int64_t n = wm_min(job->staged_rows, end - begin);
         int64_t list[WM_MOST_STAGED];
         for (int64_t r = 0; r < n; r++) list[r] = job->list ? job->list[begin + r] : begin + r;
-        double *sums = wm_scratch(worker, WM_SCRATCH_SUMS, n * row_stride * 8);
+        const int64_t per_row = results_per_row(&p->expansion);
+        double *sums = wm_scratch(worker, WM_SCRATCH_SUMS, (n * row_stride + per_row) * 8);
+        double halves[WM_MOST_STAGED] = {0};
         if (!sums) return;
         WM_ZERO(sums, n * row_stride);
-        (p->expansion.given ? add_given : add_computed)(job, list, n, sums, worker);
+        if (p->expansion.given) add_given(job, list, n, sums, worker);
+        else add_computed(job, list, n, sums, halves, worker);
         for (int64_t r = 0; r < n; r++) {
-            write_row(p, sums + r * row_stride,
-                      job->out + list[r] * results_per_row(&p->expansion));
+            double *out = job->out ? job->out + list[r] * per_row : sums + n * row_stride;
+            write_row(p, sums + r * row_stride, out);
+            if (job->out) continue;
+            const int64_t n_stored = wm_row_of(&job->rows.X, list[r]).count;
+            job->winners[list[r]] = clear_winner(p, out, wm_decision_error(p, halves[r], n_stored));
         }
     }
 }
@@ -210,22 +259,22 @@ double wm_prediction_cycles(const wm_predictor *p) {
            (double)(p->expansion.n_classes * p->coef_stride);
 }
 
-static wm_status predict_rows(const wm_predictor *p, const wm_matrix *X, const int64_t *list,
-                              int64_t n, const wm_control *control, double *out) {
+wm_status wm_predict_rows(const wm_predictor *p, const wm_matrix *X, const int64_t *list, int64_t n,
+                          const wm_control *control, double *out, int32_t *winners) {
     const double row_sums = (double)(p->expansion.n_classes * p->coef_stride);
     /* Enough rows are staged to repay fetching every panel, and few enough to divide evenly. */
     int64_t staged = wm_min(2 * p->plan.staged_rows, WM_MOST_STAGED);
     if (p->coef_stride >= WM_MANY_SUMS) staged = WM_MOST_STAGED;
     staged = wm_min(staged, wm_round_up(wm_ceil_div(n, control->threads), WM_TILE_ROWS));
     staged = wm_clip((int64_t)(WM_SUMS_BYTES / 8 / row_sums), 1, wm_max(staged, 1));
-    prediction job = {p, {.X = *X}, list, staged, out};
+    prediction job = {p, {.X = *X}, list, staged, out, winners};
     const double cycles = wm_prediction_cycles(p) + wm_row_cycles(X);
     return wm_run_spans(control, n, staged, cycles, predict_span, &job);
 }
 
 wm_status wm_predict(const wm_predictor *predictor, const wm_matrix *X, const wm_control *control,
                      double *out) {
-    wm_status status = predict_rows(predictor, X, NULL, X->n_rows, control, out);
+    wm_status status = wm_predict_rows(predictor, X, NULL, X->n_rows, control, out, NULL);
     if (status != WM_OK || predictor->plan.float64) return status;
 
     const int64_t per_row = results_per_row(&predictor->expansion);
@@ -242,7 +291,8 @@ wm_status wm_predict(const wm_predictor *predictor, const wm_matrix *X, const wm
     exact.float64 = true;
     wm_predictor *second;
     status = wm_predictor_create(&exact, control, &second);
-    if (status == WM_OK) status = predict_rows(second, X, doubtful, n_doubtful, control, out);
+    if (status == WM_OK)
+        status = wm_predict_rows(second, X, doubtful, n_doubtful, control, out, NULL);
     wm_predictor_free(second);
     wm_arena_free(&arena);
     return status;

@@ -1,16 +1,10 @@
 #include "sequence/source.h"
 
-static double diagonal(const wm_source *source, int64_t row) {
-    (void)source, (void)row;
-    return 1;
-}
-
 wm_source *wm_sequence_source(int64_t n_rows, const void *state, int64_t state_bytes,
                               wm_source_ops ops) {
     wm_source *source = wm_new_source(n_rows, state, state_bytes);
     if (!source) return NULL;
     ops.state = source->state;
     source->ops[true] = ops;
-    source->diagonal = diagonal;
     return source;
 }

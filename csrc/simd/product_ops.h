@@ -1,9 +1,10 @@
 /* Template: matrix products on register tiles (Goto and van de Geijn, 2008), and transposes.
  * An entry's terms are added in the same order whatever tile it falls in. */
 
-/* Calls with constant n_rows, n_vectors and distances unroll into one tile's loop. */
-WM_INLINE void NAME(tile)(const wm_product *p, int64_t row, const real *right, real *out,
-                          const int n_rows, const int n_vectors, const bool distances) {
+/* Terms first .. last - 1. Calls with constant n_rows, n_vectors and distances unroll. */
+WM_INLINE void NAME(tile_run)(const wm_product *p, int64_t row, const real *right, real *out,
+                              int64_t first, int64_t last, const int n_rows, const int n_vectors,
+                              const bool distances) {
     const int64_t left_step = p->left_step, right_step = p->right_step;
     const real *left[WM_TILE_ROWS];
     vec sums[WM_TILE_ROWS][STRIP_VECTORS];
@@ -13,7 +14,9 @@ WM_INLINE void NAME(tile)(const wm_product *p, int64_t row, const real *right, r
         WM_UNROLL
         for (int v = 0; v < n_vectors; v++) sums[r][v] = v_set(0);
     }
-    for (int64_t k = 0, end = p->depth * left_step; k < end; k += left_step, right += right_step) {
+    right += first * right_step;
+    for (int64_t k = first * left_step, end = last * left_step; k < end;
+         k += left_step, right += right_step) {
         vec columns[STRIP_VECTORS];
         WM_UNROLL
         for (int v = 0; v < n_vectors; v++) columns[v] = v_load(right + v * LANES);
@@ -28,7 +31,7 @@ WM_INLINE void NAME(tile)(const wm_product *p, int64_t row, const real *right, r
             }
         }
     }
-    const bool add = p->mode == WM_ADD_PRODUCTS;
+    const bool add = p->mode == WM_ADD_PRODUCTS || first > 0;
     const int64_t out_stride = p->out_stride;
     WM_UNROLL
     for (int r = 0; r < n_rows; r++) {
@@ -38,6 +41,15 @@ WM_INLINE void NAME(tile)(const wm_product *p, int64_t row, const real *right, r
             v_store(to, add ? v_add(v_load(to), sums[r][v]) : sums[r][v]);
         }
     }
+}
+
+WM_INLINE void NAME(tile)(const wm_product *p, int64_t row, const real *right, real *out,
+                          const int n_rows, const int n_vectors, const bool distances) {
+    int64_t first = 0;
+    do {
+        NAME(tile_run)(p, row, right, out, first, wm_min(first + WM_SUM_RUN, p->depth), n_rows,
+                       n_vectors, distances);
+    } while ((first += WM_SUM_RUN) < p->depth);
 }
 
 WM_INLINE void NAME(strip)(const wm_product *p, const real *right, real *out, const int n_vectors,

@@ -15,6 +15,9 @@
 #define WM_PAD 16
 /* The rows of a register tile. */
 #define WM_TILE_ROWS 6
+/* A product's terms are summed in runs of so many, and then the runs' sums are added. That bounds
+ * its rounding error by about WM_SUM_RUN + depth / WM_SUM_RUN roundoffs, in place of depth. */
+#define WM_SUM_RUN 64
 /* Offset that keeps a variable out of a selection. */
 #define WM_BARRED 1e30
 

@@ -92,10 +92,10 @@ void wm_compute_gradient(wm_gradient *g, wm_terms support) {
     finish_start(g);
 }
 
-void wm_scale_gradient(wm_gradient *g, const wm_smo_problem *previous) {
+void wm_scale_gradient(wm_gradient *g, const wm_smo_problem *previous, double scale) {
     for (int64_t p = 0; p < g->n; p++) {
         const double fit = previous->targets[g->index[p]] - g->residual[p];
-        g->residual[p] = g->problem->targets[g->index[p]] - g->problem->start_scale * fit;
+        g->residual[p] = g->problem->targets[g->index[p]] - scale * fit;
     }
     finish_start(g);
 }
@@ -173,12 +173,14 @@ void wm_switch_to_float64(wm_gradient *g) {
     forget_cached_rows(g);
 }
 
-void wm_exact_residuals(wm_gradient *g, wm_terms support, const int64_t *positions, int64_t n,
-                        int64_t *rows, double *residuals) {
+void wm_exact_residuals(wm_gradient *g, wm_terms support, bool symmetric, const int64_t *positions,
+                        int64_t n, int64_t *rows, double *residuals) {
     for (int64_t i = 0; i < n; i++) {
         rows[i] = g->row[positions[i]];
         residuals[i] = g->problem->targets[g->index[positions[i]]];
     }
-    wm_subtract_products(&g->products, support, rows, n, true, residuals);
+    const int64_t done = symmetric ? support.n : 0;
+    if (symmetric) wm_subtract_symmetric(&g->products, support, residuals);
+    wm_subtract_products(&g->products, support, rows + done, n - done, true, residuals + done);
     g->problem->report.work.recomputed_rows += (double)n;
 }

@@ -43,9 +43,9 @@ void wm_assign_positions(wm_gradient *gradient, wm_smo_problem *problem, bool ke
 /* Whether each row that takes part in the problem has a position already. */
 bool wm_positions_suit(const wm_gradient *gradient, const wm_smo_problem *problem);
 /* One of the next two must follow taking up a problem. The first takes its wm_list_support, and the
- * second needs its solution to be start_scale times that of the previous problem. */
+ * second needs its solution to be `scale` times that of the previous problem. */
 void wm_compute_gradient(wm_gradient *gradient, wm_terms support);
-void wm_scale_gradient(wm_gradient *gradient, const wm_smo_problem *previous);
+void wm_scale_gradient(wm_gradient *gradient, const wm_smo_problem *previous, double scale);
 
 /* Lists the non-zero coefficients in `items`, which holds one for each row of the problem. */
 wm_terms wm_list_support(const wm_smo_problem *problem, wm_term *items);
@@ -66,11 +66,17 @@ void wm_deactivate_rows(wm_gradient *gradient, const int64_t *order, int64_t n_a
 void wm_reactivate_rows(wm_gradient *gradient, int64_t n_active, wm_terms changes);
 
 void wm_switch_to_float64(wm_gradient *gradient);
-/* Computes the residuals at these positions afresh, in float64. `rows` is working memory. */
-void wm_exact_residuals(wm_gradient *gradient, wm_terms support, const int64_t *positions,
-                        int64_t n, int64_t *rows, double *residuals);
+/* Computes the residuals at these positions afresh, in float64. With `symmetric`, the list begins
+ * with the support's own positions, in its order. `rows` is working memory. */
+void wm_exact_residuals(wm_gradient *gradient, wm_terms support, bool symmetric,
+                        const int64_t *positions, int64_t n, int64_t *rows, double *residuals);
 WM_INLINE void wm_set_residual(wm_gradient *gradient, int64_t position, double residual) {
     gradient->residual[position] = residual;
+}
+
+/* Whether time ran out in the middle of an update, so that the residuals mean nothing. */
+WM_INLINE bool wm_abandoned(const wm_gradient *gradient) {
+    return gradient->products.evaluator.abandoned;
 }
 
 WM_INLINE bool wm_all_active(const wm_gradient *gradient) {

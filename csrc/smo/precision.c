@@ -2,153 +2,172 @@
 
 #include "smo/tuning.h"
 
-#define MOST_SAMPLES 32
-#define EXTREME_SAMPLES 4
-/* The largest error of all rows, over the largest in the sample. */
-#define UNSEEN_FACTOR 1.5
-/* float32 is not asked for a smaller tol than this, if float64 can take over. */
-#define FLOAT32_REACH 5e-5
-/* Errors of float32 can hide a violator only within this many times their estimated size. */
-#define DOUBTFUL_CLEARANCE 8
-#define MOST_RECOMPUTATIONS 2
-
 bool wm_starts_float64(const wm_source *source, wm_precision precision) {
     if (precision == WM_FLOAT64 || !source->has_float32) return true;
     return precision == WM_AUTO_PRECISION &&
            (source->n_rows <= WM_FEW_ROWS || source->float32_cancels);
 }
 
-void wm_accuracy_init(wm_accuracy *a, wm_arena *arena, int64_t n, bool may_refine) {
-    *a = (wm_accuracy){.may_refine = may_refine,
-                       .holds_float32 = WM_NEW(arena, bool, n),
+void wm_accuracy_init(wm_accuracy *a, wm_arena *arena, int64_t n, bool may_switch) {
+    *a = (wm_accuracy){.may_switch = may_switch,
+                       .error = WM_NEW(arena, double, n),
                        .load = WM_NEW(arena, double, n),
                        .support = WM_NEW(arena, wm_term, n),
-                       .keyed = WM_NEW(arena, wm_keyed, n),
                        .positions = WM_NEW(arena, int64_t, 2 * n),
                        .residuals = WM_NEW(arena, double, n)};
 }
 
-void wm_reset_errors(wm_accuracy *a, const wm_gradient *g) {
-    a->stage = g->float64 ? WM_ALL_FLOAT64 : WM_ALL_FLOAT32;
-    WM_ZERO(a->load, g->problem->n_rows);
-    memset(a->holds_float32, !g->float64, (size_t)g->problem->n_rows);
-    a->total_load = a->moved_load = a->largest_diagonal = a->float32_error = a->recomputations = 0;
+static const wm_row_bounds *bounds_of(const wm_gradient *g, int64_t index) {
+    return &wm_source_of(g)->bounds[g->problem->rows[index]];
 }
 
-void wm_scale_errors(wm_accuracy *a, const wm_gradient *g) {
-    const double scale = g->problem->start_scale;
-    for (int64_t i = 0; i < g->problem->n_rows; i++) a->load[i] *= scale * scale;
+void wm_reset_errors(wm_accuracy *a, const wm_gradient *g) {
+    WM_ZERO(a->error, g->problem->n_rows);
+    WM_ZERO(a->load, g->problem->n_rows);
+    a->n_moves = a->travel = a->total_load = a->moved_load = a->largest_diagonal = 0;
+    a->largest_change = a->attempt = 0;
+}
+
+void wm_scale_errors(wm_accuracy *a, const wm_gradient *g, double scale) {
+    double weight = 0;
+    for (int64_t i = 0; i < g->problem->n_rows; i++)
+        weight += fabs(wm_coefficient(g->problem, i)) * bounds_of(g, i)->size;
+    for (int64_t p = 0; p < g->n; p++) {
+        const int64_t i = g->index[p];
+        const double terms = bounds_of(g, i)->value * weight + scale * fabs(g->problem->targets[i]);
+        a->error[i] = scale * a->error[i] + WM_SNAP * terms;
+        a->load[i] *= scale * scale;
+    }
     a->total_load *= scale * scale;
     a->moved_load *= scale * scale;
-    a->float32_error *= scale;
-    a->recomputations = 0;
+    a->attempt = 0;
 }
 
-void wm_count_move(wm_accuracy *a, const wm_smo_problem *problem, wm_term move, double diagonal) {
-    const double c = wm_coefficient(problem, move.index), load = c * c * diagonal;
-    a->moved_load += move.value * move.value * diagonal;
-    a->total_load += load - a->load[move.index];
-    a->load[move.index] = load;
-    a->largest_diagonal = wm_fmax(diagonal, a->largest_diagonal);
+void wm_count_moves(wm_accuracy *a, const wm_gradient *g, wm_terms moves) {
+    a->n_moves += (double)moves.n;
+    for (const wm_term *move = moves.items; move < moves.items + moves.n; move++) {
+        const wm_row_bounds *bounds = bounds_of(g, move->index);
+        const double diagonal = bounds->size * bounds->value;
+        const double c = wm_coefficient(g->problem, move->index), load = c * c * diagonal;
+        a->travel += fabs(move->value) * bounds->size;
+        a->moved_load += move->value * move->value * diagonal;
+        a->total_load += load - a->load[move->index];
+        a->load[move->index] = load;
+        a->largest_diagonal = wm_fmax(diagonal, a->largest_diagonal);
+    }
 }
 
-double wm_float64_error(const wm_accuracy *a) {
+static double typical_error(const wm_accuracy *a, bool float64) {
     const double load = wm_fmax(a->total_load, a->moved_load);
-    return 4 * DBL_EPSILON * sqrt(a->largest_diagonal) * sqrt(load);
+    return wm_roundoff(float64) * sqrt(a->largest_diagonal) * sqrt(load);
 }
 
-double wm_reachable_tolerance(const wm_accuracy *a, const wm_smo_problem *problem,
-                              double tolerance) {
-    /* A goal far inside the rounding error would be chased for ever. */
-    if (a->stage != WM_ALL_FLOAT32) return wm_fmax(tolerance, wm_float64_error(a) / 4);
-    const bool early = a->may_refine && problem->tol < FLOAT32_REACH;
-    return tolerance * (early ? FLOAT32_REACH / problem->tol : 1);
+double wm_float64_noise(const wm_accuracy *a) { return 8 * typical_error(a, true); }
+
+double wm_attempt_goal(const wm_accuracy *a, const wm_gradient *g, double tolerance) {
+    /* Each attempt leaves more of the tolerance for rounding. A goal far inside the rounding error
+     * would be chased for ever, but a correction's error is far smaller than the first one. */
+    const double aim = (g->float64 ? WM_AIM_FLOAT64 : WM_AIM_FLOAT32) / (1 + a->attempt / 2.0);
+    const double error = typical_error(a, g->float64);
+    return wm_fmax(aim * tolerance, error * (g->float64 ? 2 : a->attempt ? 0.01 : 0.5));
 }
 
-static void compute_exactly(wm_accuracy *a, wm_gradient *g, int64_t n) {
-    wm_exact_residuals(g, wm_list_support(g->problem, a->support), a->positions, n,
-                       a->positions + n, a->residuals);
-}
-
-/* Support vectors, since errors are largest where kernel values are: some evenly spread, and those
- * of largest norm, whose distances cancel most. */
-static int64_t choose_sample(wm_accuracy *a, const wm_gradient *g) {
-    int64_t n_support = 0;
-    for (int64_t p = 0; p < g->n_active; p++) {
-        a->keyed[n_support] = (wm_keyed){wm_source_of(g)->halves[g->row[p]], .index = p};
-        n_support += wm_coefficient(g->problem, g->index[p]) != 0;
-    }
-    const int64_t n = wm_min(wm_clip(g->n / 100, MOST_SAMPLES / 2, MOST_SAMPLES), n_support);
-    wm_select_largest(a->keyed, n_support, EXTREME_SAMPLES);
-    for (int64_t i = 0; i < n; i++) {
-        a->positions[i] = a->keyed[i < EXTREME_SAMPLES ? i : i * n_support / n].index;
-    }
-    return n;
-}
-
-void wm_measure_float32_error(wm_accuracy *a, wm_gradient *g) {
-    const int64_t n = choose_sample(a, g);
-    compute_exactly(a, g, n);
-    double largest = 0, bias = 0, squares = 0, sizes = 0;
-    for (int64_t i = 0; i < n; i++) {
-        const double error = a->residuals[i] - g->residual[a->positions[i]];
-        const double c = wm_coefficient(g->problem, g->index[a->positions[i]]);
-        largest = wm_fmax(fabs(error), largest);
-        bias += c * error;
-        squares += c * error * c * error;
-        sizes += fabs(c);
-    }
-    a->float32_error = UNSEEN_FACTOR * largest;
-    /* So small a sample can miss a bias, so its standard error is added. */
-    a->float32_bias = largest > 0 ? (fabs(bias) + sqrt(squares)) / sizes / a->float32_error : 0;
-}
-
-/* Recomputes the residuals that hold float32 values, up to this clearance. True if there were any.
- */
-static bool recompute_within(wm_accuracy *a, wm_gradient *g, const wm_kkt *kkt, double clearance) {
-    int64_t n = 0, n_left = 0;
+void wm_update_errors(wm_accuracy *a, const wm_gradient *g) {
+    /* A move adds its size times the error of a kernel value. A restored row gets only the net
+     * moves, which add less. The rest is for the float64 sums, whose terms pass through at most one
+     * addition for each move. */
+    const double adding = a->n_moves > 0 ? wm_roundoff(true) * (a->n_moves + 3) : 0;
     for (int64_t p = 0; p < g->n; p++) {
-        if (!a->holds_float32[g->index[p]]) continue;
-        if (wm_clearance(g, kkt, p) > clearance) n_left++;
-        else a->positions[n++] = p;
+        const wm_row_bounds *bounds = bounds_of(g, g->index[p]);
+        const double largest_sum = fabs(g->residual[p]) + 2 * bounds->value * a->travel;
+        a->error[g->index[p]] += bounds->error[g->float64] * a->travel + adding * largest_sum;
     }
-    a->stage = n_left ? WM_MIXED : WM_ALL_FLOAT64;
-    if (n_left == 0) a->float32_error = 0;
-    if (n == 0) return false;
-    compute_exactly(a, g, n);
+    a->n_moves = a->travel = 0;
+}
+
+double wm_worst_violation(const wm_accuracy *a, const wm_gradient *g) {
+    double violation = 0;
+    for (int group = 0; group < g->problem->n_groups; group++) {
+        double m = -INFINITY, M = INFINITY;
+        for (int64_t p = 0; p < g->n; p++) {
+            const double error = a->error[g->index[p]];
+            if (!isfinite(g->residual[p] + error)) return INFINITY;
+            m = wm_fmax(g->residual[p] + g->up[group][p] + error, m);
+            M = wm_fmin(g->residual[p] + g->low[group][p] - error, M);
+        }
+        violation = wm_fmax(m - M, violation);
+    }
+    return violation;
+}
+
+/* The intercept is not settled yet, but lies within the violation of its estimate. */
+static bool in_doubt(const wm_accuracy *a, const wm_gradient *g, const wm_kkt *kkt, int64_t p) {
+    return !(wm_clearance(g, kkt, p) > a->error[g->index[p]] + 2 * kkt->violation);
+}
+
+double wm_largest_doubt(const wm_accuracy *a, const wm_gradient *g, const wm_kkt *kkt) {
+    double largest = 0;
+    for (int64_t p = 0; p < g->n; p++) {
+        if (in_doubt(a, g, kkt, p)) largest = wm_fmax(a->error[g->index[p]], largest);
+    }
+    return largest;
+}
+
+/* The error of a residual that is summed afresh from coefficients of this total weight. */
+static double fresh_error(const wm_gradient *g, int64_t index, double weight, double adding) {
+    const wm_row_bounds *bounds = bounds_of(g, index);
+    const double largest_sum = fabs(g->problem->targets[index]) + bounds->value * weight;
+    return bounds->error[true] * weight + adding * largest_sum;
+}
+
+bool wm_recompute_rows(wm_accuracy *a, wm_gradient *g, const wm_kkt *kkt) {
+    const wm_terms support = wm_list_support(g->problem, a->support);
+    /* Symmetry halves the work. But it lengthens the sums, and a float64 solve may need them short.
+     */
+    const bool symmetric = !g->float64 && !wm_source_of(g)->linear;
+    const double depth =
+        symmetric ? (double)support.n + 8 : wm_product_depth(&g->products, support.n);
+    const double adding = wm_roundoff(true) * depth;
+    double weight = 0;
+    int64_t n = 0;
+    for (const wm_term *term = support.items; term < support.items + support.n; term++) {
+        weight += fabs(term->value) * bounds_of(g, term->index)->size;
+        a->positions[n++] = g->position[term->index];
+    }
+    for (int64_t p = 0; p < g->n; p++) {
+        if (wm_coefficient(g->problem, g->index[p]) == 0 && (!kkt || in_doubt(a, g, kkt, p)))
+            a->positions[n++] = p;
+    }
+    bool helps = false;
+    for (int64_t i = 0; i < n && !helps; i++) {
+        const int64_t index = g->index[a->positions[i]];
+        helps = !(a->error[index] <= 2 * fresh_error(g, index, weight, adding));
+    }
+    if (!helps) return false;
+
+    wm_exact_residuals(g, support, symmetric, a->positions, n, a->positions + n, a->residuals);
+    if (wm_abandoned(g)) return false;
+    a->largest_change = 0;
     for (int64_t i = 0; i < n; i++) {
-        wm_set_residual(g, a->positions[i], a->residuals[i]);
-        a->holds_float32[g->index[a->positions[i]]] = false;
+        const int64_t p = a->positions[i];
+        a->largest_change = wm_fmax(fabs(a->residuals[i] - g->residual[p]), a->largest_change);
+        wm_set_residual(g, p, a->residuals[i]);
+        a->error[g->index[p]] = fresh_error(g, g->index[p], weight, adding);
     }
+    a->moved_load = 0;
+    wm_refresh_norm2(g);
     return true;
 }
 
-bool wm_refine_gradient(wm_accuracy *a, wm_gradient *g, const wm_kkt *kkt, double tolerance,
-                        wm_outcome *outcome) {
-    const bool converged = *outcome == WM_CONVERGED;
-    const bool slight =
-        converged && g->problem->tol >= FLOAT32_REACH && a->float32_error < 20 * tolerance;
-    const double doubtful =
-        slight ? DOUBTFUL_CLEARANCE * a->float32_error + kkt->violation : INFINITY;
-    if (a->stage == WM_ALL_FLOAT32) {
-        if (converged && kkt->violation <= tolerance && a->float32_error <= tolerance / 2)
-            return false;
-        if (!a->may_refine) {
-            *outcome = WM_ROUNDING_LIMIT;
-            return false;
-        }
-        wm_switch_to_float64(g);
-        recompute_within(a, g, kkt, doubtful);
-        return true;
-    }
-    if (a->float32_error > 0 && recompute_within(a, g, kkt, doubtful)) return true;
-    /* Many moves back and forth leave more error than computing the gradient once does. */
-    if (wm_float64_error(a) > tolerance / 2 && a->moved_load > 4 * a->total_load &&
-        a->recomputations++ < MOST_RECOMPUTATIONS) {
-        memset(a->holds_float32, true, (size_t)g->problem->n_rows);
-        a->moved_load = 0;
-        return recompute_within(a, g, kkt, INFINITY);
-    }
-    if (converged && wm_float64_error(a) > tolerance) *outcome = WM_ROUNDING_LIMIT;
-    return false;
+bool wm_next_attempt(wm_accuracy *a, wm_gradient *g, wm_outcome outcome, double tolerance,
+                     bool recomputed) {
+    const bool converged = outcome == WM_CONVERGED;
+    const bool narrowly = converged && a->largest_change <= WM_MOST_CORRECTION * tolerance &&
+                          a->attempt + 1 < WM_FLOAT32_ATTEMPTS;
+    if (g->float64 || narrowly || !a->may_switch)
+        return (converged || recomputed) && ++a->attempt < WM_MOST_ATTEMPTS;
+    wm_switch_to_float64(g);
+    wm_recompute_rows(a, g, NULL);
+    a->attempt = 0;
+    return true;
 }

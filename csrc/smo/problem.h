@@ -33,4 +33,16 @@ WM_INLINE bool wm_variable_is_free(const wm_smo_problem *problem, int64_t variab
     return value != 0 && value != problem->bounds[variable];
 }
 
+/* Scaling must not leave a variable a rounding error away from its bound, so one that comes within
+ * this fraction of it is put there. WM_SNAP bounds the relative change, with that of rounding. */
+#define WM_NEAR_BOUND 1e-14
+#define WM_SNAP (2 * WM_NEAR_BOUND)
+
+WM_INLINE void wm_scale_solution(wm_smo_problem *problem, const double *from, double scale) {
+    for (int64_t v = 0; v < wm_n_variables(problem); v++) {
+        const double bound = problem->bounds[v], value = from[v] * scale;
+        problem->solution[v] = fabs(value) >= fabs(bound) * (1 - WM_NEAR_BOUND) ? bound : value;
+    }
+}
+
 #endif

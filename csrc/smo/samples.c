@@ -30,6 +30,14 @@ double wm_find_lacking(const wm_smo_problem *problem, double lacking[2]) {
     return size;
 }
 
+double wm_moves_to_fill(const wm_gradient *g, const double lacking[2]) {
+    const double amount = fabs(lacking[0]) + fabs(lacking[1]);
+    const int64_t n = wm_n_variables(g->problem);
+    double bounds = DBL_MIN;
+    for (int64_t v = 0; amount > 0 && v < n; v++) bounds += fabs(g->problem->bounds[v]);
+    return amount / bounds * (double)n;
+}
+
 /* How much the active rows must add, to hold a part of the sum in proportion to their bounds. */
 static double amount_to_add(const wm_gradient *g, int group, double lacking) {
     const wm_smo_problem *problem = g->problem;

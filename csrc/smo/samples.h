@@ -11,6 +11,8 @@ void wm_draw_samples(wm_shrinking *shrinking, wm_gradient *gradient);
 
 /* Sets lacking[group] to what the solution lacks of that sum. Returns the sum of its sizes. */
 double wm_find_lacking(const wm_smo_problem *problem, double lacking[2]);
+/* Roughly how many variables must move to fill the sums. */
+double wm_moves_to_fill(const wm_gradient *gradient, const double lacking[2]);
 /* Moves active variables away from zero, those of best score first, until each group holds its
  * active rows' part of its sum. lacking[group] is what the whole sum still lacks, and is updated.
  * Lists the moves, which must then be applied. `keyed` and `items` hold one for each variable. */

@@ -28,15 +28,6 @@ typedef struct {
     workspace *workspaces;
 } batch;
 
-static void scale_solution(wm_smo_problem *problem, const wm_smo_problem *previous) {
-    for (int64_t v = 0; v < wm_n_variables(problem); v++) {
-        const double bound = problem->bounds[v];
-        const double value = previous->solution[v] * problem->start_scale;
-        /* Scaling must not leave a variable a rounding error away from its bound. */
-        problem->solution[v] = fabs(value) >= fabs(bound) * (1 - 1e-14) ? bound : value;
-    }
-}
-
 static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
     const batch *b = context;
     workspace *own = &b->workspaces[wm_worker_index(worker)];
@@ -55,7 +46,8 @@ static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
         const wm_smo_problem *previous = i > begin ? problem - 1 : NULL;
         const double started = wm_now(), deadline = wm_deadline(worker, end - i);
         problem->report = (wm_smo_report){0};
-        if (previous && problem->start_scale > 0) scale_solution(problem, previous);
+        if (previous && problem->start_scale > 0)
+            wm_scale_solution(problem, previous->solution, problem->start_scale);
         wm_solve_problem(own->solver, b->duplicates ? wm_merge(&own->merger, problem) : problem,
                          previous, end - begin > 1, deadline);
         if (b->duplicates) wm_unmerge(&own->merger, problem);

@@ -19,7 +19,6 @@ static void push_level(wm_shrinking *s, const wm_gradient *g, int64_t begin, int
     for (int64_t p = 0; p < begin; p++) {
         items[p] = (wm_term){g->index[p], wm_coefficient(g->problem, g->index[p])};
     }
-    g->problem->report.work.shrinks++;
 }
 
 void wm_make_levels(wm_shrinking *s, wm_gradient *g, const double *cuts, int n_cuts,
@@ -94,6 +93,7 @@ bool wm_shrink(wm_shrinking *s, wm_gradient *g, const wm_kkt *kkt) {
     double cuts[WM_MOST_LEVELS];
     const int n_cuts = choose_cuts(s, n, n_needed + n_extra, cuts);
     if (n_cuts) wm_make_levels(s, g, cuts, n_cuts, kkt->violation);
+    g->problem->report.work.shrinks += g->n_active < n;
     return g->n_active < n;
 }
 
@@ -116,6 +116,13 @@ bool wm_restore_is_due(const wm_shrinking *s, const wm_gradient *g, double viola
     const double patience = violation <= level->due ? WM_DUE_PATIENCE : WM_EARLY_PATIENCE;
     return g->problem->report.work.cycles - level->cycles >
            patience * (row_cost + WM_REVIEW_CYCLES / 3) * (double)(level->end - g->n_active);
+}
+
+double wm_values_to_restore(const wm_shrinking *s, const wm_gradient *g) {
+    double values = 0;
+    for (const wm_level *level = s->levels; level < s->levels + s->n_levels; level++)
+        values += (double)(level->end - level->snapshot.n) * (double)list_changes(s, g, level).n;
+    return values;
 }
 
 void wm_restore_level(wm_shrinking *s, wm_gradient *g) {

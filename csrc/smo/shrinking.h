@@ -39,6 +39,8 @@ bool wm_shrink(wm_shrinking *shrinking, wm_gradient *gradient, const wm_kkt *kkt
  * ascending cuts. Does nothing if too few rows would go. */
 void wm_make_levels(wm_shrinking *shrinking, wm_gradient *gradient, const double *cuts, int n_cuts,
                     double violation);
+/* The kernel values that restoring all levels would take. */
+double wm_values_to_restore(const wm_shrinking *shrinking, const wm_gradient *gradient);
 /* These two need a level. */
 bool wm_restore_is_due(const wm_shrinking *shrinking, const wm_gradient *gradient,
                        double violation);

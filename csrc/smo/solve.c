@@ -23,6 +23,9 @@
 #define NOISY_ROUNDS 20
 /* The fraction of the tolerance that a small problem is polished to. */
 #define POLISH 1e-6
+/* Seconds past max_time that a solve may take to finish its certificate. */
+#define GRACE 0.15
+#define SECONDS_BETWEEN_FORECASTS 2e-3
 
 struct wm_solver {
     const wm_smo_settings *settings;
@@ -42,7 +45,8 @@ typedef struct {
     wm_gradient *gradient;
     wm_smo_problem *problem;
     wm_work *work;
-    double deadline;
+    double deadline, next_forecast;
+    bool out_of_time;
     int64_t max_updates, noisy_rounds;
     wm_kkt kkt;
     double first_violation;
@@ -50,6 +54,7 @@ typedef struct {
     int sample_levels;  /* the outermost levels, which hold those rows */
     double next_review; /* the work, in cycles, at which to consider shrinking again */
     bool stuck, polishing;
+    bool is_current; /* all rows are active, and their residuals and errors are up to date */
 } run;
 
 wm_solver *wm_new_solver(wm_arena *arena, const wm_source *source, const wm_smo_settings *settings,
@@ -89,22 +94,46 @@ static double tolerance(const run *r) {
 
 static double goal(const run *r) {
     const wm_accuracy *accuracy = &r->solver->accuracy;
-    if (r->polishing) return wm_fmax(POLISH * tolerance(r), wm_float64_error(accuracy));
-    return wm_reachable_tolerance(accuracy, r->problem, tolerance(r));
+    if (r->polishing) return wm_fmax(POLISH * tolerance(r), wm_float64_noise(accuracy));
+    return wm_attempt_goal(accuracy, r->gradient, tolerance(r));
+}
+
+/* When all rows would be active and all sums filled, at the speed so far, if that began now. */
+static double forecast_finish(const run *r, double now) {
+    const wm_gradient *g = r->gradient;
+    const wm_work *work = r->work;
+    if (wm_source_of(g)->linear) return now;
+    const double values = wm_values_to_restore(&r->solver->shrinking, g) +
+                          wm_moves_to_fill(g, r->lacking) * (double)g->n;
+    const double seconds = work->tile_seconds + work->update_seconds + work->shrinking_seconds;
+    return now + values * seconds / (work->kernel_values + 1);
+}
+
+/* A solve stops early enough to leave time for its certificate. If there cannot be time for one,
+ * it works on until the deadline. */
+static void check_time(run *r) {
+    const double now = isinf(r->deadline) ? 0 : wm_now();
+    if (isinf(r->deadline) || (now < r->next_forecast && now < r->deadline)) return;
+    const double finish = forecast_finish(r, now);
+    wm_evaluator *evaluator = &r->gradient->products.evaluator;
+    const bool in_reach = finish <= evaluator->abandon_at;
+    r->out_of_time = now > r->deadline || (finish > r->deadline && in_reach);
+    /* Filling the sums without solving again would spoil the sample's model. */
+    evaluator->abandoned |= r->out_of_time && !in_reach && r->lacking[0] != 0;
+    r->next_forecast = now + SECONDS_BETWEEN_FORECASTS;
 }
 
 /* Whether the active rows need, or can get, no more work, and why. */
 static bool at_an_end(const run *r, wm_outcome *outcome) {
     const wm_gradient *g = r->gradient;
     const double violation = r->kkt.violation;
-    const double error = g->float64 ? 0 : r->solver->accuracy.float32_error;
     if (is_relative(r) && g->norm2 <= r->problem->collapse_norm2) *outcome = WM_COLLAPSED;
     else if (violation <= goal(r)) *outcome = WM_CONVERGED;
-    else if (violation <= error || r->noisy_rounds > NOISY_ROUNDS) *outcome = WM_ROUNDING_LIMIT;
+    else if (r->noisy_rounds > NOISY_ROUNDS) *outcome = WM_ROUNDING_LIMIT;
     else if (r->stuck || !isfinite(violation + g->norm2)) *outcome = WM_STALLED;
     else if (r->problem->report.iterations >= r->max_updates) {
         *outcome = r->solver->settings->max_iter < 0 ? WM_STALLED : WM_OUT_OF_ITERATIONS;
-    } else if (r->work->rounds > 0 && wm_now() > r->deadline) *outcome = WM_OUT_OF_TIME;
+    } else if (r->out_of_time) *outcome = WM_OUT_OF_TIME;
     else return false;
     return true;
 }
@@ -124,13 +153,8 @@ static double subproblem_goal(const run *r) {
 
 static void accept_round(run *r) {
     wm_solver *s = r->solver;
-    const wm_tile *tile = &s->set.slots.tile;
-    int64_t moved[WM_MOST_SLOTS];
-    const wm_terms moves = wm_accept_working_set(&s->set, r->gradient, s->moves, moved);
-    for (int64_t m = 0; m < moves.n; m++) {
-        const double diagonal = wm_real_get(wm_tile_row(tile, moved[m]), moved[m], tile->float64);
-        wm_count_move(&s->accuracy, r->problem, moves.items[m], fabs(diagonal));
-    }
+    const wm_terms moves = wm_accept_working_set(&s->set, r->gradient, s->moves);
+    wm_count_moves(&s->accuracy, r->gradient, moves);
     r->stuck = moves.n == 0;
 }
 
@@ -144,7 +168,7 @@ static void solve_round(run *r) {
     WM_TIMED(work->selection_seconds, changed = wm_choose_working_set(&s->set, g));
     if (changed)
         WM_TIMED(work->tile_seconds, wm_fill_tile(&slots->tile, g, slots->position, slots->n));
-    if (wm_stopped(s->worker)) return;
+    if (wm_stopped(s->worker) || wm_abandoned(g)) return;
     WM_TIMED(work->subproblem_seconds,
              *updates +=
              wm_solve_subproblem(slots, r->kkt.violation, subproblem_goal(r),
@@ -152,36 +176,30 @@ static void solve_round(run *r) {
     work->cycles += WM_SCAN_CYCLES * (double)g->n_active;
     WM_TIMED(work->update_seconds, accept_round(r));
     const int64_t rounds = (int64_t)++work->rounds;
-    r->noisy_rounds += r->kkt.violation <= wm_float64_error(&s->accuracy);
-    /* Long runs check now and then that they are not chasing float32's noise. */
-    if (!g->float64 && rounds >= 256 && (rounds & (rounds - 1)) == 0) {
-        WM_TIMED(work->certificate_seconds, wm_measure_float32_error(&s->accuracy, g));
-    }
+    r->noisy_rounds += r->kkt.violation <= wm_float64_noise(&s->accuracy);
+    check_time(r);
     if (wm_all_active(g) || rounds % 16 == 0) {
         wm_report_progress(s->worker, r->first_violation, r->kkt.violation, tolerance(r));
     }
 }
 
-/* For moves that no round made. */
-static void count_moves(const run *r, wm_terms moves) {
-    const wm_source *source = wm_source_of(r->gradient);
-    for (const wm_term *move = moves.items; move < moves.items + moves.n; move++) {
-        const double diagonal = source->diagonal(source, r->problem->rows[move->index]);
-        wm_count_move(&r->solver->accuracy, r->problem, *move, diagonal);
-    }
-}
-
 static void fill_sums(run *r) {
-    const wm_terms moves =
-        wm_fill_sums(r->gradient, r->lacking, r->solver->keyed, r->solver->moves);
-    count_moves(r, moves);
+    wm_solver *s = r->solver;
+    const wm_terms moves = wm_fill_sums(r->gradient, r->lacking, s->keyed, s->moves);
     wm_apply_moves(r->gradient, moves, NULL);
+    wm_count_moves(&s->accuracy, r->gradient, moves);
+    /* The last sample's solution is a better model than one that was only filled up. */
+    for (int64_t m = 0; wm_abandoned(r->gradient) && m < moves.n; m++) {
+        const wm_term move = moves.items[m];
+        const int width = r->problem->width;
+        r->problem->solution[move.index * width + (width == 2 && move.value < 0)] -= move.value;
+    }
 }
 
 static void restore_level(run *r) {
     wm_restore_level(&r->solver->shrinking, r->gradient);
     r->next_review = 0;
-    if (r->solver->shrinking.n_levels >= r->sample_levels) return;
+    if (r->solver->shrinking.n_levels >= r->sample_levels || wm_abandoned(r->gradient)) return;
     r->sample_levels--;
     fill_sums(r);
 }
@@ -190,7 +208,7 @@ static void restore_level(run *r) {
 static bool review_active_rows(run *r) {
     wm_solver *s = r->solver;
     wm_gradient *g = r->gradient;
-    if (!s->settings->shrinking || r->work->cycles < r->next_review) return false;
+    if (r->work->cycles < r->next_review) return false;
     const bool sample_is_solved =
         r->sample_levels > 0 && r->kkt.violation <= WM_SAMPLE_REDUCTION * r->first_violation;
     if (sample_is_solved ||
@@ -198,7 +216,8 @@ static bool review_active_rows(run *r) {
         restore_level(r);
         return true;
     }
-    const bool shrunk = !wm_all_fit(&s->set, g) && wm_shrink(&s->shrinking, g, &r->kkt);
+    const bool shrunk =
+        s->settings->shrinking && !wm_all_fit(&s->set, g) && wm_shrink(&s->shrinking, g, &r->kkt);
     r->next_review = r->work->cycles + WM_REVIEW_CYCLES * (double)g->n_active;
     return shrunk;
 }
@@ -207,7 +226,7 @@ static bool review_active_rows(run *r) {
 static wm_outcome descend(run *r) {
     wm_gradient *g = r->gradient;
     wm_outcome outcome = WM_STALLED;
-    while (!wm_stopped(r->solver->worker)) {
+    while (!wm_stopped(r->solver->worker) && !wm_abandoned(g)) {
         WM_TIMED(r->work->selection_seconds, r->kkt = wm_find_violators(&r->solver->set, g));
         if (is_relative(r) && wm_all_active(g)) wm_refresh_norm2(g);
         if (!at_an_end(r, &outcome)) {
@@ -222,6 +241,7 @@ static wm_outcome descend(run *r) {
         if (outcome != WM_CONVERGED) r->next_review = nextafter(r->work->cycles, INFINITY);
         r->stuck = false;
         r->noisy_rounds = wm_min(r->noisy_rounds, NOISY_ROUNDS);
+        if (r->out_of_time && wm_all_active(g)) r->out_of_time = wm_now() > r->deadline;
     }
     return outcome;
 }
@@ -238,25 +258,82 @@ static wm_outcome polish(run *r) {
     return descend(r); /* the violation does not fall steadily, so it may be above tol again */
 }
 
+static bool is_proved(const run *r) {
+    return wm_worst_violation(&r->solver->accuracy, r->gradient) <= tolerance(r);
+}
+
+static bool recompute(run *r) {
+    wm_solver *s = r->solver;
+    bool any;
+    WM_TIMED(r->work->certificate_seconds,
+             any = wm_recompute_rows(&s->accuracy, r->gradient, &r->kkt));
+    if (any) r->kkt = wm_find_violators(&s->set, r->gradient);
+    return any;
+}
+
+/* Makes attempts until the exact violation is proved to be within the tolerance, or cannot be. */
 static wm_outcome optimise(run *r) {
     wm_solver *s = r->solver;
     wm_gradient *g = r->gradient;
     wm_outcome outcome = descend(r);
     if (outcome == WM_CONVERGED && g->float64 && wm_source_of(g)->n_rows <= WM_FEW_ROWS)
         outcome = polish(r);
-    if (!g->float64)
-        WM_TIMED(r->work->certificate_seconds, wm_measure_float32_error(&s->accuracy, g));
-    while (outcome != WM_OUT_OF_TIME && !wm_stopped(s->worker) &&
-           (outcome == WM_CONVERGED || r->problem->report.iterations < r->max_updates)) {
-        bool refined;
+    for (;; outcome = descend(r)) {
+        if (wm_stopped(s->worker) || wm_abandoned(g)) return WM_OUT_OF_TIME;
+        wm_update_errors(&s->accuracy, g);
+        r->is_current = true;
+        const bool recomputed = outcome != WM_OUT_OF_TIME && !is_proved(r) && recompute(r);
+        if (outcome != WM_COLLAPSED && is_proved(r)) return WM_CONVERGED;
+        if (outcome == WM_OUT_OF_TIME || wm_abandoned(g)) return WM_OUT_OF_TIME;
+        if (outcome != WM_CONVERGED && r->problem->report.iterations >= r->max_updates)
+            return outcome;
+        bool again;
         WM_TIMED(r->work->certificate_seconds,
-                 refined = wm_refine_gradient(&s->accuracy, g, &r->kkt, tolerance(r), &outcome));
-        if (!refined) break;
-        r->stuck = false;
+                 again = wm_next_attempt(&s->accuracy, g, outcome, tolerance(r), recomputed));
+        if (wm_abandoned(g)) return WM_OUT_OF_TIME;
+        if (!again) return outcome == WM_CONVERGED ? WM_ROUNDING_LIMIT : outcome;
+        r->stuck = r->is_current = false;
         r->noisy_rounds = 0;
-        outcome = descend(r);
     }
-    return outcome;
+}
+
+static void certify(run *r) {
+    wm_solver *s = r->solver;
+    wm_gradient *g = r->gradient;
+    const wm_smo_report *report = &r->problem->report;
+    double *seconds = &r->work->certificate_seconds, size = 0;
+    wm_refresh_norm2(g);
+    WM_TIMED(*seconds, wm_smo_certify(g, &r->kkt, &s->accuracy, s->keyed));
+    /* The tolerance itself allows a gap of about its size for each unit of the variables. If
+     * rounding adds much to that, or to the primal, the objectives are worth computing exactly. */
+    for (int64_t v = 0; v < wm_n_variables(r->problem); v++) size += fabs(r->problem->solution[v]);
+    const double negligible = wm_fmin(tolerance(r) * size / 8, 1e-4 * fabs(report->primal));
+    if (report->gap_rounding > negligible && recompute(r))
+        WM_TIMED(*seconds, wm_smo_certify(g, &r->kkt, &s->accuracy, s->keyed));
+}
+
+static void compute_gradient(run *r) {
+    wm_solver *s = r->solver;
+    const wm_terms support = wm_list_support(r->problem, s->moves);
+    wm_compute_gradient(r->gradient, support);
+    wm_reset_errors(&s->accuracy, r->gradient);
+    wm_count_moves(&s->accuracy, r->gradient, support);
+}
+
+/* A start that is far too small, such as a model that was halved, grows to its best multiple. */
+static void grow_start(run *r) {
+    wm_smo_problem *problem = r->problem;
+    double linear = 0, most = INFINITY;
+    for (int64_t v = 0; v < wm_n_variables(problem); v++) {
+        const double value = problem->solution[v];
+        linear += value * (problem->targets[wm_index_of(problem, v)] + wm_tube_offset(problem, v));
+        if (value != 0) most = wm_fmin(problem->bounds[v] / value, most);
+    }
+    const double scale = wm_fmin(most, linear / r->gradient->norm2);
+    if (!(2 <= scale && scale < INFINITY) || problem->sums[0] != 0 || wm_abandoned(r->gradient))
+        return;
+    wm_scale_solution(problem, problem->solution, scale);
+    compute_gradient(r);
 }
 
 /* Computes the gradient at the problem's start, and activates the first sample if there is one. */
@@ -275,33 +352,40 @@ static void start(run *r, const wm_smo_problem *previous, bool in_chain) {
     else wm_assign_positions(g, problem, keep_idle, float64);
 
     if (inherits) {
-        wm_scale_errors(&s->accuracy, g);
-        wm_scale_gradient(g, previous);
+        wm_scale_errors(&s->accuracy, g, problem->start_scale);
+        wm_scale_gradient(g, previous, problem->start_scale);
     } else {
-        const wm_terms support = wm_list_support(problem, s->moves);
-        wm_reset_errors(&s->accuracy, g);
-        count_moves(r, support);
-        wm_compute_gradient(g, support);
+        compute_gradient(r);
+        grow_start(r);
     }
+    /* Samples would empty a cache. But filling the sums without them is one long, blind step. */
     const bool from_zero = wm_find_lacking(problem, r->lacking) == 0;
-    if (from_zero && s->settings->shrinking && !g->products.cached && g->n > WM_SMALLEST_SAMPLE)
+    const bool fills = problem->sums[0] != 0;
+    if (from_zero && g->n > WM_SMALLEST_SAMPLE &&
+        (fills || (s->settings->shrinking && !g->products.cached)))
         wm_draw_samples(&s->shrinking, g);
     r->sample_levels = s->shrinking.n_levels;
-    fill_sums(r);
+    if (!wm_abandoned(g)) fill_sums(r);
 }
 
 void wm_solve_problem(wm_solver *s, wm_smo_problem *problem, const wm_smo_problem *previous,
                       bool in_chain, double deadline) {
     wm_smo_report *report = &problem->report;
     wm_gradient *g = &s->gradient;
-    run r = {s, g, problem, &report->work, deadline, s->settings->max_iter};
+    run r = {s, g, problem, &report->work, deadline, .max_updates = s->settings->max_iter};
+    wm_evaluator *evaluator = &g->products.evaluator;
+    if (evaluator->abandoned) previous = NULL;
+    const double end_of_call = wm_call_deadline(s->worker);
+    evaluator->abandon_at = isinf(end_of_call) ? 0 : end_of_call + GRACE;
+    evaluator->abandoned = false;
+    s->shrinking.n_levels = 0;
     WM_TIMED(report->work.update_seconds, start(&r, previous, in_chain));
     if (r.max_updates < 0) r.max_updates = wm_max(10000000, 1000 * g->n);
     r.first_violation = wm_find_violators(&s->set, g).violation;
     report->outcome = optimise(&r);
     if (wm_stopped(s->worker)) return;
-    report->float64 =
-        g->float64 || (s->accuracy.may_refine && s->accuracy.float32_error > tolerance(&r) / 2);
-    wm_refresh_norm2(g);
-    WM_TIMED(report->work.certificate_seconds, wm_smo_certify(g, &r.kkt, &s->accuracy, s->keyed));
+    report->float64 = g->float64;
+    if (r.is_current) certify(&r);
+    evaluator->abandon_at = 0;
+    if (!r.is_current) wm_smo_estimate(g, s->moves);
 }

@@ -1,6 +1,7 @@
 /* The constants that decide how fast the kernel solver is. None of them can make an answer wrong:
- * those that correctness rests on are in precision.c. These were chosen on the kernel cases of
- * benchmarks/cases.py, on x86-64 with AVX-512. Costs are rough CPU cycles, as in kernel/tuning.h.
+ * those that correctness rests on are in precision.c and kernel/rounding.c. These were chosen on
+ * the kernel cases of benchmarks/cases.py, on x86-64 with AVX-512. Costs are rough CPU cycles, as
+ * in kernel/tuning.h.
  */
 #ifndef WM_SMO_TUNING_H
 #define WM_SMO_TUNING_H
@@ -54,6 +55,17 @@
 #define WM_DUE_FRACTION 0.3
 /* A level whose clearance is this many violations seldom matters, and keeps its early patience. */
 #define WM_SAFE_CLEARANCE 0.5
+
+/* ---- Attempts ---- */
+
+/* A first attempt aims at this fraction of the tolerance, and leaves the rest for rounding. A lower
+ * aim costs a few rounds. A failed check costs a correction, and another check. */
+#define WM_AIM_FLOAT32 0.85
+#define WM_AIM_FLOAT64 0.99
+/* float32 corrects itself if no residual was off by more than so many tolerances. */
+#define WM_MOST_CORRECTION 8
+#define WM_FLOAT32_ATTEMPTS 3
+#define WM_MOST_ATTEMPTS 4
 
 /* ---- Starts ---- */
 

@@ -203,8 +203,8 @@ static void apply_through_tile(const wm_slots *slots, wm_gradient *g, wm_terms m
     wm_apply_moves(g, moves, &(wm_terms){known, slots->n});
 }
 
-wm_terms wm_accept_working_set(const wm_working_set *set, wm_gradient *g, wm_term *items,
-                               int64_t *moved) {
+wm_terms wm_accept_working_set(const wm_working_set *set, wm_gradient *g, wm_term *items) {
+    int64_t moved[WM_MOST_SLOTS];
     const wm_slots *slots = &set->slots;
     wm_terms moves = {items, 0};
     for (int64_t s = 0; s < slots->n; s++) {

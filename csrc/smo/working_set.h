@@ -33,10 +33,8 @@ wm_kkt wm_find_violators(wm_working_set *set, const wm_gradient *gradient);
 bool wm_all_fit(const wm_working_set *set, const wm_gradient *gradient);
 /* Fills the slots. Returns whether the tile must be filled again. */
 bool wm_choose_working_set(wm_working_set *set, const wm_gradient *gradient);
-/* Writes the slots' values to the problem, and updates the gradient. Lists the moves in `items`,
- * and their slots in `moved`. Both have WM_MOST_SLOTS entries. */
-wm_terms wm_accept_working_set(const wm_working_set *set, wm_gradient *gradient, wm_term *items,
-                               int64_t *moved);
+/* Writes the slots' values to the problem, updates the gradient, and lists the moves in `items`. */
+wm_terms wm_accept_working_set(const wm_working_set *set, wm_gradient *gradient, wm_term *items);
 
 WM_INLINE bool wm_holds_all(const wm_working_set *set, const wm_gradient *gradient) {
     return set->whole_version == gradient->version;

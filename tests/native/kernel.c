@@ -88,7 +88,7 @@ enum { AXES = 4, CLASSES = 1 << AXES, PER_CLASS = 300 };
 enum { RIVALS = CLASSES - 1, ALL_PAIRS = CLASSES * RIVALS / 2 };
 
 /* Each class has an orthant, and each of its vectors takes part in one pair. */
-static wm_expansion orthants(const dataset *data, bool float64) {
+static wm_expansion orthants(const dataset *data) {
     const int64_t n = CLASSES * PER_CLASS, d = data->d;
     double *vectors = keep(n * d, 8), *coef = keep(n * RIVALS, 8);
     int64_t *ends = KEEP(int64_t, CLASSES);
@@ -100,12 +100,13 @@ static wm_expansion orthants(const dataset *data, bool float64) {
     }
     const wm_matrix X = {n, d, vectors, .float64 = true};
     const wm_kernel kernel = {.kind = WM_RBF, .gamma = 1};
-    return (wm_expansion){X, kernel, float64, CLASSES, RIVALS, ends, coef, keep(ALL_PAIRS, 8)};
+    return (wm_expansion){X, kernel, false, CLASSES, RIVALS, ends, coef, keep(ALL_PAIRS, 8)};
 }
 
 wm_status check_winners(const dataset *data, int variant, const wm_control *control) {
     if (data->d < AXES || data->d > 100) return WM_OK;
-    const wm_expansion expansion = orthants(data, variant);
+    const wm_expansion expansion = orthants(data);
+    (void)variant;
     double *decisions = keep(data->n * ALL_PAIRS, 8);
     int32_t *winners = keep(data->n, 4), *votes = keep(data->n * CLASSES, 4);
     wm_predictor *predictor;

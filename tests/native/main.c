@@ -28,7 +28,7 @@ static const suite SUITES[] = {
     {"blocks", check_blocks, BLOCK_VARIANTS},
     {"prediction", check_prediction, PREDICTION_VARIANTS},
     {"many sums", check_many_sums, 2},
-    {"winners", check_winners, 2},
+    {"winners", check_winners, 1},
     {"smo", check_smo, SMO_VARIANTS},
     {"gapped", check_gapped, GAPPED_VARIANTS},
     {"degree", check_degree, DEGREE_VARIANTS},

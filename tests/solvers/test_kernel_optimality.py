@@ -138,8 +138,8 @@ def test_a_tolerance_beyond_float32(model):
     X, y = sample(model, n=LARGE)
     fit_optimally(model, X, y, tol=1e-9)
     with pytest.warns(ConvergenceWarning, match="float64"):
-        coarse = variant(model, tol=1e-9, precision="float32").fit(X, y)
-    assert not coarse.converged_.any()
+        float32 = variant(model, tol=1e-14, precision="float32").fit(X, y)
+    assert not float32.converged_.any()
 
 
 @each_model([SVC(), SVR()])

@@ -34,7 +34,7 @@ def full_vote(model, X):
 
 
 def early_winners(model, X):
-    return model._model._predictor.find_winners(X, Control(1))
+    return model._model._float32_predictor.find_winners(X, Control(1))
 
 
 def share_settled_early(model, X):

@@ -74,7 +74,7 @@ cdef extern from "widemargin.h" nogil:
 
     wm_status wm_computed_source(const wm_matrix *, const wm_kernel *, const wm_control *,
                                  wm_source **)
-    wm_status wm_gram_source(const wm_matrix *, wm_source **)
+    wm_status wm_gram_source(const wm_matrix *, const wm_control *, wm_source **)
     wm_status wm_callback_source(int64_t, const wm_callback *, wm_source **)
     wm_status wm_source_copy_float32(wm_source *, const wm_control *)
     wm_status wm_source_tabulate(wm_source *, c_bool, double *, const wm_control *)
@@ -114,6 +114,7 @@ cdef extern from "widemargin.h" nogil:
     ctypedef struct wm_smo_report:
         wm_outcome outcome
         c_bool float64
+        int halvings
         double intercepts[2]
         double norm2, primal, dual, gap_rounding, violation, rounding
         int64_t iterations

@@ -37,7 +37,7 @@ SMO_REPORT = np.dtype([
     ("outcome", "i8"), ("float64", "i8"), ("positive_intercept", "f8"),
     ("negative_intercept", "f8"), ("norm2", "f8"), ("primal", "f8"), ("dual", "f8"),
     ("gap_rounding", "f8"), ("violation", "f8"), ("rounding", "f8"), ("iterations", "i8"),
-    ("work", "f8", len(WORK_NAMES)),
+    ("halvings", "i8"), ("work", "f8", len(WORK_NAMES)),
 ])
 LINEAR_REPORT = np.dtype([
     ("outcome", "i8"), ("method", "i8"), ("primal", "f8"), ("dual", "f8"), ("iterations", "i8"),
@@ -278,7 +278,7 @@ cdef class Source:
             if asks:
                 status = c.wm_callback_source(matrix.view.n_rows, &asker, &self.source)
             elif spec.kind == c.WM_N_KERNELS:
-                status = c.wm_gram_source(&matrix.view, &self.source)
+                status = c.wm_gram_source(&matrix.view, &call.control, &self.source)
             else:
                 status = c.wm_computed_source(&matrix.view, &spec, &call.control, &self.source)
             if status == c.WM_OK and not c.wm_starts_float64(self.source, self.precision):
@@ -363,7 +363,7 @@ cdef class Source:
 
 cdef tuple smo_record(const c.wm_smo_report *r):
     return (<int>r.outcome, r.float64, r.intercepts[0], r.intercepts[1], r.norm2, r.primal, r.dual,
-            r.gap_rounding, r.violation, r.rounding, r.iterations, work_array(&r.work))
+            r.gap_rounding, r.violation, r.rounding, r.iterations, r.halvings, work_array(&r.work))
 
 
 cdef class Predictor:

@@ -31,9 +31,7 @@ class Classifier:
         if in_order:
             return self.classes.take(self.function.decide(X, n_jobs, self._best_in_order))
         if len(self.classes) == 2:
-            values = self.function.decide(X, n_jobs)[:, 0]
-            # A tie goes where LIBSVM sends it, or LIBLINEAR.
-            return self.classes.take(values >= 0.0 if self.one_vs_one else values > 0.0)
+            return self.classes.take(self.function.predict_classes(X, n_jobs, self._side))
         return self.classes.take(self.function.decide(X, n_jobs, _largest))
 
     def decision_function(self, X: Any, n_jobs: int | None, by_class: bool = True) -> Array:
@@ -45,6 +43,10 @@ class Classifier:
 
     def predict_proba(self, X: Any, n_jobs: int | None) -> Array:
         return self.function.decide(X, n_jobs, self._probabilities)
+
+    def _side(self, values: Array) -> Array:
+        """A tie goes where LIBSVM sends it, or LIBLINEAR."""
+        return values[:, 0] >= 0.0 if self.one_vs_one else values[:, 0] > 0.0
 
     def _most_votes(self, decisions: Array) -> Array:
         return _largest(count_votes(decisions, len(self.classes)))

@@ -39,7 +39,10 @@ class DecisionFunction(ABC):
     def predict_classes(
         self, X: Any, n_jobs: int | None, choose: Callable[[Array], Array]
     ) -> Array:
-        """`decide`, for a `choose` that picks any class that wins all its one-vs-one pairs."""
+        """`decide`, for a `choose` that picks any class that wins all its one-vs-one pairs.
+
+        Of a single value, it must pick 1 if that is positive, and 0 if it is negative.
+        """
         return self.decide(X, n_jobs, choose)
 
     def _chunk_rows(self, scratch_per_row: int) -> int:

@@ -19,7 +19,8 @@ from widemargin._model.rows import count_rows, nonfinite_rows, subtract_center
 # Sparse vectors collapse into dense weights only while those stay this small, or no larger.
 _COLLAPSED_VALUES = 1 << 24
 _BLOCK_VALUES = 1 << 17
-_FEW_ROWS = 64
+# Fewer rows, or fewer kernel values, do not repay packing the vectors in two precisions.
+_FEW_ROWS, _FEW_VALUES = 64, 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class KernelModel(DecisionFunction):
     dual_coef: Array
     intercept: Array
     center: Array | None = None  # an origin near the data: it changes nothing but rounding
-    float64: bool = True  # the precision of kernel values
+    float64: bool = True  # if not, many plain sums may be computed in float32, as features are
     device: str = "cpu"  # where they are computed, which a pickle does not keep
 
     def __getstate__(self) -> dict[str, Any]:
@@ -78,11 +79,14 @@ class KernelModel(DecisionFunction):
     def predict_classes(
         self, X: Any, n_jobs: int | None, choose: Callable[[Array], Array]
     ) -> Array:
-        votes_early = self.kernel.traits.bounded and self._shift is None and self.device == "cpu"
-        if count_rows(X) < _FEW_ROWS or not votes_early:
+        n_rows = count_rows(X)
+        is_small = n_rows < _FEW_ROWS or n_rows * len(self.support) < _FEW_VALUES
+        computed = self.kernel.reads_features and self.kernel.name != "linear"
+        if is_small or not computed or self._shift is not None or self.device != "cpu":
             return self.decide(X, n_jobs, choose)
+        # Most rows are so far from a tie that float32 proves their class.
         control = Control(thread_count(n_jobs))
-        winners = self._predictor.find_winners(X, control)
+        winners = self._float32_predictor.find_winners(X, control)
         rest = np.flatnonzero(winners < 0)
         if len(rest) == len(winners):
             return self.decide(X, n_jobs, choose)
@@ -147,6 +151,14 @@ class KernelModel(DecisionFunction):
 
     @cached_property
     def _predictor(self) -> Predictor:
+        has_plain_sums = len(self.n_support) == 1 and len(self.intercept) > 1
+        return self._pack(self.float64 or not has_plain_sums)
+
+    @cached_property
+    def _float32_predictor(self) -> Predictor:
+        return self._pack(float64=False)
+
+    def _pack(self, float64: bool) -> Predictor:
         if not self.kernel.reads_features:
             vectors = Matrix(_no_columns(self.support))
         elif self._shift is not None:
@@ -156,7 +168,7 @@ class KernelModel(DecisionFunction):
         counts = self.n_support if len(self.n_support) > 2 else [len(self.support)]
         class_ends = np.cumsum(counts, dtype=np.int64)
         coef = np.ascontiguousarray(self.dual_coef.T)
-        return Predictor(vectors, self.kernel, coef, self.intercept, class_ends, self.float64)
+        return Predictor(vectors, self.kernel, coef, self.intercept, class_ends, float64)
 
 
 def _no_columns(X: Any) -> Array:

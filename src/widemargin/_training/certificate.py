@@ -54,6 +54,7 @@ def certify(records: Array, primal: Array, dual: Array, rounding: Array | float 
         gap = (np.abs(primal - dual) + rounding) / np.abs(primal)
     gap[(primal == 0) & (dual == 0)] = 0.0
     gap[np.isinf(primal)] = 1.0
+    gap[np.isinf(dual)] = np.inf  # there was no time for a certificate
     records["gap"] = gap
 
 
@@ -100,6 +101,6 @@ def convergence_warnings(records: Array, hard_margin: bool = False) -> tuple[Fit
         most = np.inf if np.isnan(worst["gap"]) else most
         verdict = "The classes are separated" if least > 0 else "Separability is undecided"
         message += f" {verdict}: the widest margin lies between {least:.3g} and {most:.3g}."
-    elif np.isinf(worst["objective"]):
+    elif np.isinf(worst["objective"]) and worst["gap"] == 1:
         message += " C=inf puts every row inside the tube, which may be impossible."
     return (FitWarning("convergence", message),)

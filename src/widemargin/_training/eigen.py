@@ -174,7 +174,7 @@ class EigenMap:
         """Sums over the landmarks: in float32, if a sample of rows errs by less than allowed."""
         counts = np.array([len(self.landmarks)])
         records = np.zeros(len(intercept), RECORD)
-        records["intercept"], records["float64"] = intercept, True
+        records["intercept"] = intercept
         model = self.space.model(self.landmarks, counts, coef, records)
         in_float64 = replace(model, support=self.support)
         if not (allowed and self.space.kernel.reads_features and len(self.landmarks) >= _MANY):

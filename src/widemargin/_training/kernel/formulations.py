@@ -39,7 +39,10 @@ class Formulation(ABC):
         middle = (reports["positive_intercept"] + reports["negative_intercept"]) / 2
         records["intercept"] = middle + dual.target_center
         certify(records, reports["primal"], reports["dual"], reports["gap_rounding"])
-        return dual.coefficients(), records
+        coef = dual.coefficients()
+        if reports["halvings"].any():
+            coef = np.ldexp(coef, -batch.expand(reports["halvings"]))
+        return coef, records
 
 
 class Separation(Formulation):
@@ -177,7 +180,7 @@ class HardMargin(_NearestPoints):
         )
         with np.errstate(all="ignore"):
             primal = np.where(margin > 0, records["norm2"] / 2, math.inf)
-            rounding = 2 * primal * reports["rounding"] / margin
+            rounding = 4 * primal * reports["rounding"] / margin
             certify(records, primal, 2 / reports["norm2"], rounding)
         return coef, records
 

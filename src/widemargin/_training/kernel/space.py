@@ -66,9 +66,8 @@ class FeatureSpace:
             )
         vectors = None if self.kernel.name == "precomputed" else to_host(take_rows(self.X, support))
         center = None if self.rows is None else self.rows.center
-        float64 = bool(records["float64"].any())
         arrays = (vectors, support, n_support, dual_coef, intercept, center)
-        model = KernelModel(self.kernel, *arrays, float64, self.device)
+        model = KernelModel(self.kernel, *arrays, device=self.device)
         if self.kernel.name == "linear" and center is not None:
             primal = LinearModel(model.weights(), intercept)
             intercept -= primal.coef @ center
