@@ -72,6 +72,7 @@ gpu:
 	$(PYTHON) -m venv build/gpu
 	build/gpu/bin/pip install --quiet --disable-pip-version-check --editable ".[cuda$(CUDA)]" pytest
 	build/gpu/bin/pytest --quiet tests/gpu
+	PYTHONPATH=tests build/gpu/bin/python -m stress.random_problems 2000 --device cuda
 	for tool in memcheck racecheck; do \
 	    compute-sanitizer --tool $$tool --error-exitcode 1 --report-api-errors no \
 	    build/gpu/bin/python -m pytest --quiet tests/gpu -k "not many_rows" || exit; done

@@ -208,6 +208,19 @@ def test_max_time_leaves_a_feasible_model_and_a_true_gap(model, monkeypatch):
     oracle.assert_report_is_true(model, X, y)
 
 
+@each_model(KERNEL_MODELS)
+def test_a_check_that_max_time_cannot_pay_for_is_abandoned(model, monkeypatch):
+    X, y = sample(model, n=300)
+    finished = variant(model).fit(X, y)
+    model = variant(model, warm_start=True).fit(X, y).set_params(device="cuda", max_time=1e-9)
+    for name, value in {"GRACE": 0, "LAUNCH_WORK": 1, "ESTIMATE_ROWS": 150}.items():
+        monkeypatch.setattr(tuning, name, value)
+    with pytest.warns(ConvergenceWarning, match="max_time"):
+        model.fit(X, y)
+    assert model.duality_gap_ == np.inf and not model.converged_
+    assert_same_outputs(model, finished, X[:20], tolerance=0.1)
+
+
 def test_progress_rises_to_the_end(monkeypatch):
     seen = []
     monkeypatch.setattr(Control, "report", lambda _, fraction: seen.append(fraction))

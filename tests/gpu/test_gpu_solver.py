@@ -167,7 +167,7 @@ def test_hazards_give_no_wrong_model(hazard):
     assert verdict.outcome != "wrong", verdict
 
 
-@each_model([SVC(), NuSVC(), SVR(), OneClassSVM()])
+@each_model([*KERNEL_MODELS, SVC(C=1e4, kernel="linear"), SVR(C=100, kernel="linear")])
 def test_max_iter_leaves_a_feasible_model_and_a_true_gap(model):
     X, y = sample(model)
     with pytest.warns(ConvergenceWarning, match="max_iter"):

@@ -1,6 +1,6 @@
 """Random problems end certified, warned or refused, and the oracle finds none of them wrong.
 
-python -m stress.random_problems COUNT [FIRST_SEED] [--family NAME] [--jobs N]
+python -m stress.random_problems COUNT [FIRST_SEED] [--family NAME] [--jobs N] [--device cuda]
 """
 
 import argparse
@@ -19,6 +19,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from stress.problems import FAMILIES, family_of, hazardous_problem
+from widemargin._gpu import GPU_KERNELS
 
 # What a message must say to be clear. The first match names the cause.
 REFUSALS = {
@@ -81,10 +82,12 @@ def judge(model, X, y, weights):
     return Verdict("warned", named[0]) if said else Verdict("certified")
 
 
-def judge_seed(seed, family=None):
+def judge_seed(seed, family=None, device="cpu"):
     """The verdict on a seed's problem, a line that describes it, and the CPU seconds taken."""
     family, start = family or family_of(seed), time.process_time()
     model, X, y, weights = hazardous_problem(seed, family)
+    if hasattr(model, "device") and model.kernel in GPU_KERNELS:
+        model.set_params(device=device)
     try:
         verdict = judge(model, X, y, weights)
     except Exception as error:
@@ -103,13 +106,14 @@ def tally(verdicts):
     return "\n".join(lines)
 
 
-def run(count, first=0, family=None, jobs=1):
+def run(count, first=0, family=None, jobs=1, device="cpu"):
     """Prints each wrong model as it is found, and fails at the end if there was one."""
     verdicts, seconds = [], 0.0
     with ProcessPoolExecutor(jobs, initializer=threadpool_limits, initargs=(1, "blas")) as pool:
         each = partial(pool.map, chunksize=20) if jobs > 1 else map
         seeds = range(first, first + count)
-        for verdict, subject, spent in each(partial(judge_seed, family=family), seeds):
+        judge_one = partial(judge_seed, family=family, device=device)
+        for verdict, subject, spent in each(judge_one, seeds):
             verdicts.append(verdict)
             seconds += spent
             if verdict.outcome == "wrong":
@@ -126,4 +130,5 @@ if __name__ == "__main__":
     parser.add_argument("first", type=int, nargs="?", default=0, help="the first seed")
     parser.add_argument("--family", choices=FAMILIES, help="(default: each in turn)")
     parser.add_argument("--jobs", type=int, default=1, help="processes")
+    parser.add_argument("--device", default="cpu", help="for the models that can use it")
     print(run(**vars(parser.parse_args())))

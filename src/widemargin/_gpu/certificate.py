@@ -8,14 +8,17 @@ from collections.abc import Callable
 import numpy as np
 
 from widemargin._core import Array
+from widemargin._gpu import tuning
 from widemargin._gpu.card import struct
 from widemargin._gpu.values import ROUNDOFF, KernelValues
-from widemargin._gpu.variables import Variables
+from widemargin._gpu.variables import CERTIFYING, Variables
 
 WORST_CASE = np.dtype(
-    [("top", "f8", 2), ("bottom", "f8", 2), ("norm2_error", "f8"), ("residual_error", "f8")]
+    [("up_max", "f8", 2), ("low_min", "f8", 2), ("norm2_error", "f8"), ("residual_error", "f8")]
 )
-CERTIFICATE = np.dtype([("intercepts", "f8", 2), ("gap", "f8"), ("gap_error", "f8")])
+CERTIFICATE = np.dtype(
+    [("intercepts", "f8", 2)] + [(name, "f8") for name in ("scale", "dual", "gap", "worst_gap")]
+)
 
 
 class ExactResiduals:
@@ -29,7 +32,10 @@ class ExactResiduals:
         self._forget()
 
     def check(self) -> None:
-        """Replace the variables' residuals with exact ones. Only moves since the last time cost."""
+        """Replace the variables' residuals with exact ones. Only moves since the last time cost.
+
+        If `poll` cuts it short, the problems that had `moved` are left with wrong residuals.
+        """
         variables, values = self._variables, self._values
         moves = variables.moves_since(self._value, values.left.magnitudes)
         arguments = (variables.lists, moves.rows, moves.steps, self._residual)
@@ -41,7 +47,8 @@ class ExactResiduals:
         self._errors[:, 0] += relative_error * moves.loads + ROUNDOFF * self._loads
         self._errors[:, 1] += ROUNDOFF
         self.kernel_values += 1.0 * variables.sizes * moves.rows.sizes
-        self.recomputed_rows += variables.sizes * (moves.rows.sizes > 0)
+        self.moved = moves.rows.sizes > 0
+        self.recomputed_rows += variables.sizes * self.moved
 
     def shed_error(self, troubled: Array) -> bool:
         """Check from zero, if moves since undone have left a troubled problem most of its error."""
@@ -53,41 +60,35 @@ class ExactResiduals:
         self.check()
         return True
 
-    def retreat(self, start: Array, start_residual: Array, worse: Array) -> None:
-        """Move the `worse` problems to the best point between an earlier check and this one.
-
-        Residuals are linear along that line, so no kernel value is needed.
-        """
-        variables = self._variables
-        value, residual = variables.value.download(), variables.residual.download()
-        for p in np.flatnonzero(worse):
-            own = slice(variables.starts[p], variables.starts[p] + variables.sizes[p])
-            step, change = value[own] - start[own], residual[own] - start_residual[own]
-            slope, curvature = (step * start_residual[own]).sum(), -(step * change).sum()
-            if 0 < slope < curvature < np.inf:
-                value[own] = start[own] + slope / curvature * step
-                residual[own] = start_residual[own] + slope / curvature * change
-            else:
-                value[own], residual[own] = start[own], start_residual[own]
-        variables.value.overwrite(value)
-        variables.residual.overwrite(residual)
-        self._errors[worse] *= 2  # more than the line's own rounding
+    def estimate(self) -> tuple[Array, Array]:
+        """Each problem's intercepts and c'Kc by a sample of its residuals, which proves nothing."""
+        variables, values = self._variables, self._values
+        sample = variables.sample(np.minimum(variables.sizes, tuning.ESTIMATE_ROWS)).kept
+        support = variables.moves_since(variables.copy(None), values.left.magnitudes)
+        sample.copy(sample.target, sample.residual)
+        values.subtract(sample.lists, support.rows, support.steps, sample.residual, True)
+        zeros = np.zeros((len(sample.sizes), 2))
+        found = ExactResiduals(values, sample, self._poll).certify(zeros, zeros[:, 0], False)
+        norm2 = np.abs(sample.status()["norm2"]) * variables.sizes / sample.sizes
+        return found["intercepts"], norm2
 
     def worst_case(self) -> Array:
         """A WORST_CASE for each problem."""
         return self._ask("find_worst_case", WORST_CASE)
 
-    def certify(self, status: Array, worst: Array, rescale: bool) -> Array:
-        """A CERTIFICATE for each problem."""
-        variables = self._variables
-        known = [variables.card.upload(records.view(np.float64)) for records in (status, worst)]
-        scratch = (variables.keys, variables.scratch())
-        return self._ask("certify", CERTIFICATE, *known, rescale, *scratch)
+    def certify(self, sums: Array, may_halve: Array, rescale: bool) -> Array:
+        """A CERTIFICATE for each problem. `sums` has two columns."""
+        variables, upload = self._variables, self._variables.card.upload
+        known = [upload(own.view(np.float64)) for own in (variables.status(), self.worst_case())]
+        given = (upload(sums), upload(may_halve, np.int32), rescale)
+        return self._ask(
+            "certify", CERTIFICATE, *known, *given, variables.keys, variables.scratch()
+        )
 
     def _ask(self, name: str, dtype: np.dtype[np.void], *arguments: object) -> Array:
         factors = self._variables.card.upload(self._errors)
         errors = struct(factors, self._values.left.magnitudes)
-        return self._variables.ask(name, dtype, errors, *arguments)
+        return self._variables.ask(name, dtype, errors, *arguments, file=CERTIFYING)
 
     def _forget(self) -> None:
         variables = self._variables

@@ -21,6 +21,7 @@ class Clock:
         self.control, self._sizes, self._fraction = control, variables.sizes, 0.0
         limited = math.isfinite(control.seconds_left())
         self._pace = _seconds_per_value(values, variables) if limited else 0.0
+        self._end, self.expired = monotonic() + control.seconds_left() + tuning.GRACE, False
         self.restart()
 
     def restart(self) -> None:
@@ -32,19 +33,23 @@ class Clock:
 
     def affords(self, more_moves: Array | float = 0.0) -> bool:
         values = (self._sizes * np.minimum(self._moved + more_moves, self._sizes)).sum()
-        return self.control.seconds_left() > self._pace * values
+        return self.control.seconds_left() > tuning.CHECK_MARGIN * self._pace * values
 
-    def go_on(self) -> bool:
+    def go_on(self, more_moves: float = 0.0) -> bool:
         """Once false, it stays so until the check, since residuals may have been left stale."""
         self.report()
-        self.stopped = self.stopped or not self.affords()
+        self.stopped = self.stopped or not self.affords(more_moves)
         return not self.stopped
 
-    def report(self, fraction: float = 0.0) -> bool:
-        """Always true, for a sum that must be finished however late it is."""
+    def may_check(self) -> bool:
+        """Whether a check may go on. One that the start alone needs can be too long to afford."""
+        self.report()
+        self.expired = monotonic() > self._end
+        return not self.expired
+
+    def report(self, fraction: float = 0.0) -> None:
         self._fraction = max(self._fraction, fraction)
         self.control.report(self._fraction)
-        return True
 
 
 def _seconds_per_value(values: KernelValues, variables: Variables) -> float:

@@ -45,8 +45,7 @@ class Descent:
         """
         leaps = False
         if self._worth_shrinking(variables.sizes) and self.clock.go_on():
-            variables.launch("random_keys", variables.keys)
-            sample = Partition(variables, -(-variables.sizes // tuning.LEVEL_GROWTH))
+            sample = variables.sample(-(-variables.sizes // tuning.LEVEL_GROWTH))
             if _fraction(sample.kept.sizes, variables.sizes) <= _MOST_KEPT:
                 self.start(sample.kept, sums * portion, portion, rough)
                 leaps = self._favours_leap(self.descend(sample.kept, rough))

@@ -32,6 +32,7 @@ class Rounds:
     def __init__(self, values: KernelValues, n_problems: int, float64: bool) -> None:
         card, size = values.card, values.set_size
         self.values, self.size = values, size
+        self.queued_moves = tuning.ROUNDS_QUEUED * size
         self.counts = np.zeros(n_problems, COUNTS)
         self._starts, sizes = np.arange(n_problems) * size, np.full(n_problems, size)
         begin = card.upload(self._starts, np.int32)
@@ -54,27 +55,29 @@ class Rounds:
         self._choose, self._improve = (card.kernel(program, name) for name in ("choose", "improve"))
 
     def play(
-        self, variables: Variables, goals: Array, live: Array, go_on: Callable[[], bool]
+        self, variables: Variables, goals: Array, live: Array, go_on: Callable[[int], bool]
     ) -> None:
-        """Some rounds of the live problems, each of which stops once it reaches its goal."""
+        """Some rounds of the live problems, each of which stops once it reaches its goal.
+
+        `go_on` is told the most moves that a problem will have made by the next time it is asked.
+        """
         self.sets.end.overwrite(self._starts + live * self.size)
         self.moved.end.overwrite(self._starts)
         self._goals.overwrite(goals)
         self._counts.overwrite(self.counts.view(np.int64))
         for played in range(1, tuning.ROUNDS_BETWEEN_REVIEWS + 1):
-            self._queue_round(variables, played > 1, go_on)
-            if played % tuning.ROUNDS_QUEUED == 0 and (
-                (self.sets.end.download() == self._starts).all() or not go_on()
-            ):
-                break
+            self._queue_round(variables, played > 1)
+            if played % tuning.ROUNDS_QUEUED == 0:
+                stopped = (self.sets.end.download() == self._starts).all()
+                if stopped or not go_on(played * self.size + self.queued_moves):
+                    break
         self.counts = self._counts.download().view(COUNTS)
 
-    def _queue_round(self, variables: Variables, follows: bool, go_on: Callable[[], bool]) -> None:
+    def _queue_round(self, variables: Variables, follows: bool) -> None:
         n_problems, buckets = len(self.counts), self.size // tuning.SLOTS
         state, limits = (variables.struct, self._struct), (tuning.PATIENCE * self.size,)
         self._choose((buckets // 4, n_problems), 128, *state, follows)
         self.values.fill_tiles(self.sets, self.tiles, self.float64)
         self._improve((n_problems, 1), buckets, *state, self.tiles, tuning.REDUCTION, *limits)
-        self.values.subtract(
-            variables.lists, self.moved, self.moves, variables.residual, self.float64, go_on
-        )
+        moves = (self.moved, self.moves)
+        self.values.subtract(variables.lists, *moves, variables.residual, self.float64)

@@ -35,10 +35,12 @@ class Problems:
     targets: Array
     solution: Array  # within the bounds; the solver tops it up to the sums, then improves it
     sizes: Array
-    sums: Array  # [problem, sum]
+    sums: Array  # of the positive variables, and of the negative ones
     tol: Array
     collapse_norm2: Array  # where positive, `tol` is a fraction of the margin
+    two_sums: bool  # or else only their total is fixed
     rescale: bool
+    may_halve: bool  # the coefficients of an unfinished model stay feasible if they are scaled down
 
 
 class Solver:
@@ -54,7 +56,7 @@ class Solver:
         sizes = problems.sizes
         float64 = precision == "float64" or not (values.suits_float32() and _moderate(problems))
         self.rounds = Rounds(values, len(sizes), float64)
-        self.variables = variables = Variables.allocate(values.card, sizes, problems.sums.shape[1])
+        self.variables = variables = Variables.allocate(values.card, sizes, 1 + problems.two_sums)
         variables.rows.overwrite(problems.rows)
         variables.bound.overwrite(problems.bounds)
         variables.target.overwrite(problems.targets)
@@ -62,7 +64,7 @@ class Solver:
         variables.copy(variables.target, variables.residual)
         self.clock = Clock(control, values, variables)
         self.descent = Descent(self.rounds, self.clock, settings.shrinking)
-        self.exact = ExactResiduals(values, variables, self.clock.report)
+        self.exact = ExactResiduals(values, variables, self.clock.may_check)
 
         self.max_updates = np.maximum(10**7, 1000 * sizes)
         if settings.max_iter >= 0:
@@ -75,34 +77,25 @@ class Solver:
 
     def solve(self) -> Array:
         """Leaves the solutions in the problems, and returns an SMO_REPORT for each."""
-        start = self._start()
+        self._start()
         while (self.outcomes == _RUNNING).any():
             status = self.descent.descend(self.variables, self._goal)
             self._check(None if self.clock.stopped else status)
-        if start is not None:
-            dual, value, residual = start
-            worse = ~(self.status["dual"] >= dual) & (self.outcomes != Outcome.CONVERGED)
-            if (worse := worse & (self.outcomes != Outcome.COLLAPSED)).any():
-                self.exact.retreat(value, residual, worse)
-                self._measure()
         self.problems.solution[:] = self.variables.value.download()
         return self._reports()
 
-    def _start(self) -> tuple[Array, Array, Array] | None:
-        """Reach a feasible point. Returns the given one's dual, values and residuals, if any."""
+    def _start(self) -> None:
         problems, variables = self.problems, self.variables
+        sums = problems.sums if variables.n_sums == 2 else problems.sums.sum(axis=1)
         if problems.solution.any():
-            variables.fill(problems.sums, leap=False)
+            variables.fill(sums, leap=False)
             self._check(None)
-            return self.status["dual"], variables.value.download(), variables.residual.download()
+            return
         self._allow_updates()
         # Without bounds a sample takes the whole sum, as a top-up would heap it on one variable.
         portion = 1 / tuning.LEVEL_GROWTH if np.isfinite(problems.bounds).all() else 1.0
         looser = max(tuning.ROUGH_TOL / self.settings.tol, 1.0)
-        self.descent.start(variables, problems.sums, portion, lambda s: looser * self._tolerance(s))
-        if problems.sums.any():
-            return None
-        return np.zeros(len(problems.sizes)), problems.solution.copy(), problems.targets
+        self.descent.start(variables, sums, portion, lambda s: looser * self._tolerance(s))
 
     def _tolerance(self, status: Array, worst: Array | None = None) -> Array:
         """The violation to reach. With `worst`, that which holds whatever rounding has done."""
@@ -112,7 +105,7 @@ class Solver:
             return problems.tol
         norm2 = status["norm2"] - (0 if worst is None else worst["norm2_error"])
         # Both are lower bounds on the margin near the optimum; the second stays positive.
-        margin = (extremes["bottom"][:, 1] - extremes["top"][:, 0]) / 2
+        margin = (extremes["low_min"][:, 1] - extremes["up_max"][:, 0]) / 2
         margin[margin > NEVER / 4] = 0
         margin = np.maximum(margin, norm2 / np.maximum(status["size"], 1 / NEVER))
         margin[self._collapsed(status)] = np.inf
@@ -144,7 +137,7 @@ class Solver:
 
     def _measure(self) -> None:
         self.status, self.worst = self.variables.status(), self.exact.worst_case()
-        self.violation = (self.worst["top"] - self.worst["bottom"]).max(axis=1)
+        self.violation = (self.worst["up_max"] - self.worst["low_min"]).max(axis=1)
         self.doubt = np.maximum(self.violation, 0) - np.maximum(self.status["violation"], 0)
 
     def _check(self, believed: Array | None) -> None:
@@ -156,8 +149,12 @@ class Solver:
             ended = stuck | ~(goals < believed["violation"]) | (believed["violation"] >= NEVER)
         self.exact.check()
         self._measure()
-        if self.exact.shed_error(running & (self.doubt > self._tolerance(self.status) / 2)):
+        troubled = running & (self.doubt > self._tolerance(self.status) / 2)
+        if not self.clock.expired and self.exact.shed_error(troubled):
             self._measure()
+        if self.clock.expired:
+            self.outcomes[running | self.exact.moved] = Outcome.OUT_OF_TIME
+            return
         self.clock.restart()
 
         status, violation = self.status, self.status["violation"]
@@ -172,7 +169,7 @@ class Solver:
             Outcome.CONVERGED: self.violation <= self._tolerance(status, self.worst),
             Outcome.ROUNDING_LIMIT: (violation <= self.doubt / 16) | (self.misses > _MOST_MISSES),
         }
-        late = np.full(len(running), self.clock.control.seconds_left() == 0)
+        late = np.full(len(running), not self.clock.affords(self.rounds.queued_moves))
         conditions = [*verdicts.values(), counts["updates"] >= self.max_updates, late]
         found = np.select(conditions, [*verdicts, spent, Outcome.OUT_OF_TIME], _RUNNING)
         self.outcomes[running] = found[running]
@@ -184,19 +181,33 @@ class Solver:
         self._allow_updates()
 
     def _reports(self) -> Array:
-        status, worst, counts = self.status, self.worst, self.rounds.counts
-        found = self.exact.certify(status, worst, self.problems.rescale)
-        reports = np.zeros(len(status), SMO_REPORT)
+        problems, worst, counts = self.problems, self.worst, self.rounds.counts
+        may_halve = problems.may_halve & (self.outcomes != Outcome.CONVERGED)
+        found = self.exact.certify(problems.sums, may_halve, problems.rescale)
+        scale, dual, gap = found["scale"], found["dual"], found["gap"]
+        reports = np.zeros(len(found), SMO_REPORT)
         reports["outcome"], reports["iterations"] = self.outcomes, counts["updates"]
         reports["float64"] = True  # only float64 values were checked against the tolerance
+        reports["halvings"], reports["norm2"] = -np.log2(scale), scale**2 * self.status["norm2"]
+        reports["dual"], reports["primal"] = dual, dual + gap
+        # Each thread adds up its part of the terms in turn, and the block ten more times.
+        additions = problems.sizes / tuning.THREADS + 16
+        dual_error = additions * ROUNDOFF * (abs(dual) + abs(gap))
+        dual_error += scale**2 * worst["norm2_error"] / 2
+        # The gap is reported as a fraction of the primal, whose true size may be smaller.
+        size, worst_gap = abs(dual + gap), found["worst_gap"]
+        least = np.maximum(dual, size - (worst_gap - gap)) - dual_error
+        with np.errstate(all="ignore"):
+            stretched = worst_gap * np.where(least >= size, 1, size / least)
+        stretched[(least <= 0) & (least < size)] = np.inf
+        reports["gap_rounding"] = np.maximum(stretched - gap, 0) + dual_error
+        reports["violation"], reports["rounding"] = self.violation, scale * worst["residual_error"]
+        if self.clock.expired:
+            late, (intercepts, norm2) = self.exact.moved, self.exact.estimate()
+            found["intercepts"][late], reports["norm2"][late] = intercepts[late], norm2[late]
+            reports["primal"][late] = reports["violation"][late] = np.inf
+            reports["dual"][late], reports["halvings"][late] = -np.inf, 0
         reports["positive_intercept"], reports["negative_intercept"] = found["intercepts"].T
-        reports["norm2"], reports["dual"] = status["norm2"], status["dual"]
-        reports["primal"] = status["dual"] + found["gap"]
-        # Each thread adds up its portion of the terms in turn, and the block ten more times.
-        additions = self.problems.sizes / tuning.THREADS + 16
-        sums_error = additions * ROUNDOFF * (np.abs(status["dual"]) + np.abs(found["gap"]))
-        reports["gap_rounding"] = found["gap_error"] + worst["norm2_error"] / 2 + sums_error
-        reports["violation"], reports["rounding"] = self.violation, worst["residual_error"]
         work = {**self.descent.work} | {
             "rounds": counts["rounds"],
             "kernel_values": self.descent.kernel_values + self.exact.kernel_values,

@@ -23,7 +23,7 @@ from widemargin._gpu.rounds import set_size, smo_program
 from widemargin._gpu.rows import ROWS_PROGRAM, CardRows, describe, row_bytes
 from widemargin._gpu.solve import Problems, Solver
 from widemargin._gpu.values import PARTS_BYTES, KernelValues, values_program
-from widemargin._gpu.variables import variables_program
+from widemargin._gpu.variables import CERTIFYING, PASSES, block_program
 
 # A variable has 60 bytes of its own, and 56 in each level of shrinking. Levels add up to at most
 # 1 / (1 - 0.7) copies, beneath a leap's. Listing moves takes 20 more.
@@ -66,7 +66,8 @@ class GpuSource:
             memory = self._memory_for_problems(card, _problem_bytes(sizes).max())
             size = set_size(len(chosen))
             smo = smo_program(size, self._precision == "float64")
-            card.compile(values_program(self._kernel, size), variables_program(), smo, ROWS_PROGRAM)
+            blocks = map(block_program, (PASSES, CERTIFYING))
+            card.compile(values_program(self._kernel, size), *blocks, smo, ROWS_PROGRAM)
             rows = CardRows(card, self._X, self._center)
             values = KernelValues(self._kernel, rows, rows, size)
             parts = list(_parts(sizes, memory))
@@ -114,8 +115,9 @@ def _problems(batch: Any, dual: Any, tasks: Array) -> tuple[Problems, Array | sl
     bounds, targets = dual.bounds.reshape(-1)[places], dual.targets[entries]
     if dual.epsilon[tasks].any():
         targets = targets - np.sign(bounds) * dual.epsilon[tasks].repeat(sizes)
-    sums = dual.sums[tasks] if dual.two_sums else dual.sums[tasks].sum(axis=1, keepdims=True)
     collapse = np.zeros(len(tasks)) if dual.collapse_norm2 is None else dual.collapse_norm2[tasks]
     solution = dual.solution.reshape(-1)[places].copy()
     variables = (batch.rows[entries], bounds, targets, solution)
-    return Problems(*variables, sizes, sums, dual.tol[tasks], collapse, dual.rescale), places
+    by_task = (sizes, dual.sums[tasks], dual.tol[tasks], collapse)
+    may_halve = (dual.rescale or dual.width == 2) and bool(np.isfinite(bounds).all())
+    return Problems(*variables, *by_task, dual.two_sums, dual.rescale, may_halve), places

@@ -27,4 +27,7 @@ MOST_BLOCKS = 1 << 16  # in a launch of kernel sums, each of which leaves a kilo
 LAUNCH_WORK = 4e11  # multiply-adds in such a launch: Ctrl-C and a display must wait for it
 MOST_PROBLEMS = 4096  # solved side by side
 UPDATES_BETWEEN_CHECKS = 1_000_000  # and 20 for each variable, lest float32 chase its own noise
+CHECK_MARGIN = 1.25  # on the time that a check is foreseen to take
+GRACE = 0.25  # seconds past the time limit, after which a check is abandoned
+ESTIMATE_ROWS = 256  # from which the intercepts are then estimated
 PROBE_ROWS = 8192  # on each side of the sum that is timed, to foresee how long a check will take

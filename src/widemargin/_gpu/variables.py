@@ -11,14 +11,16 @@ from widemargin._gpu.card import Buffer, Card, Program, struct
 from widemargin._gpu.values import Lists
 
 NEVER = 1e300
+PASSES, CERTIFYING = "variables.cu", "certificate.cu"
 STATUS = np.dtype(
-    [("violation", "f8"), ("top", "f8", 2), ("bottom", "f8", 2)]
-    + [(name, "f8") for name in ("norm2", "size", "dual", "n_support", "n_bounded", "n_urgent")]
+    [("violation", "f8"), ("up_max", "f8", 2), ("low_min", "f8", 2)]
+    + [(name, "f8") for name in ("norm2", "size", "linear", "n_support", "n_bounded", "n_urgent")]
 )
 
 
-def variables_program() -> Program:
-    return Program(("block.h", "variables.cu", "certificate.cu"), (("THREADS", tuning.THREADS),))
+def block_program(file: str) -> Program:
+    """One of the files whose kernels give a block to each problem."""
+    return Program(("block.h", file), (("THREADS", tuning.THREADS),))
 
 
 @dataclass(eq=False)
@@ -56,14 +58,14 @@ class Variables:
         """Room for a number beside each variable."""
         return self.card.empty((self.starts + self.sizes).max(), dtype)
 
-    def launch(self, name: str, *arguments: Any) -> None:
-        kernel = self.card.kernel(variables_program(), name)
+    def launch(self, name: str, *arguments: Any, file: str = PASSES) -> None:
+        kernel = self.card.kernel(block_program(file), name)
         kernel((len(self.sizes), 1), tuning.THREADS, self.struct, *arguments)
 
-    def ask(self, name: str, dtype: np.dtype[Any], *arguments: Any) -> Array:
+    def ask(self, name: str, dtype: np.dtype[Any], *arguments: Any, file: str = PASSES) -> Array:
         """Launch a kernel whose last argument takes a struct of doubles for each problem."""
         answers = self.card.empty(len(self.sizes) * dtype.itemsize // 8)
-        self.launch(name, *arguments, answers)
+        self.launch(name, *arguments, answers, file=file)
         return answers.download().view(dtype)
 
     def status(self) -> Array:
@@ -81,6 +83,10 @@ class Variables:
         fields = np.dtype([("count", "f8"), ("load", "f8")])
         found = self.ask("list_moves", fields, before, magnitudes, rows, steps)
         return Moves(self.lists_of(rows, found["count"].astype(np.int64)), steps, found["load"])
+
+    def sample(self, wanted: Array) -> "Partition":
+        self.launch("random_keys", self.keys)
+        return Partition(self, wanted)
 
     def fill(self, sums: Array, leap: bool) -> None:
         """Move variables to their bounds until sums[p][g] is met, and set the keys for a leap."""

@@ -26,6 +26,17 @@ struct Variables {
     long long n_sums; // 2 if the positive and the negative variables each keep their own sum
 };
 
+// variables.py names these fields too.
+struct Status {
+    double violation;
+    double up_max[2],
+        low_min[2];     // for each sum: the largest residual in I_up, and the least in I_low
+    double norm2, size; // c'Kc, and the sum of abs(c)
+    double linear;      // target'c
+    double n_support, n_bounded;
+    double n_urgent; // variables that shrinking must keep
+};
+
 INLINE int sum_of(const Variables &v, int i) { return v.n_sums == 2 && v.bound[i] < 0; }
 
 // The sets I_up and I_low of Fan, Chen and Lin (2005): variables that can rise, and that can fall.

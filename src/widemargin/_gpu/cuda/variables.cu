@@ -1,40 +1,30 @@
 // Passes over the variables between rounds: measuring them, setting some aside, and moving many at
 // once. A block takes each problem. Arrays of variables are indexed as `v` is.
 
-// variables.py names these fields too.
-struct Status {
-    double violation;
-    double top[2], bottom[2]; // for each sum: the largest residual in I_up, and the least in I_low
-    double norm2, size;       // c'Kc, and the sum of abs(c)
-    double dual;              // the objective, negated
-    double n_support, n_bounded;
-    double n_urgent; // variables that shrinking must keep
-};
-
 constexpr double URGENT = 0.05; // of the violation
 
 // Also gives each variable a key for shrinking: how far its residual is from making it a violator.
 KERNEL(THREADS, 1) find_status(Variables v, double *keys, Status *statuses) {
     Status status = {-NEVER, {-NEVER, -NEVER}, {NEVER, NEVER}};
-    double biases[2] = {}, norm2 = 0, size = 0, dual = 0, n_support = 0, n_urgent = 0;
+    double biases[2] = {}, norm2 = 0, size = 0, linear = 0, n_support = 0, n_urgent = 0;
     for (int g = 0; g < v.n_sums; g++) {
-        double top = -NEVER, bottom = NEVER, n_free = 0, free_sum = 0;
+        double up_max = -NEVER, low_min = NEVER, n_free = 0, free_sum = 0;
         EACH(i, v) {
             const double value = v.value[i], bound = v.bound[i], residual = v.residual[i];
             const double target = v.target[i];
             if (sum_of(v, i) != g) continue;
-            if (in_up(value, bound)) top = fmax(top, residual);
-            if (in_low(value, bound)) bottom = fmin(bottom, residual);
+            if (in_up(value, bound)) up_max = fmax(up_max, residual);
+            if (in_low(value, bound)) low_min = fmin(low_min, residual);
             if (value == 0) continue;
             norm2 += value * (target - residual), size += fabs(value);
-            dual += value * (target + residual) / 2;
+            linear += value * target;
             n_support++;
             if (value != bound) n_free++, free_sum += residual;
         }
-        status.top[g] = top = largest(top), status.bottom[g] = bottom = least(bottom);
-        status.violation = fmax(status.violation, top - bottom);
+        status.up_max[g] = up_max = largest(up_max), status.low_min[g] = low_min = least(low_min);
+        status.violation = fmax(status.violation, up_max - low_min);
         n_free = total(n_free), free_sum = total(free_sum);
-        biases[g] = n_free > 0 ? free_sum / n_free : (top + bottom) / 2;
+        biases[g] = n_free > 0 ? free_sum / n_free : (up_max + low_min) / 2;
         status.n_bounded -= n_free;
     }
     EACH(i, v) {
@@ -43,7 +33,7 @@ KERNEL(THREADS, 1) find_status(Variables v, double *keys, Status *statuses) {
         const int g = sum_of(v, i);
         // Keeping the worst pair of each sum makes sure that work on the kept variables gains.
         const bool worst =
-            (up && residual == status.top[g]) || (low && residual == status.bottom[g]);
+            (up && residual == status.up_max[g]) || (low && residual == status.low_min[g]);
         keys[i] = worst || (up && low) ? -NEVER
                   : up                 ? biases[g] - residual
                   : low                ? residual - biases[g]
@@ -51,7 +41,7 @@ KERNEL(THREADS, 1) find_status(Variables v, double *keys, Status *statuses) {
         n_urgent += keys[i] < -URGENT * status.violation;
     }
     status.norm2 = total(norm2), status.size = total(size);
-    status.dual = total(dual), status.n_urgent = total(n_urgent);
+    status.linear = total(linear), status.n_urgent = total(n_urgent);
     status.n_support = total(n_support), status.n_bounded += status.n_support;
     if (threadIdx.x == 0) statuses[blockIdx.x] = status;
 }
