@@ -156,6 +156,19 @@ wm_status wm_source_block(const wm_source *source, const int64_t *left, int64_t 
                           const int64_t *right, int64_t n_right, bool float64,
                           const wm_control *control, void *out);
 
+/* Products of the kernel matrix of some rows with sparse vectors, through the solver's cache. */
+typedef struct wm_multiplier wm_multiplier;
+
+/* Borrows the source and its rows[n_rows]. NULL if there is no memory. */
+wm_multiplier *wm_new_multiplier(const wm_source *source, const int64_t *rows, int64_t n_rows,
+                                 double cache_bytes);
+void wm_multiplier_free(wm_multiplier *multiplier);
+/* sums[n_rows] += K[:, chosen] factors, where `chosen` holds n_chosen places in `rows`, ascending.
+ * errors[n_rows] += a bound on the rounding. *n_values = the kernel values computed so far. */
+wm_status wm_add_products(wm_multiplier *multiplier, const int64_t *chosen, const double *factors,
+                          int64_t n_chosen, bool float64, const wm_control *control, double *sums,
+                          double *errors, double *n_values);
+
 /* ---- Kernel prediction ---------------------------------------------------------------------- */
 
 /* Sums of kernel values over support vectors. With one class there are n_outputs plain sums. With

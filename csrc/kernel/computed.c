@@ -72,6 +72,10 @@ wm_status wm_source_copy_float32(wm_source *source, const wm_control *control) {
     computed *c = source->state;
     if (source->ops[false].block != compute || c->plans[false].sparse) return WM_OK;
     const wm_matrix *X = &c->store.X;
+    if (!X->indptr && !X->float64) { /* staging centres such rows as it reads them */
+        c->store.copy = X->center ? NULL : X->values;
+        return WM_OK;
+    }
     c->store.copy = WM_NEW(&source->arena, float, X->n_rows * X->n_cols);
     if (!c->store.copy) return WM_NO_MEMORY;
     /* Long spans, so that threads do not wait for each other on the same fresh pages. */

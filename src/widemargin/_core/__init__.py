@@ -16,6 +16,7 @@ from widemargin._core.native import (
     GappedSource,
     Matrix,
     Method,
+    Multiplier,
     Outcome,
     Predictor,
     Source,

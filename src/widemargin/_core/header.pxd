@@ -80,6 +80,11 @@ cdef extern from "widemargin.h" nogil:
     wm_status wm_source_tabulate(wm_source *, c_bool, double *, const wm_control *)
     c_bool wm_starts_float64(const wm_source *, wm_precision)
     void wm_source_free(wm_source *)
+    ctypedef struct wm_multiplier
+    wm_multiplier *wm_new_multiplier(const wm_source *, const int64_t *, int64_t, double)
+    void wm_multiplier_free(wm_multiplier *)
+    wm_status wm_add_products(wm_multiplier *, const int64_t *, const double *, int64_t, c_bool,
+                              const wm_control *, double *, double *, double *)
     wm_status wm_source_block(const wm_source *, const int64_t *, int64_t, const int64_t *,
                               int64_t, c_bool, const wm_control *, void *)
 

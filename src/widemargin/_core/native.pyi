@@ -99,6 +99,24 @@ class Source:
     ) -> Array:
         """Run SMO on the chosen tasks, in `dual.solution`. Returns an SMO_REPORT for each."""
 
+class Multiplier:
+    """Products with the Gram matrix of some rows of a source, through a cache."""
+
+    source: Source
+    rows: Array
+    n_values: float  # computed so far
+    def __init__(self, source: Source, rows: Array, cache_bytes: float) -> None: ...
+    def add_products(
+        self,
+        chosen: Array,
+        factors: Array,
+        float64: bool,
+        sums: Array,
+        errors: Array,
+        control: Control | None,
+    ) -> None:
+        """As wm_add_products. `chosen` holds ascending places in `rows`."""
+
 class Predictor:
     """Sums of kernel values over support vectors, as wm_expansion lays them out."""
 

@@ -366,6 +366,35 @@ cdef tuple smo_record(const c.wm_smo_report *r):
             r.gap_rounding, r.violation, r.rounding, r.iterations, r.halvings, work_array(&r.work))
 
 
+cdef class Multiplier:
+    cdef c.wm_multiplier *multiplier
+    cdef readonly Source source
+    cdef readonly object rows
+    cdef readonly double n_values
+
+    def __cinit__(self, Source source not None, rows, double cache_bytes):
+        self.source, self.rows = source, rows
+        self.multiplier = c.wm_new_multiplier(
+            source.source, integers(rows, len(rows)), len(rows), cache_bytes)
+        if self.multiplier == NULL:
+            raise MemoryError("There is not enough memory for the kernel cache.")
+
+    def __dealloc__(self):
+        c.wm_multiplier_free(self.multiplier)
+
+    def add_products(self, chosen, factors, bint float64, sums, errors, control):
+        cdef Call call = Call(control)
+        cdef int64_t n = len(chosen)
+        cdef const int64_t *places = integers(chosen, n)
+        cdef const double *weights = doubles(factors, n)
+        cdef double *totals = doubles(sums, len(self.rows))
+        cdef double *bounds = doubles(errors, len(self.rows))
+        with nogil:
+            status = c.wm_add_products(self.multiplier, places, weights, n, float64,
+                                       &call.control, totals, bounds, &self.n_values)
+        self.source.check(call, status)
+
+
 cdef class Predictor:
     cdef c.wm_predictor *predictor
     cdef int64_t n_cols, n_sums

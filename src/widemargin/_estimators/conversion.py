@@ -6,7 +6,6 @@ its private names. `make ecosystem` tests it on each supported version.
 
 import copy
 import inspect
-from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -187,7 +186,7 @@ def _check_decisions(other: Any, model: KernelModel, estimator: Any) -> None:
     if not model.kernel.reads_features or len(model.support) == 0:
         return
     step = -(-len(model.support) // _CHECKED_ROWS)
-    expected = replace(model, float64=True).decide(model.vectors[::step].copy(), 1)
+    expected = model.decide(model.vectors[::step].copy(), 1)
     unnamed = copy.copy(other)
     vars(unnamed).pop("feature_names_in_", None)
     found = unnamed._decision_function(other.support_vectors_[::step]).reshape(expected.shape)

@@ -5,12 +5,10 @@ from typing import Any
 
 from sklearn.utils.validation import validate_data
 
-from widemargin._core import Array, Control
 from widemargin._estimators.kernel import SmoEstimator
 from widemargin._estimators.parameters import parameter_group
 from widemargin._gpu import GPU_KERNELS, GpuArray, find_card, has_card, is_on_card
 from widemargin._model import KernelModel
-from widemargin._training.kernel.space import FeatureSpace
 
 
 @parameter_group
@@ -38,12 +36,6 @@ class DeviceEstimator(SmoEstimator):
         if not is_on_card(X) or self._fitted_model().device == "cpu":
             return super()._read(X)
         return validate_data(self, GpuArray.of(X, self.device), reset=False, skip_check_array=True)
-
-    def _space(
-        self, X: Any, weights: Array, origin_matters: bool, control: Control
-    ) -> FeatureSpace:
-        settings = (self._kernel(), self.gamma, self.precision)
-        return FeatureSpace(X, weights, *settings, control, origin_matters, self.device)
 
     def _publish_function(self, model: KernelModel) -> None:
         super()._publish_function(model if model.device == "cpu" else replace(model, device="cpu"))

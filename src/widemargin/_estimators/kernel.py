@@ -147,6 +147,13 @@ class KernelEstimator(ExactKernelParameters, KernelUser):
 
     n_iter_: Any
 
+    def _space(
+        self, X: Any, weights: Array, origin_matters: bool, control: Control
+    ) -> FeatureSpace:
+        settings = (self._kernel(), self.gamma, self.precision, control, origin_matters)
+        device = getattr(self, "device", "cpu")
+        return FeatureSpace(X, weights, *settings, device, self.cache_size * 2**20)
+
     @cached_property
     def support_vectors_(self) -> Rows:
         """A copy, so that writing to it cannot change the model. It is made when first read."""

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._core import Control
+from widemargin._core import Control, Multiplier
 from widemargin._estimators.base import Trainer
 from widemargin._estimators.classifier import CLASSIFIER_ATTRIBUTES, MarginClassifier, margins
 from widemargin._estimators.kernel import KernelEstimator
 from widemargin._estimators.parameters import POSITIVE, Parameter, integer, public
 from widemargin._model import KernelModel
 from widemargin._training.fit import Fit
-from widemargin._training.logistic.cache import KernelCache
 from widemargin._training.logistic.classes import fit_logistic
 from widemargin._training.logistic.solve import LogisticSettings
 
@@ -61,9 +60,7 @@ class KernelLogisticRegression(MarginClassifier, KernelEstimator):
         X, labels, weights = self._read_data(X, y, sample_weight)
         classes = self._weigh_classes(labels, weights)
         space = self._space(X, weights, False, control)
-        rows = np.flatnonzero(weights)
-        float64 = space.source.starts_float64()
-        cache = KernelCache(space.source, rows, self.cache_size * 2**20, float64)
+        cache = Multiplier(space.source, np.flatnonzero(weights), self.cache_size * 2**20)
         settings = LogisticSettings(self.tol, self.max_iter, space.convex, self.precision == "auto")
 
         def train(control: Control) -> Fit[KernelModel]:

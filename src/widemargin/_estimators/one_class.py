@@ -49,7 +49,9 @@ class OneClassSVM(OutlierMixin, DeviceEstimator):
 
     def predict(self, X: Any) -> Array:
         """1 for inliers, and -1 for outliers."""
-        return np.where(self.decision_function(X) >= 0, 1, -1)
+        model, rows = self._fitted_model(), self._read(X)
+        inside = model.predict_classes(rows, self.n_jobs, lambda values: values[:, 0] >= 0)
+        return np.where(inside, 1, -1)
 
     @cached_property
     def offset_(self) -> Array:

@@ -22,13 +22,14 @@ def warn_if_rounding_changes(step: Step) -> None:
     function = step.function
     if not isinstance(function, KernelModel) or function.kernel.name != "linear":
         return
-    if function.center is None or not len(function.support):
+    if (function.center is None and function.coef is None) or not len(function.support):
         return
     probes = function.vectors[:: 1 + len(function.support) // _N_PROBES].astype(np.float64)
     probes = probes if sparse.issparse(probes) else np.ascontiguousarray(probes)
     # The linear kernel as a polynomial, since it would otherwise be collapsed into weights.
-    plain = replace(function, kernel=Kernel("poly", gamma=1.0, degree=1), center=None, float64=True)
-    errors = [own.decide(probes, 1) for own in (plain, replace(function, center=None))]
+    written = replace(function, center=None, coef=None, float64=True)
+    plain = replace(written, kernel=Kernel("poly", gamma=1.0, degree=1))
+    errors = [own.decide(probes, 1) for own in (plain, written)]
     error = np.abs(errors - function.decide(probes, 1)).max()
     if error > (tol := step.parameters.get("tol", 1e-3)):
         warnings.warn(

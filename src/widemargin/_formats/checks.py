@@ -211,6 +211,9 @@ def _check_expansion(model: KernelModel, n_features: int, n_groups: int, n_sums:
     else:
         _require(model.vectors is None, "a precomputed kernel has no vectors")
         _require((model.support < n_features).all(), "support points past the training rows")
+    if model.coef is not None:
+        _require(kernel.name == "linear", "only a linear kernel has coef")
+        _check_array(model.coef, "coef", (n_sums, n_features), "float64")
     if model.center is not None:
         # The linear kernel's centre cancels, since the coefficients of each sum add up to zero.
         may_center = kernel.traits.translation_invariant or kernel.name == "linear"

@@ -22,7 +22,7 @@ _KEYS: dict[type, tuple[str, ...]] = {
     LinearModel: ("coef", "intercept"),
     KernelModel: (
         *("kernel", "vectors", "support", "n_support"),
-        *("dual_coef", "intercept", "center", "float64"),
+        *("dual_coef", "intercept", "center", "float64", "coef"),
     ),
     Kernel: ("name", "gamma", "coef0", "degree"),
     SequenceModel: ("kernel", "vectors", "support", "n_support", "dual_coef", "intercept"),
@@ -39,7 +39,7 @@ _KEYS: dict[type, tuple[str, ...]] = {
     Scaling: ("center", "divisor", "factor", "offset", "limits", "rounds"),
 }
 # Keys that a file of version 1 lacks. They then take their class's default.
-_ADDED = {"medians", "coding"}
+_ADDED = {(Layout, "medians"), (Step, "coding"), (KernelModel, "coef")}
 # Keys that hold an object, or a list of objects: of this class, or else of the one for their kind.
 _NESTED: dict[str, type | None] = {
     **dict.fromkeys(("model", "function", "parts")),
@@ -92,7 +92,7 @@ def _from_node(node: Any, cls: type | None) -> Any:
     if node is None or isinstance(node, list):
         return node and [_from_node(item, cls) for item in node]
     cls = cls or _CLASSES[node["kind"]]
-    values = {key: node[key] for key in _KEYS[cls] if key in node or key not in _ADDED}
+    values = {key: node[key] for key in _KEYS[cls] if key in node or (cls, key) not in _ADDED}
     values |= {
         key: _from_node(values[key], own) for key, own in _nested(cls).items() if key in values
     }

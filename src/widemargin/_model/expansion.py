@@ -39,6 +39,7 @@ class KernelModel(DecisionFunction):
     intercept: Array
     center: Array | None = None  # an origin near the data: it changes nothing but rounding
     float64: bool = True  # if not, many plain sums may be computed in float32, as features are
+    coef: Array | None = None  # a linear kernel's weights, where dual_coef rounds too much for them
     device: str = "cpu"  # where they are computed, which a pickle does not keep
 
     def __getstate__(self) -> dict[str, Any]:
@@ -64,6 +65,8 @@ class KernelModel(DecisionFunction):
 
     def weights(self) -> Rows:
         """The linear kernel's w for each sum: sparse if the vectors are."""
+        if self.coef is not None:
+            return self.coef.copy()
         # Where there is a centre, coefficients sum to zero, so it cancels.
         coef, vectors, center = self.coefficients(), self.vectors, self.center
         if sparse.issparse(vectors):
@@ -137,7 +140,7 @@ class KernelModel(DecisionFunction):
 
     @cached_property
     def _collapsed(self) -> LinearModel | None:
-        if not sparse.issparse(self.vectors):
+        if self.coef is not None or not sparse.issparse(self.vectors):
             return LinearModel(self.weights(), self.intercept)
         n_sums, n_features = len(self.intercept), self.vectors.shape[1]
         if self.center is None and n_sums * n_features > max(_COLLAPSED_VALUES, self.vectors.nnz):

@@ -37,12 +37,8 @@ def decide_jointly(
     models: Sequence[KernelModel], training: Any, X: Any, n_jobs: int | None
 ) -> dict[int, Array]:
     """Each model's decision values on X. Its vectors are taken from `training`, not from it."""
-    decisions: dict[int, Array] = {}
-    for float64 in {model.float64 for model in models}:
-        chosen = [index for index, model in enumerate(models) if model.float64 == float64]
-        values = _stack([models[index] for index in chosen], training).decide(X, n_jobs)
-        decisions.update(zip(chosen, np.split(values, len(chosen), axis=1), strict=True))
-    return decisions
+    values = _stack(models, training).decide(X, n_jobs)
+    return dict(enumerate(np.split(values, len(models), axis=1)))
 
 
 def _stack(models: Sequence[KernelModel], training: Any) -> KernelModel:

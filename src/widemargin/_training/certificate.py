@@ -18,6 +18,7 @@ RECORD = np.dtype(
         ("intercept", "f8"),
         ("norm2", "f8"),  # of w
         ("flat", "i8"),  # the optimum is w = 0
+        ("weights", "i8"),  # if not 0, the model's w is this one of FeatureSpace.keep_weights
         ("float64", "i8"),  # kernel values ended in float64
         ("method", "i8"),  # the linear solver's Method
         ("work", "f8", len(WORK_NAMES)),  # counters, and the seconds of each phase
@@ -95,6 +96,8 @@ def convergence_warnings(records: Array, hard_margin: bool = False) -> tuple[Fit
     message = f"did not converge{where} (duality gap {worst['gap']:.3g}): {ADVICE[outcome]}."
     if outcome == Outcome.ROUNDING_LIMIT and not worst["float64"]:
         message += ' precision="float64" rounds less.'
+    if worst["weights"]:
+        message += " coef_ and the predictions have that gap, but dual_coef_ cannot reproduce them."
     if hard_margin:
         with np.errstate(all="ignore"):
             least, most = (2 * worst["objective"]) ** -0.5, (2 * worst["bound"]) ** -0.5

@@ -42,7 +42,9 @@ def fit_one_vs_one(
             fit, sigmoids = next(fits), None
             if len(collapsed := np.flatnonzero(fit.records["outcome"] == Outcome.COLLAPSED)):
                 raise inseparable(classes.problem_name(collapsed[0], one_vs_one=True))
-            warnings = convergence_warnings(fit.records, isinstance(step, HardMargin))
+            warnings = space.warnings + convergence_warnings(
+                fit.records, isinstance(step, HardMargin)
+            )
             if (calibration := classes.calibration) is not None:
                 weightings, stage = calibration.weightings(weights), next(stages, control)
                 held_out = fit_pairs(space, labels, weightings, step, settings, stage, fit.function)

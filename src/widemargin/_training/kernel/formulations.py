@@ -260,6 +260,10 @@ class OneClass(Formulation):
         rho = np.abs(records["intercept"])
         doubt = np.minimum(dual.tol, reports["violation"] + 1e-3 * rho)
         records["intercept"] += np.maximum(doubt, reports["rounding"] + 1e-14 * rho)
+        if space.convex and not space.kernel.traits.translation_invariant:
+            # The support vectors' mean score is then too small to tell from 0.
+            flat = reports["norm2"] <= dual.tol * dual.sums[:, 0]
+            records["flat"] = flat & (reports["outcome"] == Outcome.CONVERGED)
         return coef, records
 
 

@@ -1,14 +1,17 @@
-"""Starts for large problems with a linear kernel, from the linear solver.
+"""The linear solver's part in problems with a linear kernel.
 
-It needs no kernel values, and copes with unscaled features. SMO still has the last word, so `tol`
-and the certificate mean what they always do.
+It needs no kernel values, and copes with unscaled features. It starts large problems, and SMO still
+has the last word, so `tol` and the certificate mean what they always do. Where rounding defeats
+SMO, the linear solver's own model is kept.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from widemargin._core import Array, Control, LinearProblem, LinearSettings, Method
+from widemargin._core import Array, Control, LinearProblem, LinearSettings, Method, Outcome
 from widemargin._training.certificate import RECORD
 from widemargin._training.data import FEW_ROWS, TrainingRows, dot
 from widemargin._training.kernel.batch import Batch, Dual
@@ -24,18 +27,72 @@ _MAX_ITER = 1000
 _ROW_COST = 200
 
 
-def suited_tasks(space: FeatureSpace, batch: Batch, dual: Dual) -> Array:
-    """The large tasks, if the kernel is linear and the loss a hinge or tube with a finite C."""
-    has_linear_twin = dual.rescale or (dual.width == 2 and not dual.two_sums)
-    if not (space.kernel.name == "linear" and has_linear_twin and np.isfinite(dual.bounds).all()):
-        return np.empty(0, np.int64)
+def has_linear_form(space: FeatureSpace, dual: Dual) -> bool:
+    """Whether the kernel is linear, and the loss a hinge or tube with a finite C."""
+    if space.kernel.name != "linear" or space.device != "cpu":
+        return False
+    hinge_or_tube = dual.rescale or (dual.width == 2 and not dual.two_sums)
+    return hinge_or_tube and bool(np.isfinite(dual.bounds).all())
+
+
+def large_tasks(space: FeatureSpace, batch: Batch) -> Array:
     return np.flatnonzero(batch.sizes() > max(FEW_ROWS, (_ROW_COST * space.X.shape[0]) ** 0.5))
 
 
 def linear_guess(
-    data: TrainingRows, batch: Batch, dual: Dual, suited: Array, tol: float, control: Control
+    data: TrainingRows, batch: Batch, dual: Dual, tasks: Array, tol: float, control: Control
 ) -> tuple[Array, Array]:
     """A coefficient for each entry, no worse than its start, and a RECORD for each task."""
+    records, coef = np.zeros(len(batch), RECORD), dual.coefficients().copy()
+    for task, record, alphas, _, gain in _solve(data, batch, dual, tasks, coef, tol, control):
+        records[task] = record
+        if gain > 0:
+            span = batch.entries(task)
+            bounds = np.abs(dual.bounds[span])
+            limits = bounds if dual.width == 1 else np.where(alphas > 0, bounds[:, 0], bounds[:, 1])
+            coef[span] = _untrimmed(alphas, limits)
+    return coef, records
+
+
+def keep_better_models(
+    space: FeatureSpace,
+    batch: Batch,
+    dual: Dual,
+    coef: Array,
+    records: Array,
+    tol: float,
+    control: Control,
+) -> None:
+    """Puts the linear solver's model in the place of each that rounding stopped, if it is better.
+
+    A column of size s needs coefficients that are right to 1 / s^2, which may be beyond float64.
+    So such a model keeps w itself, and it never counts as converged.
+    """
+    assert space.rows is not None
+    outcomes = records["outcome"]
+    tasks = np.flatnonzero((outcomes == Outcome.STALLED) | (outcomes == Outcome.ROUNDING_LIMIT))
+    centers, cold = np.broadcast_to(dual.target_center, len(batch)), np.zeros(len(coef))
+    for task, found, alphas, w, _ in _solve(space.rows, batch, dual, tasks, cold, tol, control):
+        own = records[task]
+        if not found["objective"] < own["objective"] * (1 + own["gap"]):
+            continue
+        for name in ("objective", "bound", "gap", "float64"):
+            own[name] = found[name]
+        own["outcome"], own["weights"] = Outcome.ROUNDING_LIMIT, space.keep_weights(w[:-1])
+        own["intercept"], own["norm2"] = w[-1] + centers[task], dot(w[:-1], w[:-1])
+        coef[batch.entries(task)] = alphas
+
+
+def _solve(
+    data: TrainingRows,
+    batch: Batch,
+    dual: Dual,
+    tasks: Array,
+    start: Array,
+    tol: float,
+    control: Control,
+) -> Iterator[tuple[int, Any, Array, Array, float]]:
+    """Each task with its RECORD, its coefficients, its w and b, and the gain in its dual value."""
     gap_per_tol = _NEWTON_GAP_PER_TOL if data.n_features <= _FEW_FEATURES else _GAP_PER_TOL
     common = LinearSettings(
         loss="hinge",
@@ -45,29 +102,26 @@ def linear_guess(
         regression=dual.width == 2,
         epsilon=float(dual.epsilon[0]),
     )
-    records, coef = np.zeros(len(batch), RECORD), dual.coefficients().copy()
     limits = np.abs(dual.bounds) if dual.width == 1 else np.abs(dual.bounds).mean(axis=1)
     # The linear solver's settings hold for a whole call, and each regression has its own.
     at_once = 1 if common.regression else 4 * control.threads
-    for chosen, stage in in_batches(suited, at_once, control):
+    for chosen, stage in in_batches(tasks, at_once, control):
         settings = replace(
             common,
             quantile=0.5 if batch.quantiles is None else float(batch.quantiles[chosen[0]]),
             target_spread=float(dual.tol[chosen[0]]) / tol if tol else 1.0,
         )
         spans = [batch.entries(task) for task in chosen]
-        tasks = [
-            _as_task(data, batch.rows[span], dual.targets[span], limits[span], coef[span])
+        problems = [
+            _as_task(data, batch.rows[span], dual.targets[span], limits[span], start[span])
             for span in spans
         ]
-        to_beat = [_dual_value(data, task, settings.epsilon, stage) for task in tasks]
-        records[chosen] = solve_problems(data, settings, tasks, stage)
-        for span, task, gain in zip(spans, tasks, records["bound"][chosen] - to_beat, strict=True):
-            if gain > 0 and task.duals is not None:
-                alphas = task.duals[batch.rows[span], 0]
-                sides = np.where(alphas > 0, settings.quantile, 1 - settings.quantile)
-                coef[span] = _untrimmed(alphas, 2 * sides * limits[span])
-    return coef, records
+        to_beat = [_dual_value(data, problem, settings.epsilon, stage) for problem in problems]
+        records = solve_problems(data, settings, problems, stage)
+        for i, (span, problem) in enumerate(zip(spans, problems, strict=True)):
+            assert problem.duals is not None
+            alphas = problem.duals[batch.rows[span], 0]
+            yield chosen[i], records[i], alphas, problem.coef[0], records["bound"][i] - to_beat[i]
 
 
 def _untrimmed(alphas: Array, limits: Array) -> Array:

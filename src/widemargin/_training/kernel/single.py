@@ -6,7 +6,7 @@ import numpy as np
 
 from widemargin._core import Array, Control, SmoSettings
 from widemargin._model import KernelModel
-from widemargin._training.certificate import convergence_warnings
+from widemargin._training.certificate import FitWarning, convergence_warnings
 from widemargin._training.fit import Fit
 from widemargin._training.kernel.batch import Batch
 from widemargin._training.kernel.formulations import Formulation
@@ -14,6 +14,13 @@ from widemargin._training.kernel.path import along_path
 from widemargin._training.kernel.solve import solve_batch
 from widemargin._training.kernel.space import FeatureSpace
 from widemargin._training.targets import by_output
+
+_NO_REGION = FitWarning(
+    "constant",
+    "The optimum is w = 0, to within tol: the rows surround the kernel's origin, so the decision "
+    'function is a constant and finds no outliers. Use kernel="rbf", or features that are not '
+    "centred.",
+)
 
 
 def fit_single(
@@ -56,4 +63,5 @@ def fit_single(
     for own, own_records in zip(coef.swapaxes(0, 1), records.T, strict=True):
         kept = np.flatnonzero(own.any(axis=0))
         model = space.model(used[kept], np.array([len(kept)]), own.take(kept, axis=1), own_records)
-        yield Fit(model, own_records, convergence_warnings(own_records))
+        warnings = space.warnings + convergence_warnings(own_records)
+        yield Fit(model, own_records, warnings + (_NO_REGION,) * int(own_records["flat"].any()))

@@ -7,7 +7,12 @@ import numpy as np
 from widemargin._core import Array, Control, SmoSettings
 from widemargin._training.kernel.batch import Batch, Dual, Solver
 from widemargin._training.kernel.formulations import Formulation
-from widemargin._training.kernel.linear_start import linear_guess, suited_tasks
+from widemargin._training.kernel.linear_start import (
+    has_linear_form,
+    keep_better_models,
+    large_tasks,
+    linear_guess,
+)
 from widemargin._training.kernel.space import FeatureSpace
 from widemargin._training.resume import solve_in_time
 
@@ -22,17 +27,19 @@ def solve_batch(
 ) -> tuple[Array, Array]:
     """The coefficient of each entry, and a RECORD for each task."""
     dual = formulation.build_dual(batch, space, settings.tol, guess)
-    suited, linear_records = suited_tasks(space, batch, dual), None
-    if len(suited) and settings.max_iter < 0 and space.rows is not None and space.device == "cpu":
+    linear, linear_records = settings.max_iter < 0 and has_linear_form(space, dual), None
+    if linear and space.rows is not None and len(large := large_tasks(space, batch)):
         stages = control.split([1, 1])
         guess, linear_records = linear_guess(
-            space.rows, batch, dual, suited, settings.tol, next(stages)
+            space.rows, batch, dual, large, settings.tol, next(stages)
         )
         batch, control = replace(batch, start_scales=None), next(stages)
         dual = formulation.build_dual(batch, space, settings.tol, guess)
 
     reports = _solve_dual(space.source, batch, dual, settings, control)
     coef, records = formulation.read(batch, space, dual, reports)
+    if linear and records["outcome"].any():
+        keep_better_models(space, batch, dual, coef, records, settings.tol, control)
     if linear_records is not None:
         for count in ("iterations", "work"):
             records[count] += linear_records[count]

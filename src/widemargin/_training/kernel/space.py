@@ -6,22 +6,29 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from widemargin._core import Array, Control, Matrix, Source, first_nonfinite_row, kernel_traits
+from widemargin._core import Array, Control, Matrix, Source, kernel_traits
 from widemargin._gpu import GpuSource, to_host
 from widemargin._model import Kernel, KernelModel, LinearModel
 from widemargin._model.rows import take_rows
+from widemargin._training.certificate import FitWarning
 from widemargin._training.data import TrainingRows, prepare_rows, sample_rows
+from widemargin._training.kernel import gram
 
 _LARGEST_VALUE = 1e150  # whose square still fits float64
+_SAMPLE_ROWS = 100
 
 
 class FeatureSpace:
     """Kernel values between the rows of X, and models made of those rows.
 
     `gamma` may be a number, "scale" or "auto"; `kernel.gamma` becomes its value. Rows are centred
-    for a linear kernel unless `origin_matters` to the problem.
+    for a linear kernel unless `origin_matters` to the problem. An exact model gives its
+    `cache_bytes`: a callable kernel whose Gram matrix fits them is then called once for each value.
     """
+
+    warnings: tuple[FitWarning, ...] = ()
 
     def __init__(
         self,
@@ -33,26 +40,46 @@ class FeatureSpace:
         control: Control,
         origin_matters: bool = False,
         device: str = "cpu",
+        cache_bytes: float = 0.0,
     ) -> None:
         self.X, self._weights, self.device = X, weights, device
         self.rows: TrainingRows | None = None
+        self._primal_weights: list[Array] = []
+        callback = None
         if kernel.name == "callable":
-            matrix, callback = Matrix(np.empty((len(weights), 0))), partial(_call_kernel, kernel, X)
+            blocks, n_rows = partial(gram.call_kernel, kernel, X), len(weights)
+            # A table cannot stop at max_time.
+            if 8 * n_rows**2 <= cache_bytes and control.seconds_left() == math.inf:
+                table = gram.tabulate(blocks, n_rows, control)
+                table, self.warnings = gram.symmetric_matrix(table, control)
+                matrix = Matrix(table)
+            else:
+                sample = sample_rows(weights, _SAMPLE_ROWS)
+                callback, self.warnings = gram.symmetric_blocks(blocks, sample, control)
+                matrix = Matrix(np.empty((n_rows, 0)))
         else:
             centered = kernel.traits.translation_invariant or (
                 kernel.name == "linear" and not origin_matters
             )
             self.rows = rows = prepare_rows(X, weights, control, centered=centered)
-            self.X, matrix, callback = rows.X, rows.matrix, None
+            self.X, matrix = rows.X, rows.matrix
             if kernel.reads_features:
                 kernel = replace(kernel, gamma=_resolve_gamma(gamma, rows, weights, control))
                 _check_magnitude(kernel, float(rows.norms.max()))
+            else:
+                table, self.warnings = gram.symmetric_matrix(rows.X, control)
+                matrix = Matrix(table)
         self.kernel = kernel
         self.source: Any = (
             Source(matrix, kernel, precision, control, callback)
             if device == "cpu"
             else GpuSource(self.X, rows.center, kernel, precision, device)
         )
+
+    def keep_weights(self, weights: Array) -> int:
+        """The number by which a record's "weights" gives `model` a linear kernel's w."""
+        self._primal_weights.append(weights)
+        return len(self._primal_weights)
 
     def model(
         self, support: Array, n_support: Array, dual_coef: Array, records: Array
@@ -68,6 +95,11 @@ class FeatureSpace:
         center = None if self.rows is None else self.rows.center
         arrays = (vectors, support, n_support, dual_coef, intercept, center)
         model = KernelModel(self.kernel, *arrays, device=self.device)
+        if len(primal_outputs := np.flatnonzero(records["weights"])):
+            coef = model.weights()
+            coef = coef.toarray() if sparse.issparse(coef) else coef
+            coef[primal_outputs] = [self._primal_weights[i - 1] for i in records["weights"] if i]
+            model = replace(model, coef=coef)
         if self.kernel.name == "linear" and center is not None:
             primal = LinearModel(model.weights(), intercept)
             intercept -= primal.coef @ center
@@ -104,24 +136,13 @@ class FeatureSpace:
 
     @cached_property
     def _sample(self) -> Array:
-        rows = sample_rows(self._weights, 100)
+        rows = sample_rows(self._weights, _SAMPLE_ROWS)
         return self.source.block(rows, rows, None)
 
     @cached_property
     def _centered_sample(self) -> Array:
         block = self._sample - self._sample.mean(axis=0)
         return block - block.mean(axis=1, keepdims=True)
-
-
-def _call_kernel(kernel: Kernel, X: Any, left: Array, right: Array) -> Array:
-    block = kernel.call(take_rows(X, left), take_rows(X, right))
-    row = first_nonfinite_row(block)
-    if row is not None:
-        other = right[np.isfinite(block[row]).argmin()]
-        raise ValueError(
-            f"The kernel returned NaN or infinity for row {left[row]} and row {other}."
-        )
-    return block
 
 
 def _resolve_gamma(

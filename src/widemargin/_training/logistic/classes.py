@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from widemargin._core import Control
+from widemargin._core import Control, Multiplier
 from widemargin._model import KernelModel
 from widemargin._training.blas import serial_blas
 from widemargin._training.certificate import RECORD, convergence_warnings
 from widemargin._training.classes import Classes
 from widemargin._training.fit import Fit
 from widemargin._training.kernel.space import FeatureSpace
-from widemargin._training.logistic.cache import KernelCache
 from widemargin._training.logistic.solve import LogisticProblem, LogisticSettings
 from widemargin._training.one_vs_rest import OneVsRest, score_absent_classes
 
 
 def fit_logistic(
     space: FeatureSpace,
-    cache: KernelCache,
+    cache: Multiplier,
     classes: Classes,
     C: float,
     settings: LogisticSettings,
@@ -43,5 +42,5 @@ def fit_logistic(
     score_absent_classes(coef, records["intercept"], classes.present)
     kept = coef.any(axis=0)
     model = space.model(cache.rows[kept], np.array([kept.sum()]), coef[:, kept], records)
-    fit = Fit(model, records, convergence_warnings(records))
+    fit = Fit(model, records, space.warnings + convergence_warnings(records))
     return classes.classifier(fit, False, problems.logistic_sigmoids())
