@@ -1,7 +1,8 @@
 #!/bin/sh
 # Installs the last commit as users would, on Linux, and runs it outside the checkout: from a wheel
-# built from the sdist and repaired, from a git URL, and with a compiler that lacks OpenMP.
-# Usage: check.sh PYTHON...
+# built from the sdist and repaired, from a git URL, with a compiler that lacks OpenMP, and with each
+# extra alone.
+# Usage: [EXTRAS="NAME..."] check.sh PYTHON...
 set -eu
 root=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
@@ -56,3 +57,16 @@ CC="$PWD/cc-without-openmp" venv/bin/pip install --verbose --no-cache-dir "$deps
 grep "No OpenMP" serial.log
 venv/bin/python -c "from widemargin import SVC" 2>&1 | grep "built without OpenMP"
 smoke --serial
+
+[ -d abi3 ] || exit 0
+"$1" -m venv --clear venv
+wheel=$(echo abi3/*.whl)
+venv/bin/pip install --quiet "$wheel"
+venv/bin/python "$root/tests/install/extras.py" --absent
+venv/bin/pip freeze >bare.txt
+for extra in ${EXTRAS:-plot bio onnx dask cuda12 cuda13}; do
+    echo "== the $extra extra"
+    venv/bin/pip install --quiet "${wheel}[$extra]"
+    MPLBACKEND=agg venv/bin/python "$root/tests/install/extras.py" "$extra"
+    venv/bin/pip freeze | grep -vxFf bare.txt | xargs venv/bin/pip uninstall --quiet --yes
+done
