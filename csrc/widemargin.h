@@ -133,7 +133,7 @@ typedef struct {
     void *context;
 } wm_callback;
 
-/* Kernel values between numbered rows. Threads may share a source once it is set up. */
+/* Kernel values between numbered rows. It serves one call at a time. */
 typedef struct wm_source wm_source;
 
 /* These borrow X, the dense symmetric Gram matrix or the callback's context. Free *source, which
@@ -145,9 +145,10 @@ wm_status wm_callback_source(int64_t n_rows, const wm_callback *callback, wm_sou
 void wm_source_free(wm_source *source);
 /* Sets a source up for much work in float32, by copying dense rows to that precision. */
 wm_status wm_source_copy_float32(wm_source *source, const wm_control *control);
-/* Sets a source up for many problems, by computing all its values of one precision now, if they are
- * expensive and take at most *bytes. It sets *bytes to what they took. */
-wm_status wm_source_tabulate(wm_source *source, bool float64, double *bytes,
+/* Computes all values now, for later calls to look up. The table is square if that fits in `bytes`,
+ * and otherwise a triangle of half the size. `order` is NULL, or lists all rows so that those
+ * that are read together lie together. wm_smo_solve does this by itself where it pays. */
+wm_status wm_source_tabulate(wm_source *source, const int64_t *order, double bytes,
                              const wm_control *control);
 /* Whether a solver should begin in float64: it was asked for, costs little, or is needed. */
 bool wm_starts_float64(const wm_source *source, wm_precision precision);
@@ -219,6 +220,7 @@ typedef struct {
     bool shrinking;
     int64_t max_iter; /* pair updates for each problem, or -1 */
     double cache_bytes;
+    bool stop_at_tol; /* otherwise a small problem goes on to the optimum itself */
 } wm_smo_settings;
 
 typedef struct {
@@ -261,8 +263,9 @@ typedef struct {
     wm_smo_report report;
 } wm_smo_problem;
 
-wm_status wm_smo_solve(const wm_source *source, const wm_smo_settings *settings,
-                       wm_smo_problem *problems, int64_t n_problems, const wm_control *control);
+/* It may tabulate the source, within cache_bytes. */
+wm_status wm_smo_solve(wm_source *source, const wm_smo_settings *settings, wm_smo_problem *problems,
+                       int64_t n_problems, const wm_control *control);
 
 /* ---- Linear solver -------------------------------------------------------------------------- */
 

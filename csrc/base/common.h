@@ -46,6 +46,12 @@ WM_INLINE void wm_real_set(void *array, int64_t i, bool float64, double value) {
     if (float64) ((double *)array)[i] = value;
     else ((float *)array)[i] = (float)value;
 }
+/* to[i * step] = from[places[i]]. Calls with constant precisions compile to tight loops. */
+WM_INLINE void wm_gather(void *to, int64_t step, bool to_float64, const void *from, bool float64,
+                         const int64_t *places, int64_t n) {
+    for (int64_t i = 0; i < n; i++)
+        wm_real_set(to, i * step, to_float64, wm_real_get(from, places[i], float64));
+}
 
 #define WM_ZERO(array, count) memset(array, 0, (size_t)(count) * sizeof *(array))
 #define WM_COPY(to, from, count) memcpy(to, from, (size_t)(count) * sizeof *(to))

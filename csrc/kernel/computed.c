@@ -1,6 +1,6 @@
 /* The source that computes a built-in kernel from rows of features. */
 #include "base/spans.h"
-#include "kernel/source.h"
+#include "kernel/dense_table.h"
 
 typedef struct {
     wm_row_store store;
@@ -23,6 +23,12 @@ static const void *compute(const wm_sweep *s, int64_t row, int64_t n, wm_worker 
     return wm_kernel_values(&staged, &s->evaluator->panel, plan, worker);
 }
 
+static void fill_triangle(const wm_source *source, const wm_table *table, const int64_t *rows,
+                          wm_worker *worker) {
+    const computed *c = source->state;
+    wm_fill_dense_triangle(&c->plans[true], &c->store, table, rows, worker);
+}
+
 static void bound_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
     (void)worker;
     const wm_source *source = context;
@@ -34,6 +40,15 @@ static void bound_span(void *context, int64_t begin, int64_t end, wm_worker *wor
             size,
             size,
             {wm_row_error(&c->plans[false], half, n), wm_row_error(&c->plans[true], half, n)}};
+    }
+    const wm_kernel *kernel = &c->plans[true].kernel;
+    const bool of_distances = wm_traits_of(kernel, 0).reduction == WM_DISTANCE;
+    for (; begin < end; begin += WM_PAD) {
+        const int64_t n = wm_min(WM_PAD, end - begin);
+        double values[WM_PAD] = {0};
+        for (int64_t i = 0; i < n && !of_distances; i++) values[i] = 2 * c->store.halves[begin + i];
+        wm_simd->blocks[true]->apply_kernel(kernel, values, 1, WM_PAD, NULL, NULL);
+        for (int64_t i = 0; i < n; i++) source->bounds[begin + i].diagonal = values[i];
     }
 }
 
@@ -47,9 +62,15 @@ wm_status wm_computed_source(const wm_matrix *X, const wm_kernel *kernel, const 
     const wm_extent extent = wm_extent_of(c->store.halves, X->n_rows);
     for (int float64 = 0; float64 < 2; float64++) {
         const wm_kernel_plan plan = c->plans[float64] = wm_plan_kernel(X, kernel, extent, float64);
-        source->ops[float64] = (wm_source_ops){pack_columns, compute,          c,
-                                               plan.cycles,  plan.staged_rows, plan.panel_rows};
+        source->ops[float64] = (wm_source_ops){pack_columns,
+                                               compute,
+                                               c,
+                                               plan.cycles,
+                                               plan.staged_rows,
+                                               plan.panel_rows,
+                                               .held_columns = plan.held_rows};
     }
+    if (!X->indptr && !c->plans[true].distances) source->fill_triangle = fill_triangle;
     source->features = &c->store.X;
     source->linear = kernel->kind == WM_LINEAR;
     source->has_float32 = !source->linear && wm_fits_float32(kernel, extent.largest);

@@ -42,6 +42,7 @@ static void size_blocks(wm_kernel_plan *plan, double terms) {
     const int64_t unit = rows < 3 * WM_PAD ? WM_TILE_ROWS : 3 * WM_PAD;
     plan->staged_rows = rows / unit * unit;
     plan->panel_rows = wm_round_up((int64_t)wm_fclip(WM_PANEL_BYTES / row_bytes, 1, widest), 64);
+    plan->held_rows = (int64_t)wm_fmin(WM_PANEL_BYTES / row_bytes, plan->sparse ? widest : 1e6);
 }
 
 wm_kernel_plan wm_plan_kernel(const wm_matrix *X, const wm_kernel *kernel, wm_extent extent,

@@ -18,6 +18,7 @@ typedef struct {
     double cycles;       /* for one kernel value */
     int64_t staged_rows; /* to stream against a panel at a time, at most WM_MOST_STAGED */
     int64_t panel_rows;  /* the most to pack in a panel, a multiple of WM_PAD */
+    int64_t held_rows;   /* the most in a panel that meets only a few rows at a time */
 } wm_kernel_plan;
 
 /* Half the rows' squared norms: their mean and their largest. */

@@ -9,6 +9,7 @@
  * within error[float64] * (the size of j) of the true one. */
 typedef struct {
     double size, value, error[2];
+    double diagonal; /* about K(i, i). It steers the solver, and proves nothing */
 } wm_row_bounds;
 
 /* The largest relative error of one operation, and 1% more for the products of such errors. */

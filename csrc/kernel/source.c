@@ -14,7 +14,7 @@ wm_source *wm_new_source(int64_t n_rows, const void *state, int64_t state_bytes)
     }
     memcpy(copy, state, (size_t)state_bytes);
     for (int64_t i = 0; i < n_rows; i++)
-        bounds[i] = (wm_row_bounds){1, 1, {8 * wm_roundoff(false), 8 * wm_roundoff(true)}};
+        bounds[i] = (wm_row_bounds){1, 1, {8 * wm_roundoff(false), 8 * wm_roundoff(true)}, 1};
     *source = (wm_source){.n_rows = n_rows, .bounds = bounds, .state = copy, .arena = arena};
     return source;
 }
@@ -43,19 +43,32 @@ static void sweep_span(void *context, int64_t begin, int64_t end, wm_worker *wor
     }
 }
 
+/* The sweep over at most `most` of the request's columns, from `column` on. */
+static wm_sweep sweep_of(wm_evaluator *evaluator, const wm_kernel_request *request, int64_t column,
+                         int64_t most) {
+    const wm_source_ops *ops = &evaluator->source->ops[request->float64];
+    wm_sweep s = {evaluator, ops, request, column, wm_min(most, request->n_columns - column)};
+    s.stride = wm_round_up(s.n_columns, wm_simd->blocks[request->float64]->lanes);
+    /* A block of the same size holds more rows if the panel is narrow. */
+    s.block_rows = wm_min(ops->block_rows * wm_max(256 / s.stride, 1), WM_MOST_STAGED);
+    return s;
+}
+
+static void count_values(wm_evaluator *evaluator, const wm_kernel_request *request) {
+    const double n_values = (double)request->n_rows * (double)request->n_columns;
+    evaluator->work->kernel_values += n_values;
+    evaluator->work->cycles += evaluator->source->ops[request->float64].cycles * n_values;
+}
+
 void wm_evaluate(wm_evaluator *evaluator, const wm_kernel_request *request) {
     if (request->n_rows == 0 || request->n_columns == 0) return;
     wm_worker *worker = evaluator->worker;
     const wm_source_ops *ops = &evaluator->source->ops[request->float64];
     const int64_t n_panels = wm_ceil_div(request->n_columns, ops->panel_rows);
     const int64_t per_panel = wm_round_up(wm_ceil_div(request->n_columns, n_panels), 64);
-    wm_sweep s = {evaluator, ops, request};
-    for (; s.column < request->n_columns && !wm_stopped(worker); s.column += per_panel) {
-        s.n_columns = wm_min(per_panel, request->n_columns - s.column);
-        s.stride = wm_round_up(s.n_columns, wm_simd->blocks[request->float64]->lanes);
-        /* A block of the same size holds more rows if the panel is narrow. */
-        s.block_rows = wm_min(ops->block_rows * wm_max(256 / s.stride, 1), WM_MOST_STAGED);
-        if (ops->begin_sweep && !ops->begin_sweep(&s, worker)) return;
+    for (int64_t column = 0; column < request->n_columns; column += per_panel) {
+        wm_sweep s = sweep_of(evaluator, request, column, per_panel);
+        if (wm_stopped(worker) || (ops->begin_sweep && !ops->begin_sweep(&s, worker))) return;
         const double cycles = ops->cycles * (double)s.stride;
         const int64_t unit = wm_round_up(wm_max(request->least_span, 1), s.block_rows);
         if (ops->serial) sweep_span(&s, 0, request->n_rows, worker);
@@ -64,9 +77,18 @@ void wm_evaluate(wm_evaluator *evaluator, const wm_kernel_request *request) {
         evaluator->abandoned = true;
         return;
     }
-    const double n_values = (double)request->n_rows * (double)request->n_columns;
-    evaluator->work->kernel_values += n_values;
-    evaluator->work->cycles += ops->cycles * n_values;
+    count_values(evaluator, request);
+}
+
+void wm_hold_columns(wm_evaluator *evaluator, const wm_kernel_request *request) {
+    const wm_sweep s = sweep_of(evaluator, request, 0, request->n_columns);
+    if (s.ops->begin_sweep) s.ops->begin_sweep(&s, evaluator->worker);
+}
+
+void wm_evaluate_held(wm_evaluator *evaluator, const wm_kernel_request *request) {
+    wm_sweep s = sweep_of(evaluator, request, 0, request->n_columns);
+    sweep_span(&s, 0, request->n_rows, evaluator->worker);
+    count_values(evaluator, request);
 }
 
 void wm_evaluator_free(wm_evaluator *evaluator) {

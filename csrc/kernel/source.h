@@ -47,6 +47,10 @@ typedef struct {
 } wm_evaluator;
 
 void wm_evaluate(wm_evaluator *evaluator, const wm_kernel_request *request);
+/* For rows that are asked for a few at a time, against the same columns. The first prepares the
+ * request's columns, and the second evaluates its rows, with no other request between them. */
+void wm_hold_columns(wm_evaluator *evaluator, const wm_kernel_request *request);
+void wm_evaluate_held(wm_evaluator *evaluator, const wm_kernel_request *request);
 void wm_evaluator_free(wm_evaluator *evaluator);
 
 /* A sink that copies blocks to their place in a matrix, and its context. */
@@ -77,8 +81,12 @@ struct wm_source_ops {
     const void *state;
     double cycles; /* for one value */
     int64_t block_rows, panel_rows;
-    bool serial; /* blocks must be asked for in order, on the calling thread */
+    bool serial;          /* blocks must be asked for in order, on the calling thread */
+    bool looks_up;        /* so that a line costs no more alone than in a block */
+    int64_t held_columns; /* the most that wm_hold_columns may be given */
 };
+
+struct wm_table;
 
 struct wm_source {
     int64_t n_rows;
@@ -88,6 +96,11 @@ struct wm_source {
     bool linear;               /* K is the dot product of the features */
     bool has_float32;          /* float32 can hold the values, and saves time */
     bool float32_cancels;      /* but it loses most of their digits */
+    /* A faster way than wm_evaluate to fill a table's steps, or NULL. `rows` are those of its
+     * lines. */
+    void (*fill_triangle)(const wm_source *source, const struct wm_table *table,
+                          const int64_t *rows, wm_worker *worker);
+    double table_bytes; /* 0 until it is tabulated */
     void *state;
     wm_arena arena; /* owns the source and its state */
 };

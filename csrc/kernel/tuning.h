@@ -21,13 +21,17 @@
 
 /* What one value costs when it is not computed from features. */
 #define WM_CACHED_CYCLES 0.5
-#define WM_TABLE_CYCLES 2
-#define WM_GRAM_CYCLES 3
+#define WM_TABLE_CYCLES 1.5
+#define WM_TRIANGLE_CYCLES 6
 #define WM_CALLBACK_CYCLES 100
 /* A cheaper value is computed again, which is faster than writing it to memory and reading it
  * back. In float32 that is up to about a hundred stored features. */
 #define WM_WORTH_CACHING_CYCLES 7
-#define WM_WORTH_TABULATING_CYCLES 8
+/* The cost of a table's memory, and of each byte beyond what the CPU's cache holds. */
+#define WM_TABLE_BYTE_CYCLES 0.3
+#define WM_FRESH_BYTE_CYCLES 0.7
+/* A table is begun only if it costs at most this for each second that max_time leaves. */
+#define WM_TABLE_CYCLES_A_SECOND 2e8
 
 /* A request for so few values is finished even after max_time. It holds a first working set. */
 #define WM_SMALL_REQUEST (512 * 512)

@@ -22,6 +22,12 @@ WM_INLINE __m256d scale_f64(__m256d p, __m256d t) {
                          _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(biased), 52)));
 }
 
+/* Negating a number's bits negates its exponent, and is within 6% of its reciprocal. */
+WM_INLINE __m256d recip_f64(__m256d x) {
+    const __m256i offset = _mm256_set1_epi64x(0x7fde623822fc16e6);
+    return _mm256_castsi256_pd(_mm256_sub_epi64(offset, _mm256_castpd_si256(x)));
+}
+
 WM_INLINE float largest_f32(__m256 v) {
     __m128 x = _mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
     x = _mm_max_ps(x, _mm_movehl_ps(x, x));
@@ -36,6 +42,13 @@ WM_INLINE double largest_f64(__m256d v) {
 WM_INLINE double v_total(__m256d v) {
     const __m128d x = _mm_add_pd(_mm256_castpd256_pd128(v), _mm256_extractf128_pd(v, 1));
     return _mm_cvtsd_f64(_mm_add_sd(x, _mm_unpackhi_pd(x, x)));
+}
+
+/* A masked store is very slow on AMD's processors. */
+WM_INLINE void v_store_part(double *p, int64_t n, __m256d v) {
+    const __m128d low = _mm256_castpd256_pd128(v);
+    if (n >= 2) _mm_storeu_pd(p, low);
+    if (n & 1) _mm_store_sd(p + n - 1, n == 1 ? low : _mm256_extractf128_pd(v, 1));
 }
 
 #define ISA avx2
@@ -56,7 +69,7 @@ WM_INLINE double v_total(__m256d v) {
 #define v_fma INTRINSIC(fmadd)
 #define v_min INTRINSIC(min)
 #define v_max INTRINSIC(max)
-#define v_recip(x) PICK(_mm256_rcp_ps(x), v_div(v_set(1), x))
+#define v_recip(x) PICK(_mm256_rcp_ps, recip_f64)(x)
 #define v_fraction(t) v_sub(t, PICK(_mm256_floor_ps(t), _mm256_floor_pd(t)))
 #define v_scale PICK(scale_f32, scale_f64)
 #define v_tag(v, mask, bits) INTRINSIC(or)(INTRINSIC(and)(v, mask), bits)
@@ -73,7 +86,6 @@ WM_INLINE double v_total(__m256d v) {
 #define v_narrow(p, v) _mm_storeu_ps(p, _mm256_cvtpd_ps(v))
 #define v_load_part(p, n) _mm256_maskload_pd(p, FIRST_64(n))
 #define v_widen_part(p, n) _mm256_cvtps_pd(_mm_maskload_ps(p, FIRST_32(n)))
-#define v_store_part(p, n, v) _mm256_maskstore_pd(p, FIRST_64(n), v)
 
 #define ivec __m256i
 #define i_load(p) _mm256_loadu_si256((const __m256i *)(p))

@@ -27,7 +27,7 @@
 #define v_fma INTRINSIC(fmadd)
 #define v_min INTRINSIC(min)
 #define v_max INTRINSIC(max)
-#define v_recip(x) PICK(_mm512_rcp14_ps(x), v_div(v_set(1), x))
+#define v_recip INTRINSIC(rcp14)
 #define v_fraction(t) PICK(_mm512_reduce_ps(t, 9), _mm512_reduce_pd(t, 9))
 #define v_scale INTRINSIC(scalef)
 #define v_tag(v, mask, bits) INTRINSIC(or)(INTRINSIC(and)(v, mask), bits)

@@ -94,8 +94,18 @@ static void NAME(add_squares_to)(const wm_row *row, const double *center, double
 }
 
 static double NAME(norm2)(const wm_row *row, const double *center) {
-    vec sum = v_set(0);
-    for (int64_t j = 0; j < row->count; j += LANES) {
+    vec sums[GROUP]; /* several, since one alone would wait for each of its additions */
+    for (int k = 0; k < GROUP; k++) sums[k] = v_set(0);
+    int64_t j = 0;
+    for (; j + GROUP * LANES <= row->count; j += GROUP * LANES) {
+        WM_UNROLL
+        for (int k = 0; k < GROUP; k++) {
+            const vec x = NAME(entries)(row->values, center, j + k * LANES, LANES);
+            sums[k] = v_fma(x, x, sums[k]);
+        }
+    }
+    vec sum = v_add(v_add(sums[0], sums[1]), v_add(sums[2], sums[3]));
+    for (; j < row->count; j += LANES) {
         const vec x = NAME(entries)(row->values, center, j, wm_min(row->count - j, LANES));
         sum = v_fma(x, x, sum);
     }

@@ -6,7 +6,7 @@
  *   vec, LANES, STRIP_VECTORS   the vector type, its length, and vectors across a register tile
  *   v_load v_store v_set v_add v_sub v_mul v_div v_fma(a, b, c) = a * b + c
  *   v_min(a, b) v_max(a, b)     NaN if b is
- *   v_recip                     may be approximate in float32
+ *   v_recip                     may be off by a few percent
  *   v_fraction(t)               t - floor(t)
  *   v_scale(p, t)               p * 2^floor(t), for a t that keeps the power a normal number
  *   v_tag(v, mask, bits)        (v & mask) | bits

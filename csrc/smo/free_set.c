@@ -7,6 +7,7 @@
 
 #include "matrix/cholesky.h"
 #include "matrix/matrix.h"
+#include "smo/tile.h"
 
 typedef struct {
     wm_slots *sub;
@@ -151,6 +152,7 @@ void wm_newton_on_free_set(wm_slots *sub, void *scores, double unit, wm_buffer *
         if (wm_slot_is_free(sub, s)) slots[m++] = s;
     }
     if (m < 3) return;
+    if (sub->tile.lazy) wm_fill_lines(&sub->tile, slots, m);
     const int64_t square = m * wm_square_stride(m), vectors = (WM_MOST_CONSTRAINTS + 3) * m;
     double *memory = wm_reserve(worker, buffer, (square + vectors + sub->n) * 8);
     if (!memory) return;

@@ -5,11 +5,12 @@
  * batch and the budget alone; threads decide only how many chains run at once. Results therefore do
  * not depend on the number of threads. */
 #include "base/system.h"
+#include "kernel/table.h"
 #include "matrix/duplicates.h"
 #include "smo/merging.h"
 #include "smo/problem.h"
-#include "smo/slots.h"
 #include "smo/solve.h"
+#include "smo/working_set.h"
 
 typedef struct {
     wm_solver *solver;
@@ -27,6 +28,19 @@ typedef struct {
     const int64_t *duplicates; /* NULL if too few rows have one */
     workspace *workspaces;
 } batch;
+
+/* As C rises, the variables at their bounds rise with it, and the free ones with them. But once few
+ * are at a bound, the solution hardly changes any more. */
+static void start_from(const wm_smo_problem *previous, wm_smo_problem *problem) {
+    double n_free = 0, n_support = 0;
+    for (int64_t v = 0; v < wm_n_variables(previous); v++) {
+        n_free += wm_variable_is_free(previous, v);
+        n_support += previous->solution[v] != 0;
+    }
+    const bool settled = n_support - n_free <= WM_SETTLED_FRACTION * n_free;
+    if (settled && problem->sums[0] == 0) problem->start_scale = wm_fmin(problem->start_scale, 1);
+    wm_scale_solution(problem, previous->solution, problem->start_scale);
+}
 
 static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
     const batch *b = context;
@@ -46,8 +60,7 @@ static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
         const wm_smo_problem *previous = i > begin ? problem - 1 : NULL;
         const double started = wm_now(), deadline = wm_deadline(worker, end - i);
         problem->report = (wm_smo_report){0};
-        if (previous && problem->start_scale > 0)
-            wm_scale_solution(problem, previous->solution, problem->start_scale);
+        if (previous && problem->start_scale > 0) start_from(previous, problem);
         wm_solve_problem(own->solver, b->duplicates ? wm_merge(&own->merger, problem) : problem,
                          previous, end - begin > 1, deadline);
         if (b->duplicates) wm_unmerge(&own->merger, problem);
@@ -59,9 +72,12 @@ static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
 static double plan_memory(batch *b) {
     const bool float64 = wm_starts_float64(b->source, b->settings->precision);
     const wm_source_ops *ops = &b->source->ops[float64];
-    const double budget = b->settings->cache_bytes, n = (double)b->largest->n_rows;
-    const bool caches = !b->source->linear && ops->cycles > WM_WORTH_CACHING_CYCLES;
+    const double budget = b->settings->cache_bytes - b->source->table_bytes,
+                 n = (double)b->largest->n_rows;
     const double affordable = sqrt(budget / 2 / WM_BYTES_PER_TILE_ENTRY);
+    const int64_t sure_slots = (int64_t)wm_fmin(affordable - WM_SMALLEST_SET, WM_MOST_SLOTS);
+    const bool caches = !b->source->linear && ops->cycles > WM_WORTH_CACHING_CYCLES &&
+                        !wm_suits_lazy_tile(ops, b->largest->n_rows, b->largest->width, sure_slots);
     const double needed = n * b->largest->width + 2 * WM_SMALLEST_SET;
     const double set = wm_fclip(wm_fmin(affordable, needed), WM_SMALLEST_SET,
                                 caches ? WM_LARGEST_SET_BESIDE_CACHE : WM_MOST_SLOTS);
@@ -103,14 +119,73 @@ static wm_status solve_chains(batch *b, int64_t n_problems, const wm_control *co
     return status;
 }
 
-wm_status wm_smo_solve(const wm_source *source, const wm_smo_settings *settings,
-                       wm_smo_problem *problems, int64_t n_problems, const wm_control *control) {
+/* A guess at the kernel values that the problems will need without a table: a line for each support
+ * vector, of which there tend to be more the more features there are. */
+static double expected_values(const wm_source *source, const wm_smo_problem *problems, int64_t n) {
+    const double features = source->features ? wm_mean_row_length(source->features) : 0;
+    double values = 0;
+    for (const wm_smo_problem *p = problems; p < problems + n; p++) {
+        const double rows = (double)p->n_rows;
+        double lines = source->features ? WM_LINES_AT_LEAST + WM_LINES_PER_FEATURE * features
+                                        : rows / 2,
+               started = 0;
+        for (int64_t i = 0; i < p->n_rows; i++) started += wm_coefficient(p, i) != 0;
+        /* Along a path of C, most lines are there already. */
+        if (p->follows && p->start_scale > 0) lines = rows * WM_NEW_LINES_ON_A_PATH;
+        values += rows * (wm_fmin(lines, rows) + started) + WM_VALUES_PER_PROBLEM;
+    }
+    return values;
+}
+
+/* The source's rows in the order that the problems first name them, which groups them by class. */
+static int64_t *order_of_use(const batch *b, int64_t n_problems, wm_arena *arena) {
+    const int64_t n_rows = b->source->n_rows;
+    int64_t *order = WM_NEW(arena, int64_t, n_rows), n = 0;
+    bool *listed = WM_ZEROS(arena, bool, n_rows);
+    if (arena->failed) return NULL;
+    for (const wm_smo_problem *p = b->problems; p < b->problems + n_problems && n < n_rows; p++) {
+        for (const int64_t *row = p->rows; row < p->rows + p->n_rows; row++) {
+            if (!listed[*row]) order[n++] = *row;
+            listed[*row] = true;
+        }
+    }
+    for (int64_t row = 0; row < n_rows; row++) {
+        if (!listed[row]) order[n++] = row;
+    }
+    return order;
+}
+
+static wm_status tabulate_if_it_pays(const batch *b, wm_source *source, int64_t n_problems,
+                                     const wm_control *control, wm_arena *arena, double *values) {
+    const bool float64 = wm_starts_float64(source, b->settings->precision);
+    const double bytes = WM_TABLE_FRACTION * b->settings->cache_bytes;
+    double needed = expected_values(source, b->problems, n_problems);
+    /* float32 pays again, at twice the price, for the lines that its certificate checks. */
+    if (!float64) needed *= WM_FLOAT32_RECHECKS;
+    if (!wm_table_pays(source, float64, needed, bytes, control->seconds)) return WM_OK;
+    *values = (double)source->n_rows * (double)(source->n_rows + 1) / 2;
+    const int64_t *order = order_of_use(b, n_problems, arena);
+    return order ? wm_source_tabulate(source, order, bytes, control) : WM_NO_MEMORY;
+}
+
+wm_status wm_smo_solve(wm_source *source, const wm_smo_settings *settings, wm_smo_problem *problems,
+                       int64_t n_problems, const wm_control *control) {
     if (n_problems == 0) return WM_OK;
     wm_arena arena = {0};
     batch b = {source, settings, problems, WM_NEW(&arena, int64_t, n_problems + 1)};
     b.workspaces = WM_ZEROS(&arena, workspace, control->threads);
     wm_status status = arena.failed ? WM_NO_MEMORY : find_duplicates(&b, control, &arena);
-    if (status == WM_OK) status = solve_chains(&b, n_problems, control);
+    double values = 0, seconds = 0;
+    if (status == WM_OK)
+        WM_TIMED(seconds,
+                 status = tabulate_if_it_pays(&b, source, n_problems, control, &arena, &values));
+    wm_control rest = *control;
+    rest.seconds -= seconds;
+    if (status == WM_OK) status = solve_chains(&b, n_problems, &rest);
+    wm_work *work = &problems->report.work;
+    work->kernel_values += values;
+    work->tile_seconds += seconds;
+    work->total_seconds += seconds;
     wm_arena_free(&arena);
     return status;
 }

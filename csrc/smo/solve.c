@@ -77,8 +77,9 @@ wm_solver *wm_new_solver(wm_arena *arena, const wm_source *source, const wm_smo_
 void wm_release_solver(wm_solver *s) {
     if (!s) return;
     wm_products_release(&s->gradient.products);
-    wm_buffer_free(&s->set.slots.tile.memory);
+    wm_tile_free(&s->set.slots.tile);
     wm_buffer_free(&s->subproblem.newton_memory);
+    wm_buffer_free(&s->subproblem.narrow_memory);
 }
 
 /* Nearest-point problems are scaled to a margin of 1 afterwards, so their tol is relative. */
@@ -166,13 +167,12 @@ static void solve_round(run *r) {
     int64_t *updates = &r->problem->report.iterations;
     bool changed;
     WM_TIMED(work->selection_seconds, changed = wm_choose_working_set(&s->set, g));
-    if (changed)
-        WM_TIMED(work->tile_seconds, wm_fill_tile(&slots->tile, g, slots->position, slots->n));
+    if (changed) WM_TIMED(work->tile_seconds, wm_fill_tile(slots, g, wm_fits_lazily(&s->set, g)));
     if (wm_stopped(s->worker) || wm_abandoned(g)) return;
+    const wm_round round = {r->kkt.violation, subproblem_goal(r), r->max_updates - *updates,
+                            r->polishing ? *updates : 0};
     WM_TIMED(work->subproblem_seconds,
-             *updates +=
-             wm_solve_subproblem(slots, r->kkt.violation, subproblem_goal(r),
-                                 r->max_updates - *updates, &s->subproblem, s->worker, work));
+             *updates += wm_solve_subproblem(slots, round, &s->subproblem, s->worker, work));
     work->cycles += WM_SCAN_CYCLES * (double)g->n_active;
     WM_TIMED(work->update_seconds, accept_round(r));
     const int64_t rounds = (int64_t)++work->rounds;
@@ -276,7 +276,8 @@ static wm_outcome optimise(run *r) {
     wm_solver *s = r->solver;
     wm_gradient *g = r->gradient;
     wm_outcome outcome = descend(r);
-    if (outcome == WM_CONVERGED && g->float64 && wm_source_of(g)->n_rows <= WM_FEW_ROWS)
+    if (outcome == WM_CONVERGED && g->float64 && wm_source_of(g)->n_rows <= WM_FEW_ROWS &&
+        !s->settings->stop_at_tol)
         outcome = polish(r);
     for (;; outcome = descend(r)) {
         if (wm_stopped(s->worker) || wm_abandoned(g)) return WM_OUT_OF_TIME;
@@ -361,7 +362,7 @@ static void start(run *r, const wm_smo_problem *previous, bool in_chain) {
     /* Samples would empty a cache. But filling the sums without them is one long, blind step. */
     const bool from_zero = wm_find_lacking(problem, r->lacking) == 0;
     const bool fills = problem->sums[0] != 0;
-    if (from_zero && g->n > WM_SMALLEST_SAMPLE &&
+    if (from_zero && g->n > WM_SMALLEST_SAMPLE && !wm_fits_lazily(&s->set, g) &&
         (fills || (s->settings->shrinking && !g->products.cached)))
         wm_draw_samples(&s->shrinking, g);
     r->sample_levels = s->shrinking.n_levels;

@@ -11,12 +11,19 @@
 typedef struct {
     _Alignas(WM_CACHE_LINE) double scores[WM_SLOTS_APART]; /* in `unit`s, shifted for each group */
     double up[WM_SLOTS_APART], low[WM_SLOTS_APART], diagonal[WM_SLOTS_APART], tags[WM_SLOTS_APART];
-    wm_buffer newton_memory;
+    wm_buffer newton_memory, narrow_memory;
 } wm_subproblem_memory;
 
-/* Changes the slots' values until their violation is down to `goal`, or for at most max_updates
- * pair updates. `violation` is about what it starts from. Returns the number of updates. */
-int64_t wm_solve_subproblem(wm_slots *slots, double violation, double goal, int64_t max_updates,
-                            wm_subproblem_memory *memory, wm_worker *worker, wm_work *work);
+/* What a round is to do: bring the violation, from about this, down to the goal. */
+typedef struct {
+    double violation, goal;
+    int64_t max_updates;
+    /* The pair updates that this would take, if the free variables are the optimum's; else 0. */
+    int64_t expected_updates;
+} wm_round;
+
+/* Changes the slots' values, and returns the number of pair updates. */
+int64_t wm_solve_subproblem(wm_slots *slots, wm_round round, wm_subproblem_memory *memory,
+                            wm_worker *worker, wm_work *work);
 
 #endif

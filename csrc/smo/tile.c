@@ -102,8 +102,7 @@ static void compute_all(const filling *f) {
     const wm_tile *tile = f->tile;
     const int64_t band =
         wm_round_up(wm_source_of(f->gradient)->ops[tile->float64].panel_rows / 2, 64);
-    void *lines[WM_MOST_SLOTS], *above[WM_MOST_SLOTS];
-    for (int64_t s = 0; s < f->n; s++) lines[s] = wm_tile_row(tile, s);
+    void *const *lines = tile->lines, *above[WM_MOST_SLOTS];
     for (int64_t first = 0; first < f->n; first += band) {
         const int64_t n = wm_min(band, f->n - first);
         wm_copy_target target = {wm_real_at(tile->values, first, tile->float64), tile->stride};
@@ -116,20 +115,25 @@ static void compute_all(const filling *f) {
     }
 }
 
-/* Gives the tile a stride that suits the set. Changing it loses the values. */
 static bool reserve(const filling *f) {
     wm_tile *tile = f->tile;
-    if (tile->n_held == 0 || tile->float64 != f->gradient->float64 || f->n > tile->stride ||
-        2 * f->n < tile->stride - 2 * WM_PAD) {
-        /* Never a power of two, which would map a column to a few sets of the CPU's cache. */
-        tile->stride = wm_min(wm_round_up(f->n + f->n / 4, WM_PAD), tile->most_slots) | WM_PAD;
-        tile->n_held = 0;
-    }
     tile->float64 = f->gradient->float64;
     const int64_t entries = tile->most_slots * (tile->most_slots | WM_PAD);
     tile->values =
         wm_reserve(evaluator_of(f)->worker, &tile->memory, entries * wm_real_size(tile->float64));
     return tile->values;
+}
+
+/* Gives every slot a line, at a stride that suits the set. Changing it loses the values. */
+static void place_lines(const filling *f) {
+    wm_tile *tile = f->tile;
+    if (tile->n_held == 0 || f->n > tile->stride || 2 * f->n < tile->stride - 2 * WM_PAD) {
+        /* Never a power of two, which would map a column to a few sets of the CPU's cache. */
+        tile->stride = wm_min(wm_round_up(f->n + f->n / 4, WM_PAD), tile->most_slots) | WM_PAD;
+        tile->n_held = 0;
+    }
+    for (int64_t s = 0; s < f->n; s++)
+        tile->lines[s] = wm_real_at(tile->values, s * tile->stride, tile->float64);
 }
 
 typedef enum { KEPT, COMPUTED, GATHERED, N_ORIGINS } origin;
@@ -151,10 +155,8 @@ static void find_origins(const filling *f, origin *origins) {
     for (int64_t s = 0; s < f->n; s++) origins[s] = COMPUTED;
 }
 
-void wm_fill_tile(wm_tile *tile, wm_gradient *gradient, const int64_t *positions, int64_t n_slots) {
-    filling all_slots = {tile, gradient, positions, n_slots}, *f = &all_slots;
-    for (int64_t s = 0; s < n_slots; s++) f->rows[s] = gradient->row[positions[s]];
-    if (!reserve(f)) return;
+static void fill_all(const filling *f) {
+    place_lines(f);
     origin origins[WM_MOST_SLOTS];
     find_origins(f, origins);
     int64_t slots[WM_MOST_SLOTS], n = 0;
@@ -174,6 +176,82 @@ void wm_fill_tile(wm_tile *tile, wm_gradient *gradient, const int64_t *positions
     else compute(f, ungathered, by[COMPUTED]);
     copy(f, mirror_span, ungathered, by[GATHERED]);
     copy(f, mirror_span, by[COMPUTED], by[KEPT]);
-    WM_COPY(tile->held, f->rows, f->n);
-    tile->n_held = f->n;
+}
+
+/* Keeps the lines if the rows are those of the last problem, as along a path of C. */
+static void begin_lazily(const filling *f, const wm_slots *slots) {
+    wm_tile *tile = f->tile;
+    const wm_evaluator *own = evaluator_of(f);
+    tile->evaluator.source = own->source;
+    tile->evaluator.worker = own->worker;
+    tile->evaluator.work = own->work;
+    if (tile->n_held == f->n && memcmp(tile->held, f->rows, (size_t)f->n * 8) == 0) return;
+    tile->stride = f->n;
+    tile->n_filled = 0;
+    int64_t first[WM_MOST_SLOTS]; /* by position */
+    for (int64_t s = f->n - 1; s >= 0; s--) {
+        tile->lines[s] = NULL;
+        tile->twin[s] = s;
+        if (slots->variable[s] >= 0) first[f->positions[s]] = s;
+    }
+    for (int64_t s = 0; s < f->n && f->gradient->problem->width == 2; s++) {
+        if (slots->variable[s] < 0) continue;
+        tile->twin[s] = first[f->positions[s]];
+        tile->twin[tile->twin[s]] = s;
+    }
+    wm_hold_columns(&tile->evaluator, &(wm_kernel_request){NULL, f->rows, 0, f->n, tile->float64});
+}
+
+void wm_fill_tile(wm_slots *slots, wm_gradient *gradient, bool lazy) {
+    wm_tile *tile = &slots->tile;
+    filling f; /* with no initialiser, which would clear all its rows */
+    f.tile = tile, f.gradient = gradient, f.positions = slots->position, f.n = slots->n;
+    for (int64_t s = 0; s < f.n; s++) f.rows[s] = gradient->row[f.positions[s]];
+    if (tile->lazy != lazy || tile->float64 != gradient->float64) tile->n_held = 0;
+    tile->lazy = lazy;
+    if (!reserve(&f)) return;
+    if (lazy) begin_lazily(&f, slots);
+    else fill_all(&f);
+    WM_COPY(tile->held, f.rows, f.n);
+    tile->n_held = f.n;
+}
+
+static void copy_lines(wm_tile *tile, const int64_t *slots, int64_t n) {
+    int64_t wide_slots[WM_MOST_SLOTS];
+    wide_slots[0] = tile->held[slots[0]];
+    for (int64_t i = 1; i < n; i++) wide_slots[i] = tile->held[slots[i]];
+    wm_fill_lines(tile->wide, wide_slots, n);
+    for (int64_t i = 0; i < n; i++) {
+        if (tile->lines[slots[i]]) continue;
+        void *line = wm_real_at(tile->values, tile->n_filled++ * tile->stride, tile->float64);
+        const void *from = wm_tile_row(tile->wide, wide_slots[i]);
+        if (tile->float64) wm_gather(line, 1, true, from, true, tile->held, tile->n_held);
+        else wm_gather(line, 1, false, from, false, tile->held, tile->n_held);
+        tile->lines[slots[i]] = line;
+    }
+}
+
+static void compute_lines(wm_tile *tile, const int64_t *slots, int64_t n) {
+    wm_copy_target target = {wm_real_at(tile->values, tile->n_filled * tile->stride, tile->float64),
+                             tile->stride};
+    int64_t rows[WM_MOST_SLOTS], n_rows = 0;
+    for (const int64_t *s = slots; s < slots + n; s++) {
+        if (tile->lines[*s]) continue;
+        tile->lines[*s] = tile->lines[tile->twin[*s]] =
+            wm_real_at(target.matrix, n_rows * tile->stride, tile->float64);
+        rows[n_rows++] = tile->held[*s];
+    }
+    if (n_rows == 0) return;
+    tile->n_filled += n_rows;
+    wm_evaluate_held(&tile->evaluator, &(wm_kernel_request){rows, tile->held, n_rows, tile->n_held,
+                                                            tile->float64, wm_copy_block, &target});
+}
+
+void wm_fill_lines(wm_tile *tile, const int64_t *slots, int64_t n) {
+    (tile->wide ? copy_lines : compute_lines)(tile, slots, n);
+}
+
+void wm_tile_free(wm_tile *tile) {
+    wm_buffer_free(&tile->memory);
+    wm_evaluator_free(&tile->evaluator);
 }

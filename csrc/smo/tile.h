@@ -4,7 +4,11 @@
 #include "smo/gradient.h"
 #include "smo/slots.h"
 
-/* Fills the tile for the rows at n positions, in the gradient's precision. */
-void wm_fill_tile(wm_tile *tile, wm_gradient *gradient, const int64_t *positions, int64_t n);
+/* Sets the tile up for the slots' rows, in the gradient's precision. Unless it is to be lazy, this
+ * fills all its lines. */
+void wm_fill_tile(wm_slots *slots, wm_gradient *gradient, bool lazy);
+/* Fills the lines of those of these n > 0 slots that have none yet. */
+void wm_fill_lines(wm_tile *tile, const int64_t *slots, int64_t n);
+void wm_tile_free(wm_tile *tile);
 
 #endif

@@ -19,6 +19,8 @@
 /* One set takes all active variables if there are at most so many beyond the free ones. Its tile is
  * then computed once, and rounds need no kernel values. */
 #define WM_WHOLE_SET_EXTRA 384
+/* A lazy tile keeps its lines in memory, which with many rows costs more than a cheap kernel. */
+#define WM_LAZY_ROWS_IF_CHEAP 1024
 /* Sizes are multiples of the smallest. Beside a cache the tile stays small, to leave it memory. */
 #define WM_SMALLEST_SET 64
 #define WM_LARGEST_SET_BESIDE_CACHE 1280
@@ -35,6 +37,33 @@
 #define WM_MOST_BURSTS 4
 /* A Newton step may stop at so many bounds. Each costs a triangular solve. */
 #define WM_MOST_CONSTRAINTS 128
+
+/* ---- Lazy tiles. These were chosen on everyday tables and on synthetic ones, with AVX2 ---- */
+
+/* From this cost of a value, a missing line is computed together with a few likely ones. */
+#define WM_CYCLES_TO_GUESS_LINES 1
+/* A set of so many slots is narrowed, if that leaves at most this fraction of them. */
+#define WM_NARROW_FROM 192
+#define WM_NARROW_MOST 0.6
+/* Beside its free variables a narrow set has, on each side, so many that are at a bound. They are
+ * the worst violators, or those within this many violations of becoming one. */
+#define WM_NARROW_EXTRA 32
+#define WM_NARROW_EXTRA_PER_FREE 0.25
+#define WM_NARROW_SLACK 0.5
+/* A Newton step on a whole problem is not undone by the next working set, so it is taken sooner. */
+#define WM_LAZY_NEWTON_DISCOUNT 0.4
+
+/* ---- Tables ---- */
+
+/* A table may take this much of cache_size. src/widemargin/_search/plan.py counts on it. */
+#define WM_TABLE_FRACTION 0.8
+/* A problem is expected to need the kernel values of so many of its rows. */
+#define WM_LINES_AT_LEAST 48
+#define WM_LINES_PER_FEATURE 3
+#define WM_NEW_LINES_ON_A_PATH 0.05
+/* Preparing to compute a problem's values costs about as much as so many of them. */
+#define WM_VALUES_PER_PROBLEM 300
+#define WM_FLOAT32_RECHECKS 1.5
 
 /* ---- Shrinking ---- */
 
@@ -74,6 +103,9 @@
 #define WM_SMALLEST_SAMPLE 500
 #define WM_SAMPLE_GROWTH 4
 #define WM_SAMPLE_REDUCTION 0.1
+/* A start is not scaled up with C if its variables at a bound are this fraction of the free ones.
+ */
+#define WM_SETTLED_FRACTION 0.2
 /* Duplicates are merged if there is more than one in so many rows. A row tries to join only a few
  * of its duplicates, since each of them may have another target. */
 #define WM_ROWS_PER_DUPLICATE 50

@@ -21,12 +21,24 @@ static int64_t set_size(const wm_working_set *set, const wm_gradient *g) {
     return wm_min(wm_round_up(wanted, WM_SMALLEST_SET), set->slots.tile.most_slots);
 }
 
+bool wm_suits_lazy_tile(const wm_source_ops *ops, int64_t n_rows, int width, int64_t most_slots) {
+    const bool worth_keeping =
+        n_rows <= WM_LAZY_ROWS_IF_CHEAP || ops->looks_up || ops->cycles > WM_WORTH_CACHING_CYCLES;
+    return worth_keeping && n_rows * width + 2 * WM_PAD <= wm_min(ops->held_columns, most_slots);
+}
+
+bool wm_fits_lazily(const wm_working_set *set, const wm_gradient *g) {
+    return wm_all_active(g) && wm_suits_lazy_tile(&wm_source_of(g)->ops[g->float64], g->n,
+                                                  g->problem->width, set->slots.tile.most_slots);
+}
+
 bool wm_all_fit(const wm_working_set *set, const wm_gradient *g) {
     /* With no row shrunk a larger tile pays, for no kernel value is needed ever again. */
     const int64_t bounded = wm_all_active(g) ? 4 * g->n_free : g->n_free / 2;
     const int64_t most =
         wm_min(WM_WHOLE_SET_EXTRA + g->n_free + bounded, set->slots.tile.most_slots - 2 * WM_PAD);
-    return wm_holds_all(set, g) || g->n_active * g->problem->width <= most;
+    return wm_holds_all(set, g) || wm_fits_lazily(set, g) ||
+           g->n_active * g->problem->width <= most;
 }
 
 /* Finds up to k positions of largest finite sign * (residual + offset), and returns the largest. */
@@ -36,7 +48,9 @@ WM_INLINE double find_largest(const wm_gradient *g, const double *offsets, const
     wm_keyed *items = found->items;
     double threshold = -DBL_MAX, largest = -INFINITY;
     int64_t n = 0;
-    for (int64_t p = 0, end = g->n_active; p < end; p++) {
+    for (int64_t p = 0, end = g->n_active; k == 0 && p < end; p++)
+        largest = wm_fmax(sign * (residual[p] + offsets[p]), largest);
+    for (int64_t p = 0, end = g->n_active; k > 0 && p < end; p++) {
         const double key = sign * (residual[p] + offsets[p]);
         items[n] = (wm_keyed){key, .index = p};
         n += key > threshold;
@@ -68,7 +82,7 @@ static double estimate_bias(const wm_slots *slots, const wm_gradient *g, int gro
 }
 
 wm_kkt wm_find_violators(wm_working_set *set, const wm_gradient *g) {
-    const int64_t k = set_size(set, g) / (2 * g->problem->n_groups);
+    const int64_t k = wm_all_fit(set, g) ? 0 : set_size(set, g) / (2 * g->problem->n_groups);
     wm_kkt kkt = {0};
     for (int group = 0; group < g->problem->n_groups; group++) {
         const double m = kkt.m[group] = find_largest(g, g->up[group], 1, k, &set->up[group]);

@@ -29,6 +29,9 @@ void wm_clear_working_set(wm_working_set *set, const wm_smo_problem *problem, bo
 
 /* Scans the active rows, and remembers the worst violators for wm_choose_working_set. */
 wm_kkt wm_find_violators(wm_working_set *set, const wm_gradient *gradient);
+/* Whether a problem of this shape, and the gradient's, is one working set with a lazy tile. */
+bool wm_suits_lazy_tile(const wm_source_ops *ops, int64_t n_rows, int width, int64_t most_slots);
+bool wm_fits_lazily(const wm_working_set *set, const wm_gradient *gradient);
 /* Whether the next set will hold all active rows, as they are so few, or so many of them free. */
 bool wm_all_fit(const wm_working_set *set, const wm_gradient *gradient);
 /* Fills the slots. Returns whether the tile must be filled again. */

@@ -81,7 +81,7 @@ wm_status check_smo(const dataset *data, int variant, const wm_control *control)
                                            : wm_computed_source(&data->X, &RBF, control, &source);
     if (!status) status = wm_source_copy_float32(source, control);
     if (!status && variant == TABLE) {
-        status = wm_source_tabulate(source, false, &(double){1e7}, control);
+        status = wm_source_tabulate(source, NULL, 1e7, control);
     }
     if (!status) status = wm_smo_solve(source, &settings, problems, n_problems, control);
     wm_source_free(source);

@@ -12,7 +12,8 @@ from helpers import (
     each_storage,
     variant,
 )
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin import SVC, SVR
@@ -81,11 +82,34 @@ def test_sparse_distances_that_cancel_in_float32():
         fit_optimally(SVR(C=300, gamma=300), X[rows], y[rows] + rng.normal(0, 0.1, 1100))
 
 
+def test_only_the_lines_of_few_rows_are_computed_for_an_easy_problem():
+    X, y = np.random.default_rng(0).normal(size=(900, 5)), np.arange(900) % 2
+    work = fit_optimally(SVC(C=100), X + 2 * y[:, np.newaxis], y)._work
+    assert 0 < work["kernel_values"] < 0.3 * len(y) ** 2
+
+
+@each_model(KERNEL_MODELS)
+@each_kernel
+@pytest.mark.parametrize("storage", [np.asarray, np.float32, sparse.csr_array])
+def test_tables_of_wide_rows(model, kernel, storage, isa):
+    X, y = sample(model, n=61, d=777)
+    fit_optimally(model, storage(X), y, **kernel)
+
+
+@pytest.mark.parametrize("cache_size", [7, 200], ids=["triangle", "square"])
+def test_a_table_serves_all_pairs_and_both_precisions(cache_size):
+    X, y = sample(SVC(), n=1100, d=600, n_classes=4)
+    tabled = fit_optimally(SVC(tol=1e-7, cache_size=cache_size), X, y)
+    plain = fit_optimally(SVC(tol=1e-7, cache_size=4), X, y)
+    assert tabled._work["cycles"] < plain._work["cycles"] / 4  # which leaves out the table's own
+    assert_allclose(tabled.decision_function(X), plain.decision_function(X), atol=1e-5)
+
+
 @each_model(KERNEL_MODELS)
 @pytest.mark.parametrize("shrinking", [True, False])
 @pytest.mark.parametrize(("copies", "cache_size"), [(1, 1e-3), (1, 4096), (40, 1), (40, 4096)])
 def test_caches_and_shrinking(model, shrinking, copies, cache_size):
-    X, y = sample(model, n=1800, d=6, noise=0.2)
+    X, y = sample(model, n=2100, d=6, noise=0.2)  # too many for one tile
     X = np.tile(X, copies)  # only rows this long are worth caching
     work = fit_optimally(
         model, X, y, C=10, nu=0.2, shrinking=shrinking, cache_size=cache_size

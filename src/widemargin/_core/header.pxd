@@ -77,7 +77,7 @@ cdef extern from "widemargin.h" nogil:
     wm_status wm_gram_source(const wm_matrix *, const wm_control *, wm_source **)
     wm_status wm_callback_source(int64_t, const wm_callback *, wm_source **)
     wm_status wm_source_copy_float32(wm_source *, const wm_control *)
-    wm_status wm_source_tabulate(wm_source *, c_bool, double *, const wm_control *)
+    wm_status wm_source_tabulate(wm_source *, const int64_t *, double, const wm_control *)
     c_bool wm_starts_float64(const wm_source *, wm_precision)
     void wm_source_free(wm_source *)
     ctypedef struct wm_multiplier
@@ -115,6 +115,7 @@ cdef extern from "widemargin.h" nogil:
         c_bool shrinking
         int64_t max_iter
         double cache_bytes
+        c_bool stop_at_tol
 
     ctypedef struct wm_smo_report:
         wm_outcome outcome

@@ -82,8 +82,8 @@ class Source:
         control: Control | None,
         callback: Callable[[Array, Array], Array] | None = None,
     ) -> None: ...
-    def tabulate(self, budget: float, control: Control | None) -> float:
-        """Keep all kernel values, if they are expensive and fit. Returns the bytes taken."""
+    def tabulate(self, control: Control | None) -> None:
+        """Compute all kernel values now, for later calls to look up."""
 
     def starts_float64(self) -> bool: ...
     def block(

@@ -39,6 +39,12 @@ SMO_REPORT = np.dtype([
     ("gap_rounding", "f8"), ("violation", "f8"), ("rounding", "f8"), ("iterations", "i8"),
     ("halvings", "i8"), ("work", "f8", len(WORK_NAMES)),
 ])
+cdef struct smo_record:  # the same, in C
+    int64_t outcome, float64
+    double positive_intercept, negative_intercept, norm2, primal, dual
+    double gap_rounding, violation, rounding
+    int64_t iterations, halvings
+    c.wm_work work
 LINEAR_REPORT = np.dtype([
     ("outcome", "i8"), ("method", "i8"), ("primal", "f8"), ("dual", "f8"), ("iterations", "i8"),
     ("work", "f8", len(WORK_NAMES)),
@@ -293,13 +299,11 @@ cdef class Source:
             call.error, self.error = self.error, None
         return call.check(status)
 
-    def tabulate(self, double budget, control):
+    def tabulate(self, control):
         cdef Call call = Call(control)
-        cdef bint float64 = self.starts_float64()
         with nogil:
-            status = c.wm_source_tabulate(self.source, float64, &budget, &call.control)
+            status = c.wm_source_tabulate(self.source, NULL, INFINITY, &call.control)
         self.check(call, status)
-        return budget
 
     def starts_float64(self):
         return c.wm_starts_float64(self.source, self.precision)
@@ -322,7 +326,7 @@ cdef class Source:
         cdef Call call = Call(control)
         cdef c.wm_smo_settings settings = c.wm_smo_settings(
             precision=self.precision, shrinking=limits.shrinking, max_iter=limits.max_iter,
-            cache_bytes=limits.cache_bytes)
+            cache_bytes=limits.cache_bytes, stop_at_tol=limits.stop_at_tol)
         cdef int64_t n_tasks = len(batch), n_chosen = len(chosen), width = dual.width
         cdef int64_t i, task, first
         cdef const int64_t *order = integers(chosen, n_chosen)
@@ -358,12 +362,16 @@ cdef class Source:
         with nogil:
             status = c.wm_smo_solve(self.source, &settings, problems, n_chosen, &call.control)
         self.check(call, status)
-        return np.array([smo_record(&problems[i].report) for i in range(n_chosen)], SMO_REPORT)
-
-
-cdef tuple smo_record(const c.wm_smo_report *r):
-    return (<int>r.outcome, r.float64, r.intercepts[0], r.intercepts[1], r.norm2, r.primal, r.dual,
-            r.gap_rounding, r.violation, r.rounding, r.iterations, r.halvings, work_array(&r.work))
+        reports = empty(n_chosen, SMO_REPORT)
+        cdef smo_record *records = <smo_record *>address(
+            reports.view(np.uint8), n_chosen * sizeof(smo_record), 1)
+        cdef const c.wm_smo_report *r
+        for i in range(n_chosen):
+            r = &problems[i].report
+            records[i] = smo_record(
+                r.outcome, r.float64, r.intercepts[0], r.intercepts[1], r.norm2, r.primal, r.dual,
+                r.gap_rounding, r.violation, r.rounding, r.iterations, r.halvings, r.work)
+        return reports
 
 
 cdef class Multiplier:

@@ -19,6 +19,7 @@ class SmoSettings:
     shrinking: bool
     max_iter: int
     cache_bytes: float
+    stop_at_tol: bool = False  # otherwise a small problem goes on to the optimum itself
 
 
 @dataclass(frozen=True)

@@ -49,9 +49,6 @@ class GpuSource:
         left, right = np.split(np.arange(rows.shape[0]), [len(left)])
         return Source(matrix, self._kernel, "float64", control).block(left, right, control)
 
-    def tabulate(self, budget: float, control: Control | None) -> float:
-        return 0.0  # a card computes kernel values faster than it could look them up
-
     def solve(
         self, batch: Any, dual: Any, chosen: Array, settings: SmoSettings, control: Control
     ) -> Array:

@@ -68,15 +68,21 @@ class KernelModel(DecisionFunction):
         if self.coef is not None:
             return self.coef.copy()
         # Where there is a centre, coefficients sum to zero, so it cancels.
-        coef, vectors, center = self.coefficients(), self.vectors, self.center
+        vectors, center = self.vectors, self.center
         if sparse.issparse(vectors):
-            return coef @ (vectors if center is None else subtract_center(vectors, center))
-        weights = np.zeros((coef.shape[0], vectors.shape[1]))
-        step = max(len(weights), _BLOCK_VALUES // vectors.shape[1])
-        for first in range(0, len(vectors), step):  # so that no float64 copy of them all is made
-            block = vectors[first : first + step]
-            own = coef if len(vectors) <= step else coef[:, first : first + step]
-            weights += own @ (block if center is None else block - center)
+            centered = vectors if center is None else subtract_center(vectors, center)
+            return self.coefficients() @ centered
+        if len(self.intercept) == 1:
+            coef = np.ascontiguousarray(self.dual_coef[0])
+            return Matrix(vectors, center).combine_rows(coef, None)[np.newaxis]
+        # A feature's weights are the sums that its column would give as a row of kernel values.
+        weights = np.empty((len(self.intercept), vectors.shape[1]))
+        sums = self._pack(Kernel("precomputed"), np.zeros(len(weights)), float64=True)
+        step = _BLOCK_VALUES // (len(vectors) + len(weights)) + 1
+        for first in range(0, vectors.shape[1], step):
+            own = slice(first, first + step)
+            columns = vectors[:, own] if center is None else vectors[:, own] - center[own]
+            weights[:, own] = sums.predict(np.ascontiguousarray(columns.T), None).T
         return weights
 
     def predict_classes(
@@ -104,8 +110,8 @@ class KernelModel(DecisionFunction):
         # One dot product for each row costs less than sending the row to a card.
         if self.device != "cpu" and (name != "linear" or isinstance(X, GpuArray)):
             return self._evaluate_on_card(X)
-        if name == "linear" and self._collapsed is not None:
-            return self._collapsed._evaluate(X, control)
+        if name == "linear" and self.collapsed is not None:
+            return self.collapsed._evaluate(X, control)
         if name == "precomputed":
             return self._evaluate_precomputed(X, control)
         if name == "callable":
@@ -139,7 +145,8 @@ class KernelModel(DecisionFunction):
         return super()._describe_row(X, row)
 
     @cached_property
-    def _collapsed(self) -> LinearModel | None:
+    def collapsed(self) -> LinearModel | None:
+        """The linear kernel's model as dense weights, unless they would be too many."""
         if self.coef is not None or not sparse.issparse(self.vectors):
             return LinearModel(self.weights(), self.intercept)
         n_sums, n_features = len(self.intercept), self.vectors.shape[1]
@@ -155,14 +162,14 @@ class KernelModel(DecisionFunction):
     @cached_property
     def _predictor(self) -> Predictor:
         has_plain_sums = len(self.n_support) == 1 and len(self.intercept) > 1
-        return self._pack(self.float64 or not has_plain_sums)
+        return self._pack(self.kernel, self.intercept, self.float64 or not has_plain_sums)
 
     @cached_property
     def _float32_predictor(self) -> Predictor:
-        return self._pack(float64=False)
+        return self._pack(self.kernel, self.intercept, float64=False)
 
-    def _pack(self, float64: bool) -> Predictor:
-        if not self.kernel.reads_features:
+    def _pack(self, kernel: Kernel, intercept: Array, float64: bool) -> Predictor:
+        if not kernel.reads_features:
             vectors = Matrix(_no_columns(self.support))
         elif self._shift is not None:
             vectors = Matrix(subtract_center(self.vectors, self._shift))
@@ -171,7 +178,7 @@ class KernelModel(DecisionFunction):
         counts = self.n_support if len(self.n_support) > 2 else [len(self.support)]
         class_ends = np.cumsum(counts, dtype=np.int64)
         coef = np.ascontiguousarray(self.dual_coef.T)
-        return Predictor(vectors, self.kernel, coef, self.intercept, class_ends, float64)
+        return Predictor(vectors, kernel, coef, intercept, class_ends, float64)
 
 
 def _no_columns(X: Any) -> Array:

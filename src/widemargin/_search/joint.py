@@ -14,48 +14,55 @@ from sklearn.utils.metaestimators import available_if
 
 from widemargin._core import Array, Control
 from widemargin._model import Classifier, DecisionFunction, KernelModel
+from widemargin._model.pairs import pair_index
 from widemargin._model.rows import count_rows, take_rows
 from widemargin._model.sequence.kernel import SEQUENCE_KERNELS
 
-_MOST_VALUES = 1 << 24  # in the table of all models' coefficients
-_FEW_OUTPUTS = 6  # multiplying a kernel value into this many sums costs less than computing it
+_MOST_VALUES = 1 << 24  # of all models' decisions, for as many rows as were trained on
 
 
 def pays_off(model: KernelModel, n_models: int, X: Any) -> bool:
-    """Whether scoring jointly is faster than one model at a time.
-
-    It computes each kernel value once, but every output then sums over all models' vectors.
-    """
-    name, n_outputs = model.kernel.name, len(model.intercept)
-    if n_models == 1 or name in ("linear", "precomputed", *SEQUENCE_KERNELS):
+    """Whether scoring jointly is faster than one model at a time, and takes little memory."""
+    if n_models == 1 or model.kernel.name in ("linear", "precomputed", *SEQUENCE_KERNELS):
         return False
-    cheap = name == "callable" or n_outputs <= max(_FEW_OUTPUTS, X.size / X.shape[0] / 4)
-    return cheap and n_models * n_outputs * count_rows(X) <= _MOST_VALUES
+    return n_models * len(model.intercept) * count_rows(X) <= _MOST_VALUES
 
 
 def decide_jointly(
     models: Sequence[KernelModel], training: Any, X: Any, n_jobs: int | None
-) -> dict[int, Array]:
+) -> Array:
     """Each model's decision values on X. Its vectors are taken from `training`, not from it."""
-    values = _stack(models, training).decide(X, n_jobs)
-    return dict(enumerate(np.split(values, len(models), axis=1)))
-
-
-def _stack(models: Sequence[KernelModel], training: Any) -> KernelModel:
-    table: Array = np.zeros((len(models), len(models[0].intercept), count_rows(training)))
+    first, n_rows = models[0], count_rows(training)
+    n_classes = len(first.n_support) if len(first.n_support) > 2 else 1
+    table, classes = np.zeros((len(models), len(first.dual_coef), n_rows)), np.full(n_rows, -1)
     for own, model in zip(table, models, strict=True):
-        plain = len(model.n_support) <= 2
-        own[:, model.support] = model.dual_coef if plain else model.coefficients().toarray()
-    table = table.reshape(-1, table.shape[2])
-    support = np.flatnonzero(table.any(axis=0))
-    return replace(
-        models[0],
-        vectors=take_rows(training, support),
-        support=support,
-        n_support=np.array([len(support)]),
-        dual_coef=table.take(support, axis=1),
-        intercept=np.concatenate([model.intercept for model in models]),
-    )
+        own[:, model.support] = model.dual_coef
+        classes[model.support] = (
+            np.arange(n_classes).repeat(model.n_support) if n_classes > 1 else 0
+        )
+    coef = table.reshape(-1, n_rows)
+
+    def sums_over(own_class: int) -> Array:
+        support = (classes == own_class).nonzero()[0]
+        stacked = replace(
+            first,
+            vectors=take_rows(training, support),
+            support=support,
+            n_support=np.array([len(support)]),
+            dual_coef=coef.take(support, axis=1),
+            intercept=np.zeros(len(coef)),
+        )
+        return stacked.decide(X, n_jobs).T.reshape(*table.shape[:2], -1)
+
+    if n_classes == 1:
+        values = sums_over(0)
+    else:
+        values = np.zeros((len(models), len(first.intercept), count_rows(X)))
+        for own_class in range(n_classes):
+            pairs = pair_index(np.array(own_class), np.arange(n_classes - 1), n_classes)
+            values[:, pairs] += sums_over(own_class)
+    values += np.array([model.intercept for model in models])[:, :, np.newaxis]
+    return np.ascontiguousarray(values.transpose(0, 2, 1))
 
 
 @dataclass(eq=False)

@@ -52,7 +52,7 @@ class Scoring:
         accuracy = self.accuracy and ours and isinstance(final, ClassifierMixin)
         # scikit-learn's checks of the labels take longer than a small fit does.
         if accuracy and not params and type(sample.y) is np.ndarray and sample.y.ndim == 1:
-            return np.mean(model.predict(sample.X) == sample.y)
+            return np.count_nonzero(model.predict(sample.X) == sample.y) / len(sample.y)
         arguments = (model, sample.X) if sample.y is None else (model, sample.X, sample.y)
         try:
             return self.scorer(*arguments, **params)

@@ -13,10 +13,8 @@ from widemargin._estimators.inputs import read_weights
 from widemargin._estimators.kernel import SmoEstimator
 from widemargin._model.rows import count_rows
 from widemargin._search.data import Sample, Split
-from widemargin._search.plan import TABLE_FRACTION, Job, last_step, with_last_step
+from widemargin._search.plan import Job, last_step, with_last_step
 from widemargin._training.fit import Fit
-
-_MANY_FITS = 8  # from this many fits on, it pays to compute the whole Gram matrix first
 
 
 class SharedFits:
@@ -59,10 +57,7 @@ class SharedFits:
             counts = (np.bincount(split.train, minlength=n_rows) for split in splits)
             by_fold = np.array([read_weights(weights * own, n_rows) for own in counts])
         space = model._space(X, by_fold.max(axis=0), model._formulation().origin_matters, control)
-        self.rows, settings = space.X, model._settings()
-        if len(splits) * len(self._job.candidates) >= _MANY_FITS:
-            taken = space.source.tabulate(TABLE_FRACTION * settings.cache_bytes, control)
-            settings = replace(settings, cache_bytes=settings.cache_bytes - taken)
+        self.rows, settings = space.X, replace(model._settings(), stop_at_tol=len(path) > 1)
         return model._train_folds(space, y, by_fold, path, settings, control)
 
     def _in_turn(self, X: Any, y: Any, weights: Any, control: Control) -> Iterator[Fit[Any]]:

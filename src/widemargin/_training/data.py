@@ -102,7 +102,8 @@ def dot(left: Array, right: Array) -> float:
 
 def _mean_row(X: Array, weights: Array) -> Array:
     """A sample's mean, or its median where outliers drag the mean away from all other rows."""
-    sample = X.take(sample_rows(weights, 1024), axis=0)
+    rows = sample_rows(weights, 1024)
+    sample = X if len(rows) == len(weights) and type(X) is np.ndarray else X.take(rows, axis=0)
     mean = np.einsum("ij->j", sample, dtype=np.float64) / len(sample)
     few = np.sort(sample[:: -(-len(sample) // 16)], axis=0)
     low, median, high = (few[len(few) * quarter // 4] for quarter in (1, 2, 3))

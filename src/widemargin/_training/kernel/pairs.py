@@ -34,50 +34,42 @@ def fit_pairs(
     start scale starts from the solution of the weighting before it, times that scale.
     """
     layout = _Layout(labels, weightings)
-    guesses = None if previous is None else previous.coefficients_by_row(len(labels.codes))
     records = np.zeros(layout.solvable.shape, RECORD)
     records["intercept"] = layout.absent_class_intercepts
-    found = [(*np.empty((3, 0), np.int64), np.empty(0))]
+    # Every entry of every problem has a cell here: by weighting, slot and row in order of class.
+    coef = np.zeros((len(weightings), layout.n_classes - 1, len(layout.by_class)))
+    guesses = None
+    if previous is not None:
+        guesses = previous.coefficients_by_row(len(labels.codes)).take(layout.by_class, axis=1)
     chunks = list(layout.chunks())
     for (pairs, models), stage in zip(
         chunks, control.split([len(pairs) for pairs, _ in chunks]), strict=True
     ):
-        batch = layout.batch(pairs, models)
+        batch, cells = layout.batch(pairs, models)
         batch.start_scales = None if start_scales is None else start_scales[models]
-        guess = None
-        if guesses is not None:
-            guess = guesses[layout.slots(batch.rows, batch.expand(pairs)), batch.rows]
-        coef, records[pairs, models] = solve_batch(
+        guess = None if guesses is None else guesses.take(cells % guesses.size)
+        coef.reshape(-1)[cells], records[pairs, models] = solve_batch(
             space, batch, formulation, settings, guess, stage
         )
-        entries = (coef != 0).nonzero()[0]
-        counts = entries.searchsorted(batch.offsets)
-        problems = np.arange(len(batch)).repeat(counts[1:] - counts[:-1])
-        rows = batch.rows[entries]
-        found.append((models[problems], rows, layout.slots(rows, pairs[problems]), coef[entries]))
 
-    models, *columns = map(np.concatenate, zip(*found, strict=True))
-    ends = [0, len(models)]
-    if len(weightings) > 1:
-        order = models.argsort(kind="stable")
-        columns = [part[order] for part in columns]
-        ends = offsets_of(np.bincount(models, minlength=len(weightings))).tolist()
-    for model in range(len(weightings)):
-        own_records = records[:, model]
-        own = [part[ends[model] : ends[model + 1]] for part in columns]
-        yield Fit(space.model(*layout.arrange(*own), own_records), own_records)
+    for own, own_records in zip(coef, records.T, strict=True):
+        kept = own.any(axis=0).nonzero()[0]
+        support = layout.by_class.take(kept)
+        counts = np.bincount(labels.codes.take(support), minlength=layout.n_classes)
+        yield Fit(space.model(support, counts, own.take(kept, axis=1), own_records), own_records)
 
 
 class _Layout:
     """Which rows each pair of classes has, and where their coefficients go."""
 
     def __init__(self, labels: Labels, weightings: Array) -> None:
-        self.codes, self.weightings = labels.codes, weightings
+        self.codes = labels.codes
         self.n_classes = len(labels.classes)
         self.positive, self.negative = class_pairs(self.n_classes)
         used = np.flatnonzero(weightings.any(axis=0))
         codes = self.codes[used]
         self.by_class = used[codes.astype(np.int16).argsort(kind="stable")]  # a radix sort
+        self.weightings = weightings.take(self.by_class, axis=1)
         self.counts = np.bincount(codes, minlength=self.n_classes)
         present = np.array([labels.totals(weights) > 0 for weights in weightings]).T
         # By pair and weighting. A class without weight loses to every class that has some.
@@ -98,31 +90,24 @@ class _Layout:
             yield order[first + places], models
             first = last
 
-    def batch(self, pairs: Array, models: Array) -> Batch:
-        sides = np.empty(2 * len(pairs), np.int64)
-        sides[0::2], sides[1::2] = self.positive[pairs], self.negative[pairs]
-        sizes = self.counts[sides]
+    def batch(self, pairs: Array, models: Array) -> tuple[Batch, Array]:
+        """These problems, and the cell of each of their entries."""
+        own = np.empty((len(pairs), 2), np.int64)
+        own[:, 0], own[:, 1] = self.positive[pairs], self.negative[pairs]
+        slots = slot_index(own, own[:, ::-1])
+        sizes, n = self.counts[own].ravel(), len(self.by_class)
         offsets = offsets_of(sizes)
-        places = (offsets_of(self.counts)[sides] - offsets[:-1]).repeat(sizes)
-        places += np.arange(len(places))
-        rows = places = self.by_class.take(places)
-        if len(self.weightings) > 1:
-            places = rows + (len(self.codes) * models).repeat(2).repeat(sizes)
-        signs = np.ones(len(sides))
+        firsts = offsets_of(self.counts)[own] - offsets[:-1].reshape(-1, 2)
+        entries, models = np.arange(offsets[-1]), models[:, np.newaxis]
+
+        def places(lines: Array | int) -> Array:
+            """Of the entries, in a table with these lines for the sides, and the rows by class."""
+            found = (firsts + n * lines).repeat(sizes)
+            found += entries
+            return found
+
+        rows, weights = self.by_class.take(places(0)), self.weightings.take(places(models))
+        signs = np.ones(len(sizes))
         signs[1::2] = -1.0
-        weights = self.weightings.take(places)
-        return Batch(offsets[::2].copy(), rows, signs.repeat(sizes), weights, groups=pairs)
-
-    def slots(self, rows: Array, pairs: Array) -> Array:
-        own = self.codes[rows]
-        return slot_index(own, self.positive[pairs] + self.negative[pairs] - own)
-
-    def arrange(self, rows: Array, slots: Array, values: Array) -> tuple[Array, Array, Array]:
-        """The support vectors in order of class, their counts, and LIBSVM's coefficient matrix."""
-        places = np.zeros(len(self.codes), np.int64)
-        places[rows] = 1
-        support = self.by_class[places[self.by_class] > 0]
-        places[support] = np.arange(len(support))
-        dual_coef = np.zeros((self.n_classes - 1, len(support)))
-        dual_coef[slots, places[rows]] = values
-        return support, np.bincount(self.codes[support], minlength=self.n_classes), dual_coef
+        batch = Batch(offsets[::2].copy(), rows, signs.repeat(sizes), weights, groups=pairs)
+        return batch, places(models * (self.n_classes - 1) + slots)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from widemargin._core import Array, Control, Matrix, Source, kernel_traits
 from widemargin._gpu import GpuSource, to_host
-from widemargin._model import Kernel, KernelModel, LinearModel
+from widemargin._model import Kernel, KernelModel
 from widemargin._model.rows import take_rows
 from widemargin._training.certificate import FitWarning
 from widemargin._training.data import TrainingRows, prepare_rows, sample_rows
@@ -101,8 +101,9 @@ class FeatureSpace:
             coef[primal_outputs] = [self._primal_weights[i - 1] for i in records["weights"] if i]
             model = replace(model, coef=coef)
         if self.kernel.name == "linear" and center is not None:
-            primal = LinearModel(model.weights(), intercept)
-            intercept -= primal.coef @ center
+            primal = model.collapsed  # which shares the intercept
+            assert primal is not None
+            intercept -= np.einsum("ij,j->i", primal.coef, center)
             records["norm2"] = primal.squared_norms()  # at a large C, c'Kc is lost to rounding
         return model
 
