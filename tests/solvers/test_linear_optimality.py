@@ -206,3 +206,20 @@ def test_l1_min_c_is_where_the_first_weight_appears(bound_loss, loss, intercept,
 
     assert not penalised_weights(0.99 * least).any()
     assert penalised_weights(1.01 * least).any()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearSVC(),
+        LinearSVC(loss="hinge", penalize_intercept=True),
+        LinearSVC(multi_class="crammer_singer"),
+        LinearSVR(fit_intercept=False),
+    ],
+    ids=repr,
+)
+def test_wide_rows_start_from_their_gram_matrix(model):
+    X, y = sample(model, n=60, d=9000, n_classes=3)
+    X[1] = X[0]
+    work = fit_optimally(model, X, y)._work
+    assert work["epochs"] + work["newton_steps"] <= 3 * 3  # these count the real rows' alone

@@ -12,6 +12,7 @@ from widemargin._core import Array, Control, LinearProblem, LinearSettings, Rows
 from widemargin._model import LinearModel
 from widemargin._training.certificate import RECORD, certify
 from widemargin._training.data import TrainingRows
+from widemargin._training.linear.wide import gram_pays, start_from_gram
 from widemargin._training.resume import solve_in_time
 
 
@@ -57,7 +58,12 @@ def solve_problems(
     for problem in problems:
         problem.center = data.center
     if isinstance(data, TrainingRows):
+        spent = np.zeros(1, np.int64)
+        if gram_pays(data, settings, problems, control.seconds_left()):
+            spent = start_from_gram(data, settings, problems, control)
+            settings = replace(settings, max_iter=settings.max_iter - int(spent.max()))
         reports = solve_in_time(solve, len(problems), settings.max_iter, control)
+        reports["iterations"] += spent
     else:
         reports = data.solve(settings, problems, control)
     records = np.zeros(len(reports), RECORD)
