@@ -24,6 +24,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 from widemargin import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
+from widemargin._estimators.inputs import as_rows
 
 
 def arrays_of(X):
@@ -299,3 +300,17 @@ def test_labels_come_back_as_given(model, labels):
     expected = np.array(labels)[variant(model).fit(X, y).predict(X)]
     predicted = variant(model).fit(X, [labels[number] for number in y]).predict(X)
     assert_array_equal(predicted, expected, strict=True)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize(
+    ("given", "read"),
+    [(bool, "f4"), ("u1", "f4"), ("i2", "f4"), ("i4", "f8"), ("i8", "f8")],
+)
+def test_integers_are_widened_no_further_than_exactness_needs(storage, given, read):
+    X = np.random.default_rng(0).integers(2, size=(40, 6)).astype(given)
+    assert as_rows(storage(X), 1).dtype == read
+    narrow, wide = (SVC().fit(rows, X[:, 0]) for rows in (storage(X), X.astype(float)))
+    assert_allclose(
+        narrow.decision_function(storage(X)), wide.decision_function(storage(X)), atol=1e-7
+    )

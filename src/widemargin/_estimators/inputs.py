@@ -14,7 +14,7 @@ from sklearn.utils.validation import validate_data
 
 from widemargin._core import Array, Rows
 from widemargin._gpu import to_host
-from widemargin._model.rows import FLOATS, checked_csr, is_plain_array
+from widemargin._model.rows import FLOATS, checked_csr, float_type, is_plain_array
 from widemargin._training.targets import Labels
 
 _COUNTED_RANGE = 1024  # whole-number labels up to this size are counted, not sorted
@@ -30,7 +30,7 @@ def as_rows(X: Any, n_jobs: int | None, estimator: Any = None) -> Rows:
         X = check_array(
             X,
             accept_sparse=True,  # a frame of sparse columns
-            dtype=list(FLOATS),
+            dtype=_float_types(X),
             order="C",
             ensure_all_finite=False,
             estimator=estimator,
@@ -124,6 +124,13 @@ def as_public_sparse(matrix: Any) -> Rows:
     """CSR of the kind that scikit-learn is configured to return."""
     wants_arrays = get_config().get("sparse_interface") == "sparray"
     return (sparse.csr_array if wants_arrays else sparse.csr_matrix)(matrix)
+
+
+def _float_types(X: Any) -> list[np.dtype]:
+    """Those that X may keep. It is converted to the first if it has neither."""
+    given = set(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else {getattr(X, "dtype", None)}
+    narrow = all(isinstance(own, np.dtype) and float_type(own) == np.float32 for own in given)
+    return list(FLOATS[::-1] if narrow else FLOATS)
 
 
 def _read_column(y: Any, n_rows: int) -> Array:

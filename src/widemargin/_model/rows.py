@@ -11,6 +11,11 @@ from widemargin._core import Array, Control, Matrix, Rows, first_nonfinite_row, 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
+def float_type(dtype: np.dtype) -> np.dtype:
+    """The type that the core reads such values as: the narrower one, if that holds them exactly."""
+    return FLOATS[dtype.kind in "biuf" and np.can_cast(dtype, np.float32)]
+
+
 def is_plain_array(X: Any) -> bool:
     """Whether X is a dense matrix, not empty, that the core reads in place."""
     if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in FLOATS:
@@ -35,7 +40,7 @@ def checked_csr(X: Any, n_jobs: int | None) -> Rows:
         raise ValueError("The sparse matrix is corrupt: data, indices and indptr differ in length.")
     narrow = X.indices.dtype == X.indptr.dtype == np.int32
     index_type = np.int32 if narrow else np.int64
-    X.data = np.require(X.data, X.dtype if X.dtype in FLOATS else np.float64, ("C", "A"))
+    X.data = np.require(X.data, float_type(X.dtype), ("C", "A"))
     X.indices = np.require(X.indices, index_type, ("C", "A"))
     X.indptr = np.require(X.indptr, index_type, ("C", "A"))
     if Matrix(X).check_csr(Control(thread_count(n_jobs))):
