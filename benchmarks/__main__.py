@@ -10,6 +10,7 @@ from pathlib import Path
 from . import (
     cluster,
     growth,
+    molecules,
     race_everyday,
     race_kernel,
     race_linear,
@@ -17,6 +18,7 @@ from . import (
     race_search,
     race_small,
     record,
+    regression,
     sequences,
     threads,
 )
@@ -36,6 +38,8 @@ SECTIONS = {
     "multiclass": race_linear.MULTICLASS,
     "formulations": race_linear.FORMULATIONS,
     "search": race_search.SEARCH,
+    "molecules": molecules.MOLECULES,
+    "regression": regression.REGRESSION,
     "nystroem": race_nystroem.NYSTROEM,
     "sequences": sequences.SEQUENCES,
     "small": race_small.SMALL,

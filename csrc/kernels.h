@@ -4,8 +4,8 @@
  * column missing does not compile. The columns are:
  *
  *   kind, name   Its wm_kernel_kind, and what Python calls it.
- *   reduction    What two rows are reduced to: their dot product, or their squared distance.
- *   transform    The vector function that turns that number into K(x, z). A transform of the
+ *   reduction    What two rows are reduced to: see wm_reduction.
+ *   transform    The vector function that turns that number into K(x, z). A transform of a
  *                distance must depend on it only through gamma times the distance.
  *   definite     Whether every Gram matrix is positive semi-definite, so that the dual is convex.
  *   invariant    Whether K(x + t, z + t) = K(x, z), so that the rows may be centred.
@@ -28,10 +28,14 @@
     norm2,      norm2)                                                                             \
   X(WM_POLY,    "poly",    WM_DOT_PRODUCT, power, degree <= 1 || coef0 >= 0, false, false, true,   \
     pow(argument, degree), fmax(degree, 1) * pow(argument, degree))                                \
-  X(WM_RBF,     "rbf",     WM_DISTANCE,    gaussian, true,    true,     true,   true,              \
+  X(WM_RBF,     "rbf",     WM_DISTANCE,    decay,    true,    true,     true,   true,              \
     1,          1)                                                                                 \
   X(WM_SIGMOID, "sigmoid", WM_DOT_PRODUCT, sigmoid,  false,   false,    true,   true,              \
-    1,          1 + argument)
+    1,          1 + argument)                                                                      \
+  X(WM_LAPLACIAN, "laplacian", WM_L1_DISTANCE, decay, true,   true,     true,   true,              \
+    1,          1)                                                                                 \
+  X(WM_TANIMOTO, "tanimoto", WM_OVERLAP,   tanimoto, true,    false,    true,   false,             \
+    1,          1)
 /* clang-format on */
 
 #endif

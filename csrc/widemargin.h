@@ -105,7 +105,15 @@ wm_status wm_combine_rows(const wm_matrix *X, const double *weights, const wm_co
 
 #define WM_KIND(kind, ...) kind,
 typedef enum { WM_KERNELS(WM_KIND) WM_N_KERNELS } wm_kernel_kind;
-typedef enum { WM_DOT_PRODUCT, WM_DISTANCE } wm_reduction;
+/* Each norm has a product p(x, z), and a distance of p(x, x) + p(z, z) - 2 p(x, z). */
+typedef enum {
+    WM_DOT_PRODUCT,
+    WM_DISTANCE, /* squared */
+    /* The sum of min(|x|, |z|) over the columns where their signs agree. A kernel of it takes no
+     * negative values. */
+    WM_OVERLAP,
+    WM_L1_DISTANCE
+} wm_reduction;
 typedef enum { WM_AUTO_PRECISION, WM_FLOAT32, WM_FLOAT64 } wm_precision;
 
 typedef struct {
@@ -120,6 +128,7 @@ typedef struct {
     wm_reduction reduction;
     double diagonal, sensitivity;
     bool definite, translation_invariant, bounded, uses_gamma;
+    bool l1, non_negative; /* the reduction belongs to the L1 norm; it is the overlap */
 } wm_kernel_traits;
 
 /* `diagonal` and `sensitivity` are those of a row with this squared norm. */

@@ -104,6 +104,8 @@ SPECIMENS = {
     "from-libsvm": (SVC(probability=True), np.asarray, np.asarray),
     "nu-svc": (NuSVC(nu=0.3), sparse.csr_array, lambda y: words(y).astype(str)),
     "svr": (SVR(kernel="sigmoid", gamma=0.1), np.asarray, None),
+    "svc-tanimoto": (SVC(kernel="tanimoto"), lambda X: X > 0.3, np.asarray),
+    "svr-laplacian": (SVR(kernel="laplacian"), sparse.csr_array, None),
     "svr-empty": (SVR(epsilon=50), np.asarray, None),
     "svr-quantiles": (SVR(C=1, gamma=1, quantile=[0.6, 0.4, 0.5]), np.asarray, None),
     "svr-targets": (SVR(), sparse.csr_array, lambda y: np.column_stack([y, y * y])),

@@ -35,19 +35,23 @@ static void bound_span(void *context, int64_t begin, int64_t end, wm_worker *wor
     const computed *c = source->state;
     for (int64_t i = begin; i < end; i++) {
         const double half = c->store.halves[i], size = wm_row_size(&c->plans[true].kernel, half);
-        const int64_t n = wm_row_of(&c->store.X, i).count;
+        /* Bits are counted exactly. */
+        const int64_t n = c->store.bits ? 0 : wm_row_of(&c->store.X, i).count;
         source->bounds[i] = (wm_row_bounds){
             size,
             size,
             {wm_row_error(&c->plans[false], half, n), wm_row_error(&c->plans[true], half, n)}};
     }
     const wm_kernel *kernel = &c->plans[true].kernel;
-    const bool of_distances = wm_traits_of(kernel, 0).reduction == WM_DISTANCE;
+    const wm_reduction reduction = wm_traits_of(kernel, 0).reduction;
+    const bool of_distances = reduction == WM_DISTANCE || reduction == WM_L1_DISTANCE;
     for (; begin < end; begin += WM_PAD) {
         const int64_t n = wm_min(WM_PAD, end - begin);
-        double values[WM_PAD] = {0};
+        double values[WM_PAD] = {0}, norms[WM_PAD];
         for (int64_t i = 0; i < n && !of_distances; i++) values[i] = 2 * c->store.halves[begin + i];
-        wm_simd->blocks[true]->apply_kernel(kernel, values, 1, WM_PAD, NULL, NULL);
+        /* A row's overlap with itself is its norm, and the transform needs both halves of it. */
+        const double *halves = reduction == WM_OVERLAP ? memcpy(norms, values, sizeof norms) : NULL;
+        wm_simd->blocks[true]->apply_kernel(kernel, values, 1, WM_PAD, &(double){0}, halves);
         for (int64_t i = 0; i < n; i++) source->bounds[begin + i].diagonal = values[i];
     }
 }
@@ -57,11 +61,12 @@ wm_status wm_computed_source(const wm_matrix *X, const wm_kernel *kernel, const 
     wm_source *source = *out = wm_new_source(X->n_rows, &(computed){{*X}}, sizeof(computed));
     if (!source) return WM_NO_MEMORY;
     computed *c = source->state;
-    const wm_status status = wm_measure_rows(&c->store, control, &source->arena);
+    const wm_status status = wm_measure_rows(&c->store, kernel, control, &source->arena);
     if (status != WM_OK) return status;
     const wm_extent extent = wm_extent_of(c->store.halves, X->n_rows);
     for (int float64 = 0; float64 < 2; float64++) {
-        const wm_kernel_plan plan = c->plans[float64] = wm_plan_kernel(X, kernel, extent, float64);
+        const wm_kernel_plan plan = c->plans[float64] =
+            wm_plan_kernel(&c->store.X, c->store.bits, kernel, extent, float64);
         source->ops[float64] = (wm_source_ops){pack_columns,
                                                compute,
                                                c,
@@ -70,7 +75,8 @@ wm_status wm_computed_source(const wm_matrix *X, const wm_kernel *kernel, const 
                                                plan.panel_rows,
                                                .held_columns = plan.held_rows};
     }
-    if (!X->indptr && !c->plans[true].distances) source->fill_triangle = fill_triangle;
+    if (!X->indptr && !c->plans[true].distances && !wm_is_l1(kernel))
+        source->fill_triangle = fill_triangle;
     source->features = &c->store.X;
     source->linear = kernel->kind == WM_LINEAR;
     source->has_float32 = !source->linear && wm_fits_float32(kernel, extent.largest);

@@ -1,6 +1,7 @@
 #include "kernel/panel.h"
 
 #include "base/spans.h"
+#include "kernel/bit_panel.h"
 #include "kernel/sparse_panel.h"
 
 #define LINES_AT_ONCE 64
@@ -45,6 +46,7 @@ bool wm_pack(wm_panel *panel, const wm_kernel_plan *plan, const wm_row_store *st
     panel->halves = wm_reserve(worker, &panel->halves_memory, panel->width * size);
     if (!panel->halves) return false;
     memset(panel->halves, 0, (size_t)(panel->width * size));
+    if (plan->bits) return wm_pack_bits(panel, plan, store, list, worker);
     if (plan->sparse) return wm_pack_sparse(panel, plan, store, list, worker);
 
     panel->n_lines = plan->n_cols;
@@ -62,16 +64,23 @@ void wm_panel_free(wm_panel *panel) {
     wm_buffer_free(&panel->index_memory);
 }
 
+static wm_product_mode dense_mode(const wm_kernel_plan *plan) {
+    if (wm_is_l1(&plan->kernel)) return plan->distances ? WM_SET_L1_DISTANCES : WM_SET_MINIMA;
+    return plan->distances ? WM_SET_DISTANCES : WM_SET_PRODUCTS;
+}
+
 void *wm_kernel_values(const wm_staged *staged, const wm_panel *panel, const wm_kernel_plan *plan,
                        wm_worker *worker) {
     const wm_block_ops *ops = wm_simd->blocks[plan->float64];
     const int64_t bytes = staged->n_rows * panel->width * wm_real_size(plan->float64);
     void *out = wm_scratch(worker, WM_SCRATCH_BLOCK, bytes);
     if (!out) return NULL;
-    if (plan->sparse) {
+    if (plan->bits) {
+        if (!wm_count_bits(staged, panel, plan, out, worker)) return NULL;
+    } else if (plan->sparse) {
         if (!wm_sparse_products(staged, panel, plan, out, worker)) return NULL;
     } else {
-        ops->product(&(wm_product){.mode = plan->distances ? WM_SET_DISTANCES : WM_SET_PRODUCTS,
+        ops->product(&(wm_product){.mode = dense_mode(plan),
                                    .n_rows = staged->n_rows,
                                    .width = panel->width,
                                    .depth = panel->n_lines,

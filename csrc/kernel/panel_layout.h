@@ -11,7 +11,7 @@ typedef struct wm_entry wm_entry;
 /* Starts as {0}, and may be packed again and again. */
 typedef struct {
     int64_t n_rows, width; /* width pads n_rows with zero rows to the vector length */
-    void *halves;          /* width: half of each row's squared norm */
+    void *halves;          /* width: those of the rows */
     /* A line holds one column of all the rows. Lines are cut into strips, as wm_product says. */
     void *lines;
     int64_t n_lines;

@@ -104,8 +104,12 @@ typedef struct {
     int32_t first, count;
 } match;
 
+WM_INLINE double overlap(double x, double z) {
+    return fabs(wm_fclip(z, wm_fmin(x, 0), wm_fmax(x, 0)));
+}
+
 WM_INLINE void add_matches(const wm_staged *staged, const wm_panel *panel, const match *matches,
-                           void *out, const bool float64) {
+                           void *out, const bool overlaps, const bool float64) {
     for (int64_t r = 0, e = 0; r < staged->n_rows; r++) {
         void *row = wm_real_at(out, r * panel->width, float64);
         for (; e < staged->ends[r]; e++) {
@@ -113,8 +117,9 @@ WM_INLINE void add_matches(const wm_staged *staged, const wm_panel *panel, const
             const match found = matches[e];
             for (int32_t i = 0; i < found.count; i++) {
                 const wm_entry *entry = panel->entries + found.first + i;
+                const double term = overlaps ? overlap(value, entry->value) : value * entry->value;
                 wm_real_set(row, entry->lane, float64,
-                            wm_real_get(row, entry->lane, float64) + value * entry->value);
+                            wm_real_get(row, entry->lane, float64) + term);
             }
         }
     }
@@ -129,8 +134,9 @@ bool wm_sparse_products(const wm_staged *staged, const wm_panel *panel, const wm
     if (!matches) return false;
     int64_t *lines = (int64_t *)(matches + capacity), ends[WM_MOST_STAGED], n_lines = 0;
     void *values = lines + capacity;
-    wm_sparse_product product = {staged->n_rows, panel->width, panel->n_lines, ends,
-                                 lines,          values,       panel->lines,   out};
+    wm_sparse_product product = {staged->n_rows, panel->width, panel->n_lines,
+                                 ends,           lines,        values,
+                                 panel->lines,   out,          wm_is_l1(&plan->kernel)};
     if (panel->columns) {
         for (int64_t e = 0; e < stored; e++) {
             wm_simd->prefetch(&panel->columns[hash(staged->columns[e], panel->hash_bits)]);
@@ -152,7 +158,7 @@ bool wm_sparse_products(const wm_staged *staged, const wm_panel *panel, const wm
         wm_convert(values, float64, staged->values, true, stored);
     }
     wm_simd->blocks[float64]->sparse_product(&product);
-    if (panel->columns && float64) add_matches(staged, panel, matches, out, true);
-    else if (panel->columns) add_matches(staged, panel, matches, out, false);
+    if (panel->columns && float64) add_matches(staged, panel, matches, out, product.overlaps, true);
+    else if (panel->columns) add_matches(staged, panel, matches, out, product.overlaps, false);
     return true;
 }

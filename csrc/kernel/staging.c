@@ -1,6 +1,10 @@
 #include "kernel/staging.h"
 
-wm_status wm_measure_rows(wm_row_store *store, const wm_control *control, wm_arena *arena) {
+#include "kernel/l1_rows.h"
+
+wm_status wm_measure_rows(wm_row_store *store, const wm_kernel *kernel, const wm_control *control,
+                          wm_arena *arena) {
+    if (wm_is_l1(kernel)) return wm_measure_l1_rows(store, kernel, control, arena);
     double *norms = WM_NEW(arena, double, store->X.n_rows);
     const wm_status status = norms ? wm_row_norms(&store->X, control, norms) : WM_NO_MEMORY;
     for (int64_t i = 0; status == WM_OK && i < store->X.n_rows; i++) norms[i] /= 2;
@@ -47,12 +51,13 @@ static bool stage_sparse(wm_staged *staged, const wm_matrix *X, const int64_t *l
 }
 
 static double staged_half(const wm_staged *staged, const wm_kernel_plan *plan, int64_t r) {
-    if (plan->sparse) {
-        const int64_t begin = r ? staged->ends[r - 1] : 0;
-        return wm_dot(staged->values + begin, staged->values + begin, staged->ends[r] - begin) / 2;
-    }
-    const wm_row row = {staged->dense[r], NULL, plan->n_cols};
-    return wm_simd->rows[0][plan->float64]->norm2(&row, NULL) / 2;
+    const int64_t begin = plan->sparse && r ? staged->ends[r - 1] : 0;
+    const bool float64 = plan->sparse || plan->float64;
+    const wm_row row = {plan->sparse ? staged->values + begin : staged->dense[r], NULL,
+                        wm_staged_length(staged, plan, r)};
+    if (wm_is_l1(&plan->kernel)) return wm_half_l1_norm(&plan->kernel, &row, float64, NULL);
+    if (plan->sparse) return wm_dot(row.values, row.values, row.count) / 2;
+    return wm_simd->rows[0][float64]->norm2(&row, NULL) / 2;
 }
 
 bool wm_stage(wm_staged *staged, const wm_kernel_plan *plan, const wm_row_store *store,

@@ -8,8 +8,16 @@ wm_kernel_traits wm_traits_of(const wm_kernel *kernel, double norm2) {
 #define DESCRIBE(kind, name, reduction, transform, definite, invariant, bounded, gamma, diagonal,  \
                  sensitivity)                                                                      \
     case kind:                                                                                     \
-        return (wm_kernel_traits){name,     reduction, diagonal, sensitivity,                      \
-                                  definite, invariant, bounded,  gamma};
+        return (wm_kernel_traits){name,                                                            \
+                                  reduction,                                                       \
+                                  diagonal,                                                        \
+                                  sensitivity,                                                     \
+                                  definite,                                                        \
+                                  invariant,                                                       \
+                                  bounded,                                                         \
+                                  gamma,                                                           \
+                                  reduction == WM_OVERLAP || reduction == WM_L1_DISTANCE,          \
+                                  reduction == WM_OVERLAP};
         WM_KERNELS(DESCRIBE)
     default: return (wm_kernel_traits){""};
     }

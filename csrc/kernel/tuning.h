@@ -14,6 +14,12 @@
 /* A hashed column gets a dense line if one row in this many uses it. Otherwise a list is faster. */
 #define WM_LANES_PER_ENTRY 48
 
+/* For the kernels of the L1 norm, dense rows get a sparse copy if they are less full than this. */
+#define WM_WORTH_COMPRESSING 0.1
+/* Rows of bits take a byte of a panel for each column, unless they set fewer than one in so many.
+ */
+#define WM_COLUMNS_PER_BIT 128
+
 /* Staged rows should share the second-level cache with one strip of the panel. A wider panel
  * repays staging better, until it leaves the last-level cache. */
 #define WM_STAGED_BYTES 3e5

@@ -59,12 +59,12 @@ static wm_status prepare(wm_predictor *p, const wm_control *control) {
     const bool given = e->given;
     p->store.X = *vectors;
     if (!given) {
-        const wm_status status = wm_measure_rows(&p->store, control, &p->arena);
+        const wm_status status = wm_measure_rows(&p->store, &e->kernel, control, &p->arena);
         if (status != WM_OK) return status;
         p->extent = wm_extent_of(p->store.halves, vectors->n_rows);
     }
     const bool float64 = e->float64 || given || !wm_fits_float32(&e->kernel, p->extent.largest);
-    p->plan = wm_plan_kernel(vectors, &e->kernel, p->extent, float64);
+    p->plan = wm_plan_kernel(&p->store.X, p->store.bits, &e->kernel, p->extent, float64);
     pack_coef(p);
     if (!given && !e->float64) weigh_pairs(p);
     const int64_t n_panels = given ? 0 : wm_ceil_div(vectors->n_rows, p->plan.panel_rows);
@@ -156,7 +156,7 @@ static void add_given(const prediction *job, const int64_t *list, int64_t n, dou
 
 bool wm_predictor_trusts(const wm_predictor *p, double half) {
     if (p->plan.float64) return isfinite(half);
-    if (wm_traits_of(&p->plan.kernel, 0).reduction != WM_DISTANCE)
+    if (wm_traits_of(&p->plan.kernel, 0).reduction == WM_DOT_PRODUCT)
         return half <= FAR_OUTSIDE * p->extent.largest;
     return wm_fits_float32(&p->plan.kernel, half);
 }
@@ -169,16 +169,18 @@ double wm_decision_error(const wm_predictor *p, double half, int64_t n_stored) {
            adding * wm_row_size(&p->plan.kernel, half);
 }
 
-/* Rows that this precision cannot be trusted with get a NaN. `halves` are half their squared norms.
- */
+/* Rows that this precision cannot be trusted with get a NaN. `errors` are those of
+ * wm_decision_error. */
 static void add_computed(const prediction *job, const int64_t *list, int64_t n, double *sums,
-                         double *halves, wm_worker *worker) {
+                         double *errors, wm_worker *worker) {
     const wm_predictor *p = job->predictor;
     const bool float64 = p->plan.float64;
     const void *values[WM_MOST_STAGED];
     wm_staged staged;
     if (!wm_stage(&staged, &p->plan, &job->rows, list, n, worker)) return;
-    WM_COPY(halves, staged.halves, n);
+    for (int64_t r = 0; r < n && job->winners; r++) {
+        errors[r] = wm_decision_error(p, staged.halves[r], wm_staged_length(&staged, &p->plan, r));
+    }
     for (int64_t i = 0; i < p->n_panels; i++) {
         if (i % 8 == 7 && wm_stopped(worker)) return;
         const wm_panel *panel = &p->panels[i];
@@ -238,17 +240,15 @@ static void predict_span(void *context, int64_t begin, int64_t end, wm_worker *w
         for (int64_t r = 0; r < n; r++) list[r] = job->list ? job->list[begin + r] : begin + r;
         const int64_t per_row = results_per_row(&p->expansion);
         double *sums = wm_scratch(worker, WM_SCRATCH_SUMS, (n * row_stride + per_row) * 8);
-        double halves[WM_MOST_STAGED] = {0};
+        double errors[WM_MOST_STAGED] = {0};
         if (!sums) return;
         WM_ZERO(sums, n * row_stride);
         if (p->expansion.given) add_given(job, list, n, sums, worker);
-        else add_computed(job, list, n, sums, halves, worker);
+        else add_computed(job, list, n, sums, errors, worker);
         for (int64_t r = 0; r < n; r++) {
             double *out = job->out ? job->out + list[r] * per_row : sums + n * row_stride;
             write_row(p, sums + r * row_stride, out);
-            if (job->out) continue;
-            const int64_t n_stored = wm_row_of(&job->rows.X, list[r]).count;
-            job->winners[list[r]] = clear_winner(p, out, wm_decision_error(p, halves[r], n_stored));
+            if (!job->out) job->winners[list[r]] = clear_winner(p, out, errors[r]);
         }
     }
 }

@@ -69,6 +69,7 @@ WM_INLINE void v_store_part(double *p, int64_t n, __m256d v) {
 #define v_fma INTRINSIC(fmadd)
 #define v_min INTRINSIC(min)
 #define v_max INTRINSIC(max)
+#define v_abs(x) INTRINSIC(andnot)(v_set(-0.0f), x)
 #define v_recip(x) PICK(_mm256_rcp_ps, recip_f64)(x)
 #define v_fraction(t) v_sub(t, PICK(_mm256_floor_ps(t), _mm256_floor_pd(t)))
 #define v_scale PICK(scale_f32, scale_f64)

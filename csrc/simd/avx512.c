@@ -27,6 +27,7 @@
 #define v_fma INTRINSIC(fmadd)
 #define v_min INTRINSIC(min)
 #define v_max INTRINSIC(max)
+#define v_abs(x) INTRINSIC(andnot)(v_set(-0.0f), x)
 #define v_recip INTRINSIC(rcp14)
 #define v_fraction(t) PICK(_mm512_reduce_ps(t, 9), _mm512_reduce_pd(t, 9))
 #define v_scale INTRINSIC(scalef)

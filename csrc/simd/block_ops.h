@@ -7,8 +7,10 @@
 static const wm_block_ops NAME(blocks) = {
     .lanes = LANES,
     .strip = STRIP_VECTORS * LANES,
+    .bit_strip = BIT_STRIP,
     .product = NAME(product),
     .sparse_product = NAME(sparse_product),
+    .count_bits = NAME(count_bits),
     .apply_kernel = NAME(apply_kernel),
     .transpose = NAME(transpose),
     .step_and_pick = NAME(step_and_pick),

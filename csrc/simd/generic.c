@@ -32,6 +32,7 @@ WM_INLINE int whole_part(double t) { return (int)(wm_fmax(t, -1000) + 1000) - 10
 #define v_fma(a, b, c) ((a) * (b) + (c))
 #define v_min(a, b) ((a) < (b) ? (a) : (b))
 #define v_max(a, b) ((a) > (b) ? (a) : (b))
+#define v_abs PICK(fabsf, fabs)
 #define v_recip(x) (1 / (x))
 #define v_fraction(t) ((t) - (real)whole_part(t))
 #define v_scale(p, t)                                                                              \

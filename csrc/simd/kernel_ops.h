@@ -44,13 +44,15 @@ WM_INLINE vec NAME(power_of_two)(vec t) {
     return t;
 }
 
-/* The transforms that kernels.h names. Each turns n vectors of its reduction into kernel values. */
+/* The transforms that kernels.h names. Each turns n vectors of its reduction into kernel values.
+ * Those of the overlap also get the two rows' halves, added up. */
 
-WM_INLINE void NAME(identity)(vec *x, const int n, const wm_kernel *kernel) {
-    (void)x, (void)n, (void)kernel;
+WM_INLINE void NAME(identity)(vec *x, const int n, const wm_kernel *kernel, const vec *halves) {
+    (void)x, (void)n, (void)kernel, (void)halves;
 }
 
-WM_INLINE void NAME(power)(vec *x, const int n, const wm_kernel *kernel) {
+WM_INLINE void NAME(power)(vec *x, const int n, const wm_kernel *kernel, const vec *halves) {
+    (void)halves;
     for (int v = 0; v < n; v++) {
         vec square = v_fma(x[v], v_set((real)kernel->gamma), v_set((real)kernel->coef0));
         x[v] = kernel->degree & 1 ? square : v_set(1);
@@ -61,13 +63,15 @@ WM_INLINE void NAME(power)(vec *x, const int n, const wm_kernel *kernel) {
     }
 }
 
-WM_INLINE void NAME(gaussian)(vec *x, const int n, const wm_kernel *kernel) {
+WM_INLINE void NAME(decay)(vec *x, const int n, const wm_kernel *kernel, const vec *halves) {
+    (void)halves;
     WM_UNROLL
     for (int v = 0; v < n; v++) x[v] = v_mul(x[v], v_set((real)(-kernel->gamma * LOG2_E)));
     NAME(powers_of_two)(x, n);
 }
 
-WM_INLINE void NAME(sigmoid)(vec *x, const int n, const wm_kernel *kernel) {
+WM_INLINE void NAME(sigmoid)(vec *x, const int n, const wm_kernel *kernel, const vec *halves) {
+    (void)halves;
     for (int v = 0; v < n; v++) {
         const vec u = v_fma(x[v], v_set((real)kernel->gamma), v_set((real)kernel->coef0));
         const vec e =
@@ -76,19 +80,31 @@ WM_INLINE void NAME(sigmoid)(vec *x, const int n, const wm_kernel *kernel) {
     }
 }
 
-/* Transforms n vectors in memory. Given column_halves, they hold dot products, and the transform
- * gets half the squared distance. Calls with a constant kind and n compile to straight code. */
+WM_INLINE void NAME(tanimoto)(vec *x, const int n, const wm_kernel *kernel, const vec *halves) {
+    (void)kernel;
+    WM_UNROLL
+    for (int v = 0; v < n; v++) {
+        const vec maxima = v_sub(v_add(halves[v], halves[v]), x[v]);
+        x[v] = v_div(x[v], v_max(v_set((real)WM_LEAST_DIVISOR(sizeof(real) == 8)), maxima));
+    }
+}
+
+/* Transforms n vectors in memory. Given column_halves, they hold products, and a transform of a
+ * distance gets half of it. Calls with a constant kind and n compile to straight code. */
 WM_INLINE void NAME(transform)(const wm_kernel_kind kind, const wm_kernel *kernel, real *x,
                                const int n, vec half, const real *column_halves) {
-    vec t[ABREAST];
+    vec t[ABREAST], halves[ABREAST];
     WM_UNROLL
     for (int v = 0; v < n; v++) {
         t[v] = v_load(x + v * LANES);
-        if (!column_halves) continue;
-        t[v] = v_max(v_set(0), v_sub(v_add(half, v_load(column_halves + v * LANES)), t[v]));
+        halves[v] = column_halves ? v_add(half, v_load(column_halves + v * LANES)) : half;
     }
 #define TRANSFORM(listed, name, reduction, transform, ...)                                         \
-    if (kind == listed) NAME(transform)(t, n, kernel);
+    if (kind == listed) {                                                                          \
+        for (int v = 0; v < n && column_halves && reduction != WM_OVERLAP; v++)                    \
+            t[v] = v_max(v_set(0), v_sub(halves[v], t[v]));                                        \
+        NAME(transform)(t, n, kernel, halves);                                                     \
+    }
     WM_KERNELS(TRANSFORM)
     WM_UNROLL
     for (int v = 0; v < n; v++) v_store(x + v * LANES, t[v]);
@@ -110,7 +126,7 @@ static void NAME(apply_kernel)(const wm_kernel *given, void *block, int64_t n_ro
     const wm_kernel kernel = *given, doubled = {kernel.kind, 2 * kernel.gamma};
     real *x = block;
 #define APPLY(listed, name, reduction, ...)                                                        \
-    if (kernel.kind == listed && reduction == WM_DISTANCE && column_halves) {                      \
+    if (kernel.kind == listed && reduction != WM_DOT_PRODUCT && column_halves) {                   \
         for (int64_t r = 0; r < n_rows; r++)                                                       \
             NAME(transform_row)(listed, &doubled, x + r * width, width, row_halves[r],             \
                                 column_halves);                                                    \

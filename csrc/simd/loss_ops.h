@@ -1,6 +1,5 @@
 /* Template, float64 only: the losses of linear models, without a branch. */
 
-WM_INLINE vec v_abs(vec x) { return v_max(x, v_sub(v_set(0), x)); }
 WM_INLINE vec v_clip(vec x, vec low, vec high) { return v_max(low, v_min(high, x)); }
 WM_INLINE vec v_shrink(vec x, double by) { return v_sub(x, v_clip(x, v_set(-by), v_set(by))); }
 

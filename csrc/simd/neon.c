@@ -32,6 +32,7 @@ static const uint32_t narrow_lane_bits[4] = {1, 2, 4, 8};
 #define v_fma(a, b, c) INTRINSIC(vfmaq)(c, a, b)
 #define v_min INTRINSIC(vminq)
 #define v_max INTRINSIC(vmaxq)
+#define v_abs INTRINSIC(vabsq)
 #define v_recip INTRINSIC(vrecpeq)
 #define v_fraction(t) v_sub(t, INTRINSIC(vrndmq)(t))
 #define v_scale INTRINSIC(scale)

@@ -18,6 +18,8 @@
 /* A product's terms are summed in runs of so many, and then the runs' sums are added. That bounds
  * its rounding error by about WM_SUM_RUN + depth / WM_SUM_RUN roundoffs, in place of depth. */
 #define WM_SUM_RUN 64
+/* The Tanimoto kernel divides by at least this, so that two empty rows give 0. */
+#define WM_LEAST_DIVISOR(float64) ((float64) ? DBL_MIN : 1e-30)
 /* Offset that keeps a variable out of a selection. */
 #define WM_BARRED 1e30
 
@@ -53,10 +55,17 @@ typedef struct {
 
 /* ---- Blocks in float32 or float64. Strides count elements; widths are multiples of lanes ---- */
 
-typedef enum { WM_SET_PRODUCTS, WM_ADD_PRODUCTS, WM_SET_DISTANCES } wm_product_mode;
+typedef enum {
+    WM_SET_PRODUCTS,
+    WM_ADD_PRODUCTS,
+    WM_SET_DISTANCES,
+    WM_SET_L1_DISTANCES,
+    WM_SET_MINIMA
+} wm_product_mode;
 
 /* out[r][j] = the sum over k < depth of left[r][k * left_step] * right(k, j), or of their squared
- * difference. right(k, j) is right[j / strip * strip_stride + k * right_step + j % strip]. */
+ * difference, absolute difference or minimum. right(k, j) is right[j / strip * strip_stride + k *
+ * right_step + j % strip]. */
 typedef struct {
     wm_product_mode mode;
     int64_t n_rows, width, depth;
@@ -75,7 +84,8 @@ typedef struct {
     int64_t n_rows, width, depth;
     const int64_t *ends, *slots;
     const void *values, *right;
-    void *out; /* [n_rows][width] */
+    void *out;     /* [n_rows][width] */
+    bool overlaps; /* sums those, and not products: see wm_reduction */
 } wm_sparse_product;
 
 /* The variables of an SMO subproblem. Every array is padded to WM_PAD. */
@@ -92,12 +102,14 @@ typedef struct {
 } wm_pick;
 
 typedef struct {
-    int64_t lanes, strip;
+    int64_t lanes, strip, bit_strip;
     void (*product)(const wm_product *product);
     void (*sparse_product)(const wm_sparse_product *product);
-    /* Turns block[n_rows][width] of dot products, or distances, into kernel values. The halves
-     * are half the squared norms, which give distances from dot products. If column_halves is NULL,
-     * the block holds the kernel's own reduction. */
+    /* The same where every left value is 1, and `right` holds strips of [depth][bit_strip] bytes
+     * that are 0 or 1. */
+    void (*count_bits)(const wm_sparse_product *product);
+    /* Turns block[n_rows][width] of products into kernel values. A row's half is half its product
+     * with itself. If column_halves is NULL, the block holds the kernel's own distances. */
     void (*apply_kernel)(const wm_kernel *kernel, void *block, int64_t n_rows, int64_t width,
                          const double *row_halves, const void *column_halves);
     /* to[k][r] = from[r][k] for r < n_from and k < n_to. */

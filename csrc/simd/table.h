@@ -4,7 +4,7 @@
  * the float64 one, `real` is the element type, and pointers need no alignment.
  *
  *   vec, LANES, STRIP_VECTORS   the vector type, its length, and vectors across a register tile
- *   v_load v_store v_set v_add v_sub v_mul v_div v_fma(a, b, c) = a * b + c
+ *   v_load v_store v_set v_add v_sub v_mul v_div v_abs v_fma(a, b, c) = a * b + c
  *   v_min(a, b) v_max(a, b)     NaN if b is
  *   v_recip                     may be off by a few percent
  *   v_fraction(t)               t - floor(t)

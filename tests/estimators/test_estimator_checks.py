@@ -21,6 +21,8 @@ from widemargin import (
 VARIANTS = [
     SVC(kernel="precomputed"),
     SVC(kernel="linear"),
+    SVC(kernel="tanimoto"),
+    SVR(kernel="laplacian"),
     LinearSVC(loss="hinge"),
     LinearSVC(loss="logistic"),
     LinearSVC(penalty="l1"),

@@ -36,6 +36,8 @@ typedef struct {
 double draw(void);
 /* The same shape gives the same values in any storage. Wide data is mostly zeros. */
 dataset make_data(int64_t n, int64_t d, storage form);
+/* The sizes of its values, or bits for those that are not 0, in the same storage. */
+dataset without_signs(const dataset *data, bool bits);
 double dot(const double *a, const double *b, int64_t d);
 double kernel_value(const wm_kernel *kernel, const dataset *data, int64_t i, int64_t j);
 
@@ -43,7 +45,7 @@ double kernel_value(const wm_kernel *kernel, const dataset *data, int64_t i, int
 typedef wm_status scenario(const dataset *data, int variant, const wm_control *control);
 scenario check_matrix, check_blocks, check_prediction, check_many_sums, check_winners, check_smo,
     check_linear, check_cluster;
-enum { BLOCK_VARIANTS = 8, PREDICTION_VARIANTS = 6, SMO_VARIANTS = 8, LINEAR_VARIANTS = 10 };
+enum { BLOCK_VARIANTS = 16, PREDICTION_VARIANTS = 14, SMO_VARIANTS = 8, LINEAR_VARIANTS = 10 };
 scenario check_gapped, check_degree;
 enum { GAPPED_VARIANTS = 6, DEGREE_VARIANTS = 3 };
 

@@ -30,7 +30,11 @@ double kernel_value(const wm_kernel *kernel, const dataset *data, int64_t i, int
     const int64_t d = data->d;
     const double *a = data->dense + i * d, *b = data->dense + j * d, product = dot(a, b, d);
     const double inner = kernel->gamma * product + kernel->coef0;
+    double least = 0, most = 0;
+    for (int64_t k = 0; k < d; k++) least += fmin(a[k], b[k]), most += fmax(a[k], b[k]);
     switch (kernel->kind) {
+    case WM_LAPLACIAN: return exp(kernel->gamma * (least - most));
+    case WM_TANIMOTO: return most > 0 ? least / most : 0;
     case WM_POLY: return pow(inner, (double)kernel->degree);
     case WM_SIGMOID: return tanh(inner);
     case WM_RBF: return exp(kernel->gamma * (2 * product - dot(a, a, d) - dot(b, b, d)));
@@ -79,4 +83,17 @@ dataset make_data(int64_t n, int64_t d, storage form) {
         all[i] = i;
     }
     return (dataset){store(dense, n, d, form), n, d, dense, signs, all};
+}
+
+dataset without_signs(const dataset *data, bool bits) {
+    const wm_matrix *X = &data->X;
+    const int64_t n = data->n, d = data->d;
+    double *dense = KEEP(double, n *d);
+    for (int64_t k = 0; k < n * d; k++)
+        dense[k] = bits ? data->dense[k] != 0 : fabs(data->dense[k]);
+    const storage form = (storage)((X->index64 && X->indptr ? CSR64_WIDE
+                                    : X->indptr             ? CSR64
+                                                            : 0) +
+                                   !X->float64);
+    return (dataset){store(dense, n, d, form), n, d, dense, data->signs, data->all};
 }

@@ -5,8 +5,16 @@ static wm_kernel kernel_of(wm_kernel_kind kind) {
     return (wm_kernel){.kind = kind, .gamma = 0.2, .coef0 = 0.5, .degree = 3};
 }
 
-wm_status check_blocks(const dataset *data, int variant, const wm_control *control) {
-    const wm_kernel kernel = kernel_of((wm_kernel_kind)(variant / 2));
+/* Numbers past the kernels stand for the last two again, on rows of bits. */
+static wm_kernel numbered_kernel(int number, dataset *data) {
+    const bool bits = number >= WM_N_KERNELS;
+    if (bits || number == WM_TANIMOTO) *data = without_signs(data, bits);
+    return kernel_of((wm_kernel_kind)(number - 2 * bits));
+}
+
+wm_status check_blocks(const dataset *given, int variant, const wm_control *control) {
+    dataset own = *given, *data = &own;
+    const wm_kernel kernel = numbered_kernel(variant / 2, data);
     const bool float64 = variant % 2;
     const int64_t n = data->n, n_left = 13, *left = data->all + n - n_left;
     void *out = keep(n_left * n, float64 ? 8 : 4);
@@ -35,14 +43,15 @@ static wm_status predict(const wm_expansion *expansion, const dataset *data,
 }
 
 /* The first rows of the data serve as the support vectors of three classes. */
-wm_status check_prediction(const dataset *data, int variant, const wm_control *control) {
+wm_status check_prediction(const dataset *given, int variant, const wm_control *control) {
+    dataset own = *given, *data = &own;
     enum { VECTORS = 29, PAIRS = 3 };
     const int64_t class_ends[] = {3, 20, VECTORS};
     const double intercepts[PAIRS] = {0.5, -1, 2};
     const int pair_of[3][2] = {{0, 1}, {0, 2}, {1, 2}}; /* by class, then by column of coef */
     double *coef = KEEP(double, 2 * VECTORS), *out = KEEP(double, data->n *PAIRS);
     for (int k = 0; k < 2 * VECTORS; k++) coef[k] = draw();
-    const wm_kernel kernel = kernel_of((wm_kernel_kind)(WM_POLY + variant / 2));
+    const wm_kernel kernel = numbered_kernel(WM_POLY + variant / 2, data);
     wm_expansion expansion = {data->X, kernel, variant % 2, 3, 2, class_ends, coef, intercepts};
     expansion.vectors.n_rows = VECTORS;
 

@@ -1,6 +1,7 @@
 """Kernel values, and a kernel model's decision function from its public attributes."""
 
 import math
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -14,10 +15,22 @@ def gram(A, B, kernel="rbf", gamma=1.0, degree=3, coef0=0.0, dtype=np.float64):
     A, B = dense(A).astype(dtype), dense(B).astype(dtype)
     if kernel == "rbf":
         return np.exp(-gamma * squared_distances(A, B))
+    if kernel in ("laplacian", "tanimoto"):
+        pair = partial(laplacian, gamma=gamma) if kernel == "laplacian" else tanimoto
+        return np.array([pair(row, B) for row in A], dtype).reshape(len(A), len(B))
     if kernel == "linear":
         return A @ B.T
     inner = gamma * (A @ B.T) + coef0
     return {"poly": lambda: inner**degree, "sigmoid": lambda: np.tanh(inner)}[kernel]()
+
+
+def laplacian(x, B, gamma):
+    return np.exp(-gamma * np.abs(B - x).sum(axis=1))
+
+
+def tanimoto(x, B):
+    most = np.maximum(x, B).sum(axis=1)
+    return np.minimum(x, B).sum(axis=1) / np.where(most > 0, most, 1)
 
 
 def squared_distances(A, B):

@@ -43,6 +43,20 @@ def with_outputs(seed, model, X, y, weights):
     return model, X, y, weights
 
 
+def with_l1_kernel(seed, model, X, y, weights):
+    """The problem, perhaps with the Laplacian or Tanimoto kernel in place of RBF, and with bits."""
+    rng = np.random.default_rng([seed, 4])
+    if getattr(model, "kernel", None) == "rbf" and rng.random() < 0.35:
+        model.kernel = pick(rng, "laplacian", "tanimoto")
+        X = abs(X) if model.kernel == "tanimoto" else X
+        X = (X > 0.5).astype(X.dtype) if rng.random() < 0.25 else X
+    return model, X, y, weights
+
+
+def varied(seed, *problem):
+    return with_outputs(seed, *with_l1_kernel(seed, *problem))
+
+
 def random_problem(seed, harsh):
     """An estimator, with X, y and weights. A mild problem has no excuse for failing."""
     rng = np.random.default_rng([seed, harsh])
@@ -80,9 +94,7 @@ def random_problem(seed, harsh):
         settings["max_iter"] = 2_000_000
     elif harsh and getattr(model, "penalty", "l2") == "l2":
         settings["dual"] = ("auto", "auto", True, False)[seed % 4]
-    return with_outputs(
-        seed, variant(model, **settings), pick(rng, *STORAGE.values())(X), y, weights
-    )
+    return varied(seed, variant(model, **settings), pick(rng, *STORAGE.values())(X), y, weights)
 
 
 # Each hazard changes X, y and the weights in place. They do their harm in a few rows, or cancel in
@@ -201,4 +213,4 @@ def hazardous_problem(seed, family):
         settings["max_iter"] = pick(rng, 1, 3, 30)
     store = pick(rng, STORAGE["dense64"], STORAGE["dense64"], pick(rng, *STORAGE.values()))
     weights = None if (weights == 1).all() else weights
-    return with_outputs(seed, variant(model, **settings), store(X), y, weights)
+    return varied(seed, variant(model, **settings), store(X), y, weights)

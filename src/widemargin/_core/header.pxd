@@ -65,7 +65,7 @@ cdef extern from "widemargin.h" nogil:
     ctypedef struct wm_kernel_traits:
         const char *name
         double diagonal
-        c_bool definite, translation_invariant, bounded, uses_gamma
+        c_bool definite, translation_invariant, bounded, uses_gamma, l1, non_negative
 
     wm_kernel_traits wm_traits_of(const wm_kernel *, double)
 

@@ -67,6 +67,8 @@ class Traits(Protocol):
     translation_invariant: bool
     bounded: bool
     uses_gamma: bool
+    l1: bool
+    non_negative: bool
 
 def kernel_traits(kernel: KernelFormula, norm2: float = 0) -> Traits:
     """`diagonal` is that of a row with this squared norm."""

@@ -198,6 +198,7 @@ class Estimator(Versioned, metaclass=ABCMeta):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = getattr(self, "kernel", None) == "precomputed"
+        tags.input_tags.positive_only = getattr(self, "kernel", None) == "tanimoto"
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 

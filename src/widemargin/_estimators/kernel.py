@@ -35,13 +35,15 @@ from widemargin._training.kernel.space import FeatureSpace
 KERNEL_PARAMETERS = {
     "kernel": Parameter(
         one_of(*KERNEL_NAMES, "precomputed") | Values("a callable", callable),
-        "A callable is given two blocks of rows, and returns shape (len(A), len(B)).",
+        '"laplacian" is exp(-gamma sum(abs(x - z))). "tanimoto" is sum(min(x, z)) / '
+        "sum(max(x, z)), for bits or counts. A callable is given two blocks of rows, and returns "
+        "shape (len(A), len(B)).",
     ),
     "degree": Parameter(integer(0, 2**31 - 1), 'The power of "poly".'),
     "gamma": Parameter(
         one_of("scale", "auto") | NOT_NEGATIVE,
-        'The scale of "poly", "rbf" and "sigmoid". "scale" is 1 / (n_features * variance of X), '
-        'and "auto" is 1 / n_features.',
+        'The scale of "poly", "rbf", "laplacian" and "sigmoid". "auto" is 1 / n_features. "scale" '
+        'divides that by the variance of X, or for "laplacian" by its mean absolute deviation.',
     ),
     "coef0": Parameter(FINITE, 'The constant of "poly" and "sigmoid".'),
     "nu": Parameter(

@@ -140,9 +140,7 @@ class KernelModel(DecisionFunction):
         return 0 if self._shift is None else int(np.count_nonzero(self._shift))
 
     def _describe_row(self, X: Any, row: int) -> str:
-        if self.kernel.name == "callable":
-            return "The kernel returned NaN, infinity or too large a value"
-        return super()._describe_row(X, row)
+        return self.kernel.describe_row(X, row)
 
     @cached_property
     def collapsed(self) -> LinearModel | None:

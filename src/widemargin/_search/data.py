@@ -8,6 +8,7 @@ from scipy import sparse
 
 from widemargin._core import Array, Control
 from widemargin._estimators.inputs import as_rows
+from widemargin._estimators.kernel import KernelUser
 from widemargin._estimators.sequence import SequenceEstimator
 from widemargin._model.rows import count_rows, take_rows
 from widemargin._model.sequence.dna import read_sequences
@@ -32,6 +33,8 @@ class Sample:
         elif not reads_objects:
             rows = as_rows(self.X, None, model)
             prepare_rows(rows, np.ones(rows.shape[0]), Control(1), centered=False)
+            if isinstance(model, KernelUser):
+                model._kernel().check(rows)
         model._read_y(self.y, count_rows(self.X))
 
     def take(self, rows: Array, columns: Array | None = None) -> "Sample":

@@ -14,6 +14,7 @@ from widemargin._model.rows import count_rows
 from widemargin._search.data import Sample
 from widemargin._search.plan import last_step
 from widemargin._training.data import dot, prepare_rows
+from widemargin._training.kernel.gamma import entry_deviation
 from widemargin._training.targets import center_and_spread
 
 _NU_FRACTIONS = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
@@ -34,9 +35,10 @@ def default_grid(estimator: Any, sample: Sample) -> dict[str, list[float]]:
     weights = read_weights(weights, n_rows)
     kernel, grid = params.get("kernel", "linear"), {}
     variance, traits = 1.0, Kernel(kernel if kernel in KERNEL_NAMES else "precomputed").traits
-    if kernel in KERNEL_NAMES:
+    if kernel == "linear" or traits.uses_gamma:
         X = _transformed(estimator, sample.X, sample.y)
-        variance = _total_variance(X, weights, kernel == "linear" or traits.translation_invariant)
+        about_mean = kernel == "linear" or traits.translation_invariant
+        variance = _total_variance(X, weights, about_mean, traits.l1)
     spread = 1.0
     if is_regressor(model):
         spread = center_and_spread(read_targets(sample.y, n_rows)[weights > 0])[1]
@@ -70,12 +72,15 @@ def _transformed(estimator: Any, X: Any, y: Any) -> Any:
     return _transformed(estimator.steps[-1][1], X, y)
 
 
-def _total_variance(X: Any, weights: Any, about_mean: bool) -> float:
-    """The mean squared distance of the rows from their mean, or from the origin."""
+def _total_variance(X: Any, weights: Any, about_mean: bool, l1: bool) -> float:
+    """The mean squared distance of the rows from their mean, or from the origin; or the L1 one."""
     control, fractions = Control(1), weights / weights.sum()
     rows = prepare_rows(as_rows(X, None), weights, control, centered=about_mean)
     mean = rows.matrix.combine_rows(fractions, control)
     variance = dot(fractions, rows.norms) - about_mean * dot(mean, mean)
+    if l1:
+        center = mean if rows.center is None else mean + rows.center
+        variance = rows.n_features * entry_deviation(rows.X, weights, center)
     return variance if variance > 1e-300 else 1.0
 
 

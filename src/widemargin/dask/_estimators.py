@@ -18,7 +18,8 @@ from widemargin._estimators.inputs import read_seed
 from widemargin._estimators.linear import LinearSolverUser
 from widemargin._training.eigen import EigenMap
 from widemargin._training.fit import Fit
-from widemargin._training.kernel.space import FeatureSpace, gamma_for_variance
+from widemargin._training.kernel.gamma import gamma_for_spread
+from widemargin._training.kernel.space import FeatureSpace
 
 if TYPE_CHECKING:
     from widemargin.dask._dataset import Dataset
@@ -164,14 +165,15 @@ class NystroemSVC(_ClassifierOnBlocks, local.NystroemSVC):
 
     def _train_blocks(self, dataset: "Dataset", control: Control) -> Fit[Any]:
         from widemargin.dask._dataset import Dataset
-        from widemargin.dask._features import draw_landmarks, entry_variance, fetch_rows, map_parts
+        from widemargin.dask._features import draw_landmarks, entry_spread, fetch_rows, map_parts
 
         dataset.stand_in_targets()  # checks y, before the costly features are made
         count = int(self.n_landmarks or self.n_components)
         landmarks = draw_landmarks(dataset, count, read_seed(self.random_state))
         gamma = self.gamma
-        if gamma == "scale":
-            gamma = gamma_for_variance(entry_variance(dataset), self.n_features_in_)
+        if gamma == "scale" or self._kernel().traits.non_negative:  # which checks every row
+            spread = entry_spread(dataset, self._kernel())
+            gamma = gamma_for_spread(spread, self.n_features_in_)
         rows, weights = fetch_rows(dataset, landmarks), np.ones(len(landmarks))
         space = FeatureSpace(
             rows, weights, self._kernel(), gamma, self.precision, control, self._origin_matters

@@ -8,9 +8,10 @@ from scipy import sparse
 
 from widemargin._core import Array, Control, Rows, thread_count
 from widemargin._estimators.inputs import as_rows, read_weights
-from widemargin._model import KernelModel
+from widemargin._model import Kernel, KernelModel
 from widemargin._training.data import prepare_rows
 from widemargin._training.eigen import choose_landmarks, least_keys, map_rows, sampling_keys
+from widemargin._training.kernel.gamma import entry_deviation, entry_mean
 from widemargin.dask._collections import Part
 from widemargin.dask._dataset import Dataset, in_block
 from widemargin.dask._runner import Call
@@ -42,13 +43,17 @@ def fetch_rows(dataset: Dataset, rows: Array) -> Rows:
     return np.vstack(pieces)
 
 
-def entry_variance(dataset: Dataset) -> float:
-    """The variance of all entries of X together, with each row weighted."""
+def entry_spread(dataset: Dataset, kernel: Kernel) -> float:
+    """That of all entries of X together, as `gamma_for_spread` takes it, with each row weighted."""
     pairs = [pair for pair in zip(dataset.parts, dataset.summaries, strict=True) if pair[1].weight]
-    calls = [Call((part.X, part.sample_weight, summary.number)) for part, summary in pairs]
+    calls = [Call((part.X, part.sample_weight, summary.number, kernel)) for part, summary in pairs]
     means, variances = np.transpose(dataset.runner.fetch(dataset.runner.run(_moments, calls)))
     weights = [summary.weight for _, summary in pairs]
     mean = np.average(means, weights=weights)
+    if kernel.traits.l1 and kernel.traits.uses_gamma:
+        calls = [Call((part.X, part.sample_weight, float(mean))) for part, _ in pairs]
+        deviations = dataset.runner.fetch(dataset.runner.run(_deviation, calls))
+        return float(np.average(deviations, weights=weights))
     variance = float(np.average(variances + (means - mean) ** 2, weights=weights))
     return variance if variance > 1e-30 * mean**2 else 0.0
 
@@ -83,12 +88,18 @@ def _take(X: Any, rows: Array) -> Rows:
     return as_rows(X, 1)[rows]
 
 
-def _moments(X: Any, sample_weight: Any, number: int) -> tuple[float, float]:
+def _moments(X: Any, sample_weight: Any, number: int, kernel: Kernel) -> tuple[float, float]:
     X, control = as_rows(X, 1), Control(1)
     weights = read_weights(sample_weight, X.shape[0])
     with in_block(number):
         variance = prepare_rows(X, weights, control, centered=True).entry_variance(weights, control)
-    return np.average(np.ravel(X.mean(axis=1, dtype=np.float64)), weights=weights), variance
+        kernel.check(X)
+    return entry_mean(X, weights), variance
+
+
+def _deviation(X: Any, sample_weight: Any, mean: float) -> float:
+    X = as_rows(X, 1)
+    return entry_deviation(X, read_weights(sample_weight, X.shape[0]), mean)
 
 
 def _features(X: Any, number: int, function: KernelModel, dtype: type, threads: int) -> Array:

@@ -33,6 +33,7 @@ enum { _CMP_LT_OQ = 17, _MM_HINT_T0 = 3 };
     /* Mode 9 keeps no fraction bits, rounds down and raises no exception. */ \
     LANEWISE(V, _mm512_reduce_##s, (V a, int mode), (ONLY(mode == 9), (T)(a[i] - floor(a[i])))) \
     STAND_IN V _mm512_and_##s(V a, V b) { return (V)((ints_##s)a & (ints_##s)b); } \
+    STAND_IN V _mm512_andnot_##s(V a, V b) { return (V)(~(ints_##s)a & (ints_##s)b); } \
     STAND_IN V _mm512_or_##s(V a, V b) { return (V)((ints_##s)a | (ints_##s)b); } \
     STAND_IN V _mm512_permutex2var_##s(V a, ints_##s k, V b) { return __builtin_shuffle(a, b, k); } \
     STAND_IN void _mm512_storeu_##s(void *p, V v) { *(V *)p = v; } \

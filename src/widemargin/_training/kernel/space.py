@@ -15,6 +15,7 @@ from widemargin._model.rows import take_rows
 from widemargin._training.certificate import FitWarning
 from widemargin._training.data import TrainingRows, prepare_rows, sample_rows
 from widemargin._training.kernel import gram
+from widemargin._training.kernel.gamma import resolve_gamma
 
 _LARGEST_VALUE = 1e150  # whose square still fits float64
 _SAMPLE_ROWS = 100
@@ -64,7 +65,8 @@ class FeatureSpace:
             self.rows = rows = prepare_rows(X, weights, control, centered=centered)
             self.X, matrix = rows.X, rows.matrix
             if kernel.reads_features:
-                kernel = replace(kernel, gamma=_resolve_gamma(gamma, rows, weights, control))
+                kernel.check(rows.X)
+                kernel = replace(kernel, gamma=resolve_gamma(gamma, kernel, rows, weights, control))
                 _check_magnitude(kernel, float(rows.norms.max()))
             else:
                 table, self.warnings = gram.symmetric_matrix(rows.X, control)
@@ -144,21 +146,6 @@ class FeatureSpace:
     def _centered_sample(self) -> Array:
         block = self._sample - self._sample.mean(axis=0)
         return block - block.mean(axis=1, keepdims=True)
-
-
-def _resolve_gamma(
-    gamma: float | str, rows: TrainingRows, weights: Array, control: Control
-) -> float:
-    if not isinstance(gamma, str):
-        return float(gamma)
-    n_features = rows.X.shape[1]
-    if gamma == "auto":
-        return 1.0 / n_features
-    return gamma_for_variance(rows.entry_variance(weights, control), n_features)
-
-
-def gamma_for_variance(variance: float, n_features: int) -> float:
-    return float(1.0 / (n_features * variance)) if variance > 1e-300 else 1.0
 
 
 def _check_magnitude(kernel: Kernel, largest_norm2: float) -> None:
