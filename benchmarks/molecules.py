@@ -94,8 +94,8 @@ def _report(rows: Rows) -> list[Table]:
             "Molecules",
             "The Tanimoto kernel on Morgan fingerprints (radius 2, 2,048 bits, as uint8). "
             "chembl234_ki (ChEMBL, by way of MoleculeACE) is an `SVR` with C 10, and hiv (NCI, by "
-            "way of MoleculeNet) an `SVC` with C 1. scikit-learn is given a Gram matrix made by NumPy, "
-            "which for hiv takes 14 GB.",
+            "way of MoleculeNet) an `SVC` with C 1. scikit-learn is given a Gram matrix made "
+            "by NumPy, which for hiv takes 14 GB.",
             ["Set", "Rows", "widemargin", "scikit-learn", "Of that, the matrix", "Speed-up"],
             [
                 [

@@ -17,7 +17,7 @@ def write_table(path: Path, n_rows: int) -> None:
     """An ID, six columns of numbers with 5% blanks, eight of text, and a label."""
     rng = np.random.default_rng(0)
     numbers, codes = rng.normal(size=(6, n_rows)).round(4), rng.zipf(1.7, (8, n_rows)) % 30
-    columns = {"id": [f"row-{row}" for row in range(n_rows)]}
+    columns: dict[str, object] = {"id": [f"row-{row}" for row in range(n_rows)]}
     for i, own in enumerate(numbers):
         columns[f"number {i}"] = np.where(rng.random(n_rows) < 0.05, np.nan, own)
     for i, own in enumerate(codes):

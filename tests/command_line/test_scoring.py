@@ -93,7 +93,8 @@ def test_evaluate_classes(y, shell):
     _, by_class, confusion = out.split("\n\n")
     expected = np.transpose(metrics.precision_recall_fscore_support(y, found))
     for i, label in enumerate(model.classes_):
-        area = metrics.roc_auc_score(y == label, shares[:, i])
+        scores = shares[:, i] if len(counts) > 2 else (2 * i - 1) * model.decision_function(FRAME)
+        area = metrics.roc_auc_score(y == label, scores)
         assert numbers(by_class, label) == pytest.approx([*np.roll(expected[i], 1), area], **near)
         assert numbers(confusion, label) == metrics.confusion_matrix(y, found)[i].tolist()
 

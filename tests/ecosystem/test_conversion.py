@@ -16,7 +16,10 @@ import widemargin
 from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, OneClassSVM
 from widemargin.io import load_model
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*prob.* was deprecated:FutureWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*prob.* was deprecated:FutureWarning",
+    "ignore:The optimum is w = 0",  # of a linear OneClassSVM
+)
 
 
 def quadratic(A, B):

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import outputs
 from oracle.kernel import gram
 
-from widemargin import SVC
+from widemargin import SVC, SVR
 
 
 def rbf(A, B):
@@ -148,3 +148,35 @@ def test_a_matrix_that_is_no_kernel_still_ends(model, symmetric):
         assert "nu" in str(error) or "symmetric" in str(error)
     else:
         assert np.isfinite(outputs(model, K)).all()
+
+
+@each_model(KERNEL_MODELS)
+@pytest.mark.parametrize("cache_size", [0.01, 200])
+def test_an_asymmetric_kernel_is_fitted_by_its_symmetric_part(model, cache_size):
+    X, y = sample(model, n=150)
+    K = rbf(X, X) + 0.02 * np.triu(np.random.default_rng(0).normal(size=(150, 150)), 1)
+    model = variant(model, cache_size=cache_size, tol=1e-6)
+    expected = variant(model, kernel="precomputed").fit((K + K.T) / 2, y)
+    numbers = np.arange(150.0)[:, None]
+
+    def look_up(A, B):
+        return K[np.ix_(A[:, 0].astype(int), B[:, 0].astype(int))]
+
+    for kernel, rows in ("precomputed", K), (look_up, numbers):
+        with pytest.warns(UserWarning, match="not symmetric"):
+            found = variant(model, kernel=kernel).fit(rows, y)
+        assert_allclose(outputs(found, rows), outputs(expected, K), atol=1e-3)
+
+
+@pytest.mark.parametrize("model", [SVC(), SVR()], ids=repr)
+def test_a_callable_computes_no_value_twice_while_the_cache_has_room(model):
+    X, y = sample(model, n=1500, n_classes=3)
+    counts = np.zeros((1500, 1500), int)
+
+    def counted(A, B):
+        counts[np.ix_(A[:, 0].astype(int), B[:, 0].astype(int))] += 1
+        return rbf(A[:, 1:], B[:, 1:])
+
+    variant(model, kernel=counted).fit(np.c_[np.arange(1500), X], y)
+    assert counts.max() == 1
+    assert counts.mean() < 0.6

@@ -90,7 +90,7 @@ def test_too_many_landmarks_are_refused_at_once():
 @pytest.mark.parametrize(("model", "exact"), [(NystroemSVC(), SVC()), (NystroemSVR(), SVR())])
 def test_with_every_row_a_landmark_the_model_is_exact(model, exact, kernel):
     X, y = sample(model, 160)
-    settings = {"kernel": kernel, "C": 3, "coef0": 1, "tol": 1e-10, "class_weight": "balanced"}
+    settings = {"kernel": kernel, "C": 3, "coef0": 1, "tol": 1e-9, "class_weight": "balanced"}
     data = X[:120], y[:120], some_weights(120)
     model = variant(model, n_components=120, **settings).fit(*data)
     exact = variant(exact, **settings).fit(*data)

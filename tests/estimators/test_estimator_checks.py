@@ -54,5 +54,8 @@ def test_estimator_check(estimator, check):
         # A class weight of 1000 against 0.0001 leaves no feasible nu.
         with pytest.raises(ValueError, match="infeasible"):
             check(estimator)
+    elif "tanimoto" in repr(estimator) and name == "check_class_weight_classifiers":
+        with pytest.raises(ValueError, match="Negative"):  # this check ignores `positive_only`
+            check(estimator)
     else:
         check(estimator)

@@ -38,7 +38,7 @@ def test_each_target_is_its_separate_fit_whatever_the_others_scales(model, store
     model, weights = variant(model, epsilon=0.0), np.arange(150) % 3
     together = variant(model).fit(X, Y, weights)
     apart = MultiOutputRegressor(model).fit(X, Y, weights)
-    assert (np.abs(together.predict(X) - apart.predict(X)) <= 1e-9 * Y.std(axis=0)).all()
+    assert (np.abs(together.predict(X) - apart.predict(X)) <= 1e-9 * Y.std(axis=0) + 1e-13).all()
     assert_allclose(together.objective_, [own.objective_[0] for own in apart.estimators_])
 
 

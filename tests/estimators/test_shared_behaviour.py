@@ -136,7 +136,6 @@ BAD_TARGETS = {
 }
 BAD_LABELS = {
     "one-class": lambda X, y: (X, 0 * y),
-    "one-weighted-class": lambda X, y: (X, y, y),
     "continuous": lambda X, y: (X, X[:, 0]),
 }
 

@@ -136,9 +136,14 @@ def test_a_predictor_scales_as_scikit_learn_does(scaler, form):
 
 
 def test_the_schema_leaves_out_no_part_of_a_model():
+    inherited_but_unused = {
+        schema.SequenceModel: ("center", "float64", "coef"),
+        schema.SequenceKernel: ("gamma", "coef0", "function"),
+    }
     for cls, keys in schema._KEYS.items():
         names = getattr(cls, "_fields", None) or [field.name for field in fields(cls)]
-        assert {*keys, "function", "device"} == {*names, "function", "device"}
+        unused = inherited_but_unused.get(cls, ())
+        assert {*keys, *unused, "function", "device"} == {*names, "function", "device"}
 
 
 def test_a_predictor_needs_no_scikit_learn():

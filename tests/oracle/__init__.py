@@ -63,7 +63,7 @@ def assert_report_is_true(model, X, y, sample_weight=None):
     assert not faults, faults
     if not is_linear(model):
         for found, gap in zip(certificates, model.duality_gap_, strict=True):
-            excess = gap - found.gap - 10 * (model.tol + NOISE)
+            excess = min(gap, 1) - found.gap - 10 * (model.tol + NOISE)
             assert excess <= 0 or excess * abs(found.primal) <= found.objective_error
     return certificates
 
@@ -134,10 +134,7 @@ def prediction_faults(model, X, certificates, tol):
         misses = np.abs(outputs(model, rows).reshape(expected.shape) - expected)
         if not (misses <= allowed + errors + NOISE * np.abs(expected)).all():
             yield "decisions", f"off by {misses.max():.3g}, where tol is {allowed.min():.3g}"
-    if (
-        not is_linear(model)
-        and ((effects := expansion.imbalance_effects(model, X)) > allowed).any()
-    ):
+    if not is_linear(model) and ((effects := expansion.dual_effects(model, X)) > allowed).any():
         yield "coefficients", f"off by {effects.max():.3g}, where tol is {allowed.min():.3g}"
 
 

@@ -64,18 +64,23 @@ def is_centred(model):
     return model.kernel == "linear" and (is_classifier(model) or is_regressor(model))
 
 
-def evaluate(model, rows, X, dtype=np.float64):
+def evaluate(model, rows, X, dtype=np.float64, from_duals=False):
     """For each row and problem, the decision value and the sum of its terms' sizes.
 
     A third array holds each problem's c'Kc, which needs `rows` to be the training rows X.
+    A centred model's w is its `coef_`, or with `from_duals` the one that `dual_coef_` implies.
     """
     coef = coefficients(model).astype(dtype)
     if is_centred(model):
         mean = dense(X).mean(axis=0).astype(dtype)
         vectors = dense(X)[model.support_] - mean
         w, centred = coef @ vectors, dense(rows) - mean
+        terms = np.abs(coef) @ np.abs(vectors)
+        if not from_duals:
+            w = dense(model.coef_).astype(dtype)
+            terms = np.abs(w)
         products = centred @ w.T + w @ mean
-        sizes = np.abs(dense(rows)) @ (np.abs(coef) @ np.abs(vectors)).T
+        sizes = np.abs(dense(rows)) @ terms.T
         norm2 = (w * w).sum(axis=1)
     else:
         K = kernel_values(model, rows, X, model.support_, dtype)
@@ -85,12 +90,11 @@ def evaluate(model, rows, X, dtype=np.float64):
     return decisions, sizes + np.abs(model.intercept_), norm2
 
 
-def imbalance_effects(model, X):
-    """For each problem, the most that `evaluate` changed a decision value by centring.
-
-    Whoever sums dual_coef_ times the plain kernel values gets a function that differs by this.
-    """
+def dual_effects(model, X):
+    """For each problem, how far dual_coef_ times the plain kernel values is from coef_ times X."""
     if not is_centred(model):
         return np.zeros(len(model.intercept_))
-    reach = np.abs(dense(X) @ dense(X).mean(axis=0)).max()
-    return reach * np.abs([math.fsum(row) for row in coefficients(model)])
+    X, coef = dense(X).astype(np.longdouble), coefficients(model)
+    mean = X.mean(axis=0)
+    w = coef @ (X[model.support_] - mean) + np.outer([math.fsum(row) for row in coef], mean)
+    return np.abs(X @ (w - dense(model.coef_)).T).max(axis=0).astype(np.float64)

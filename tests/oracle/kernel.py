@@ -18,7 +18,7 @@ from .common import (
     row_weights,
     sum_error,
 )
-from .expansion import coefficients, evaluate, gram, kernel_values
+from .expansion import coefficients, evaluate, gram, is_centred, kernel_values
 
 __all__ = ["certify", "gram"]
 
@@ -39,6 +39,8 @@ def certify(model, X, y, sample_weight):
 def certify_in(dtype, model, X, y, sample_weight):
     decisions, sizes, norm2 = evaluate(model, X, X, dtype)
     errors = sum_error(sizes, dtype) + sum_error(np.abs(decisions))
+    # A linear kernel's primal is that of coef_, but its dual must be that of dual_coef_.
+    dual_norm2 = evaluate(model, X, X, dtype, from_duals=True)[2] if is_centred(model) else norm2
     certificates = []
     for number, (coef, (formulation, given, weights)) in enumerate(
         zip(coefficients(model), problems(model, X, y, sample_weight), strict=True)
@@ -46,6 +48,9 @@ def certify_in(dtype, model, X, y, sample_weight):
         c, f, error = np.zeros(len(weights)), decisions[:, number], errors[:, number]
         c[model.support_] = coef
         found, slopes = formulation(model, given, weights, c, f, float(norm2[number]))
+        if dual_norm2[number] != norm2[number]:
+            of_duals, _ = formulation(model, given, weights, c, f, float(dual_norm2[number]))
+            found = replace(found, dual=of_duals.dual)
         decision_error, objective_error = error[weights > 0].max(), finite(slopes) @ error
         certificates.append(
             replace(found, decision_error=decision_error, objective_error=objective_error)

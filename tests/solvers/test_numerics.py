@@ -1,5 +1,7 @@
 """Offsets, magnitudes and degenerate problems, where other libraries hang or err in silence."""
 
+import pickle
+
 import numpy as np
 import oracle
 import pytest
@@ -278,3 +280,32 @@ def test_a_tolerance_beyond_float64_is_given_up_soon(model):
 def test_extreme_gamma(model, gamma):
     X, y = sample(model)
     oracle.assert_optimal(tight(model, gamma=gamma, nu=0.8, tol=1e-6).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("n", [600, 3107])
+def test_a_linear_kernel_beside_huge_columns_keeps_the_linear_solvers_model(n):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(9, size=(n, 4)), rng.normal([-9e7, 4e7], [1e7, 5e6], size=(n, 2))]
+    y = X[:, 0] - X[:, 1] + X[:, 5] / 5e6 + rng.normal(0, 0.5, n)
+    with pytest.warns(ConvergenceWarning, match="dual_coef_ cannot reproduce"):
+        model = SVR(kernel="linear").fit(X, y)
+    assert_allclose(model.objective_, LinearSVR(epsilon=0.1).fit(X, y).objective_, rtol=1e-3)
+    assert not oracle.find_faults(model, X, oracle.certify(model, X, y))
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("model", [SVC(), NuSVC(), SVR(), NuSVR()], ids=repr)
+def test_dual_coef_describes_a_linear_kernels_model_far_from_the_origin(model):
+    X, y = sample(model, n_classes=3)
+    model = variant(model, kernel="linear").fit(X + 1e8, y)
+    assert model.converged_.all()
+    oracle.assert_report_is_true(model, X + 1e8, y)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly"])
+def test_a_one_class_model_of_rows_around_the_origin_warns(kernel):
+    X = np.random.default_rng(0).normal(size=(2000, 5))
+    with pytest.warns(UserWarning, match="w = 0"):
+        OneClassSVM(kernel=kernel, nu=0.1).fit(X)
+    outliers = OneClassSVM(kernel=kernel, nu=0.1).fit(X + 5).predict(X + 5) < 0
+    assert outliers.mean() == pytest.approx(0.1, abs=0.01)

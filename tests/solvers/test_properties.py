@@ -46,9 +46,12 @@ def test_the_oracle_accepts_a_default_fit(seed):
     oracle.assert_optimal(model, *data, gap=np.inf if vanishes else None)
 
 
-KERNEL_SEEDS = [
-    seed for seed in range(300, 500) if not oracle.is_linear(random_problem(seed, False)[0])
-]
+def libsvm_has(model, X, y, weights):
+    plain = np.ndim(y) == 1 and getattr(model, "quantile", None) is None
+    return plain and getattr(model, "kernel", None) in ("linear", "poly", "rbf")
+
+
+KERNEL_SEEDS = [seed for seed in range(300, 500) if libsvm_has(*random_problem(seed, False))]
 
 
 @pytest.mark.parametrize("seed", KERNEL_SEEDS)

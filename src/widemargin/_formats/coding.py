@@ -164,7 +164,7 @@ class Coding:
             first += part.width
         block: Rows = values
         if branch.width > len(branch.parts):
-            starts = np.arange(0, values.size + 1, shape[1], np.int32)
+            starts = np.arange(0, values.size + 1, shape[1], dtype=np.int32)
             block = sparse.csr_array((values.ravel(), indices.ravel(), starts), (shape[0], first))
             block.eliminate_zeros()
         for scaling in branch.scalings:

@@ -54,7 +54,7 @@ def draw_rows(
         entries.clear()
     # Many rings and crosses would merge into a blot that hides the classes, so they get thinner
     # and fainter, and their ink stays about that of _MOST_MARKED at full strength.
-    strength = min(1.0, _MOST_MARKED / max(np.count_nonzero(support | violators), 1))
+    strength = min(1.0, _MOST_MARKED / max(int(np.count_nonzero(support | violators)), 1))
     faint = {"alpha": max(strength**0.5, 0.02), "linewidths": 0.3 + 0.45 * strength}
     draw(support, "support vectors", s=3.5 * size, facecolors="none", edgecolors=INK, **faint)
     outside = "outside the tube" if subject.regresses else "outliers"

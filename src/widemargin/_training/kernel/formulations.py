@@ -82,6 +82,8 @@ class SoftMargin(Separation):
 class _NearestPoints(Separation):
     """Finds the nearest points of two hulls, then scales their difference to a margin of 1."""
 
+    sides: ClassVar[int] = 1  # whose KKT violations add up in the problem that the user posed
+
     @abstractmethod
     def hulls(self, batch: Batch) -> tuple[Array, Array]:
         """The most that each entry may weigh, and what each side of each task weighs in all."""
@@ -104,6 +106,7 @@ class _NearestPoints(Separation):
         dual.sums[:, 0], dual.sums[:, 1] = totals, -totals
         if space.convex:
             dual.collapse_norm2 = np.maximum((TOUCHING * self.size(space) * totals) ** 2, 1e-300)
+            dual.tol /= self.sides + tol  # the solver's estimate of the margin may be tol too large
         else:  # there is no margin to measure the tolerance by
             dual.tol *= space.spread * np.minimum(_mean_weights(batch), totals)
         return dual
@@ -163,6 +166,8 @@ class NuSVC(_NearestPoints):
 
 
 class HardMargin(_NearestPoints):
+    sides = 2
+
     def hulls(self, batch: Batch) -> tuple[Array, Array]:
         return np.where(batch.weights > 0, math.inf, 0.0), np.ones(len(batch))
 

@@ -34,10 +34,10 @@ def fit_pairs(
     start scale starts from the solution of the weighting before it, times that scale.
     """
     layout = _Layout(labels, weightings)
-    records = np.zeros(layout.solvable.shape, RECORD)
+    records: Array = np.zeros(layout.solvable.shape, RECORD)
     records["intercept"] = layout.absent_class_intercepts
     # Every entry of every problem has a cell here: by weighting, slot and row in order of class.
-    coef = np.zeros((len(weightings), layout.n_classes - 1, len(layout.by_class)))
+    coef: Array = np.zeros((len(weightings), layout.n_classes - 1, len(layout.by_class)))
     guesses = None
     if previous is not None:
         guesses = previous.coefficients_by_row(len(labels.codes)).take(layout.by_class, axis=1)
@@ -52,7 +52,8 @@ def fit_pairs(
             space, batch, formulation, settings, guess, stage
         )
 
-    for own, own_records in zip(coef, records.T, strict=True):
+    for number in range(len(weightings)):
+        own, own_records = coef[number], records[:, number]
         kept = own.any(axis=0).nonzero()[0]
         support = layout.by_class.take(kept)
         counts = np.bincount(labels.codes.take(support), minlength=layout.n_classes)

@@ -6,6 +6,7 @@ import numpy as np
 
 from widemargin._core import Array, Control, SmoSettings
 from widemargin._training.kernel.batch import Batch, Dual, Solver
+from widemargin._training.kernel.centering import allow_for_intercept, balance_sums
 from widemargin._training.kernel.formulations import Formulation
 from widemargin._training.kernel.linear_start import (
     has_linear_form,
@@ -37,9 +38,14 @@ def solve_batch(
         dual = formulation.build_dual(batch, space, settings.tol, guess)
 
     reports = _solve_dual(space.source, batch, dual, settings, control)
+    center = space.center if space.kernel.name == "linear" else None
+    if center is not None:
+        allow_for_intercept(center, batch, dual, reports)
     coef, records = formulation.read(batch, space, dual, reports)
     if linear and records["outcome"].any():
         keep_better_models(space, batch, dual, coef, records, settings.tol, control)
+    if center is not None:
+        balance_sums(space, batch, dual.tol, coef, records)
     if linear_records is not None:
         for count in ("iterations", "work"):
             records[count] += linear_records[count]

@@ -29,6 +29,7 @@ class FeatureSpace:
     `cache_bytes`: a callable kernel whose Gram matrix fits them is then called once for each value.
     """
 
+    center: Array | None = None
     warnings: tuple[FitWarning, ...] = ()
 
     def __init__(
@@ -46,37 +47,42 @@ class FeatureSpace:
         self.X, self._weights, self.device = X, weights, device
         self.rows: TrainingRows | None = None
         self._primal_weights: list[Array] = []
-        callback = None
         if kernel.name == "callable":
-            blocks, n_rows = partial(gram.call_kernel, kernel, X), len(weights)
-            # A table cannot stop at max_time.
-            if 8 * n_rows**2 <= cache_bytes and control.seconds_left() == math.inf:
-                table = gram.tabulate(blocks, n_rows, control)
-                table, self.warnings = gram.symmetric_matrix(table, control)
-                matrix = Matrix(table)
-            else:
-                sample = sample_rows(weights, _SAMPLE_ROWS)
-                callback, self.warnings = gram.symmetric_blocks(blocks, sample, control)
-                matrix = Matrix(np.empty((n_rows, 0)))
+            self._cache_bytes, self._control, self._precision = cache_bytes, control, precision
+            self.kernel = kernel
+            return
+        centered = kernel.traits.translation_invariant or (
+            kernel.name == "linear" and not origin_matters
+        )
+        self.rows = rows = prepare_rows(X, weights, control, centered=centered)
+        self.X, self.center, matrix = rows.X, rows.center, rows.matrix
+        if kernel.reads_features:
+            kernel.check(rows.X)
+            kernel = replace(kernel, gamma=resolve_gamma(gamma, kernel, rows, weights, control))
+            _check_magnitude(kernel, float(rows.norms.max()))
         else:
-            centered = kernel.traits.translation_invariant or (
-                kernel.name == "linear" and not origin_matters
-            )
-            self.rows = rows = prepare_rows(X, weights, control, centered=centered)
-            self.X, matrix = rows.X, rows.matrix
-            if kernel.reads_features:
-                kernel.check(rows.X)
-                kernel = replace(kernel, gamma=resolve_gamma(gamma, kernel, rows, weights, control))
-                _check_magnitude(kernel, float(rows.norms.max()))
-            else:
-                table, self.warnings = gram.symmetric_matrix(rows.X, control)
-                matrix = Matrix(table)
+            table, self.warnings = gram.symmetric_matrix(rows.X, control)
+            matrix = Matrix(table)
         self.kernel = kernel
-        self.source: Any = (
-            Source(matrix, kernel, precision, control, callback)
+        self.source = (
+            Source(matrix, kernel, precision, control, None)
             if device == "cpu"
             else GpuSource(self.X, rows.center, kernel, precision, device)
         )
+
+    @cached_property
+    def source(self) -> Any:
+        """That of a callable kernel, which is not called until the problem has been checked."""
+        blocks, n_rows = partial(gram.call_kernel, self.kernel, self.X), len(self._weights)
+        control, callback = self._control, None
+        # A table cannot stop at max_time.
+        if 8 * n_rows**2 <= self._cache_bytes and control.seconds_left() == math.inf:
+            table = gram.tabulate(blocks, n_rows, control)
+            table, self.warnings = gram.symmetric_matrix(table, control)
+        else:
+            table, sample = np.empty((n_rows, 0)), sample_rows(self._weights, _SAMPLE_ROWS)
+            callback, self.warnings = gram.symmetric_blocks(blocks, sample, control)
+        return Source(Matrix(table), self.kernel, self._precision, control, callback)
 
     def keep_weights(self, weights: Array) -> int:
         """The number by which a record's "weights" gives `model` a linear kernel's w."""
@@ -94,7 +100,7 @@ class FeatureSpace:
                 "the magnitude of the data, the weights or C is too extreme."
             )
         vectors = None if self.kernel.name == "precomputed" else to_host(take_rows(self.X, support))
-        center = None if self.rows is None else self.rows.center
+        center = self.center
         arrays = (vectors, support, n_support, dual_coef, intercept, center)
         model = KernelModel(self.kernel, *arrays, device=self.device)
         if len(primal_outputs := np.flatnonzero(records["weights"])):
@@ -105,7 +111,7 @@ class FeatureSpace:
         if self.kernel.name == "linear" and center is not None:
             primal = model.collapsed  # which shares the intercept
             assert primal is not None
-            intercept -= np.einsum("ij,j->i", primal.coef, center)
+            intercept -= (primal.coef * center).sum(axis=1)
             records["norm2"] = primal.squared_norms()  # at a large C, c'Kc is lost to rounding
         return model
 

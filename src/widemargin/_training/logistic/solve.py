@@ -174,7 +174,7 @@ class LogisticProblem:
         return bool(abs(gaps.sum()) + self._rounding() <= self.settings.tol * abs(primal))
 
     def _retreat(self) -> None:
-        """Only the dual improves steadily, so move towards the constant model until it is beaten."""
+        """Only the dual improves steadily, so shrink the model until it beats the constant."""
         intercept, primal = self.constant
         for _ in range(_MOST_HALVINGS):
             if self._objective()[0] <= primal:

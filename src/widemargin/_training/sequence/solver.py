@@ -25,7 +25,6 @@ from widemargin._training.sequence.problem import pose
 from widemargin._training.sequence.product import KernelProduct
 
 _USUAL_PRODUCTS = 20  # that the descent takes for one problem
-_SEARCH_FITS = 8  # the least for which a search asks for the whole Gram matrix
 
 
 class GappedSolver:
@@ -35,26 +34,16 @@ class GappedSolver:
         self._kernel, self._sequences = kernel, sequences
         self._scales = find_norms(kernel, sequences, control.paused_at(0.0)) ** -0.5
         self._smo = GappedSource(kernel, sequences, self._scales)
-        self._tabulated = False
 
     def block(self, left: Array, right: Array, control: Control | None) -> Array:
         return self._smo.block(left, right, control)
-
-    def tabulate(self, budget: float, control: Control) -> float:
-        """As `Source.tabulate`, unless a search's fits cost less by the transform."""
-        n_bases = len(self._sequences.bases)
-        if not self._compares([n_bases], [n_bases] * _SEARCH_FITS):
-            return 0.0
-        taken = self._smo.tabulate(budget, control)
-        self._tabulated = taken > 0
-        return taken
 
     def solve(
         self, batch: Batch, dual: Dual, chosen: Array, settings: SmoSettings, control: Control
     ) -> Array:
         n_bases = batch.sums(self._sequences.lengths[batch.rows])[chosen]
         leads = np.append(True, np.diff(batch.groups[chosen]) != 0)  # the others share its values
-        if self._tabulated or self._compares(n_bases[leads], n_bases):
+        if self._compares(n_bases[leads], n_bases):
             return self._smo.solve(batch, dual, chosen, settings, control)
         reports = np.zeros(len(chosen), SMO_REPORT)
         product = KernelProduct(self._kernel, self._sequences, self._scales)
