@@ -139,6 +139,7 @@ def test_the_schema_leaves_out_no_part_of_a_model():
     inherited_but_unused = {
         schema.SequenceModel: ("center", "float64", "coef"),
         schema.SequenceKernel: ("gamma", "coef0", "function"),
+        schema.Sequences: ("names",),
     }
     for cls, keys in schema._KEYS.items():
         names = getattr(cls, "_fields", None) or [field.name for field in fields(cls)]

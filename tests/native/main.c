@@ -40,8 +40,9 @@ typedef struct {
     int64_t n, d;
 } shape;
 
-/* Ragged against every vector width. The last is past the size of small problems. */
-static const shape SHAPES[] = {{31, 1}, {67, 17}, {131, 1201}, {1103, 5}};
+/* Ragged against every vector width. The third is too wide for a Hessian, and the last is past
+ * the size of small problems. */
+static const shape SHAPES[] = {{31, 1}, {67, 17}, {131, 1301}, {1103, 5}};
 enum { N_SHAPES = sizeof SHAPES / sizeof *SHAPES };
 
 static char running[200];
