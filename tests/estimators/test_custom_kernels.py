@@ -168,7 +168,7 @@ def test_an_asymmetric_kernel_is_fitted_by_its_symmetric_part(model, cache_size)
         assert_allclose(outputs(found, rows), outputs(expected, K), atol=1e-3)
 
 
-@pytest.mark.parametrize("model", [SVC(), SVR()], ids=repr)
+@pytest.mark.parametrize("model", [SVC(probability=True), SVR()], ids=repr)
 def test_a_callable_computes_no_value_twice_while_the_cache_has_room(model):
     X, y = sample(model, n=1500, n_classes=3)
     counts = np.zeros((1500, 1500), int)

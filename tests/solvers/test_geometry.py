@@ -94,7 +94,7 @@ def test_an_indefinite_kernel_does_not_pass_for_a_separator():
 
 
 def test_the_margin_at_an_enormous_c():
-    model = SVC(C=1e8, kernel="linear").fit(*noisy(SVC(), 200))
+    model = SVC(C=1e10, kernel="linear").fit(*noisy(SVC(), 200))
     assert_allclose(model.margin_, 1 / np.linalg.norm(model.coef_))
 
 

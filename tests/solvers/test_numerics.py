@@ -24,7 +24,7 @@ from oracle import outputs
 from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
-from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, io
 
 
 @each_model(KERNEL_MODELS)
@@ -309,3 +309,23 @@ def test_a_one_class_model_of_rows_around_the_origin_warns(kernel):
         OneClassSVM(kernel=kernel, nu=0.1).fit(X)
     outliers = OneClassSVM(kernel=kernel, nu=0.1).fit(X + 5).predict(X + 5) < 0
     assert outliers.mean() == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_polynomial_of_unscaled_days_converges_on_its_explicit_features(tmp_path):
+    X = np.arange(250.0)[:, None]
+    y = 700 + 5 * np.random.default_rng(0).normal(size=250).cumsum()
+    with convergence_warnings():
+        model = SVR(kernel="poly", degree=2, gamma="auto", C=1e3).fit(X, y)
+    assert model.converged_.all() or np.finfo(np.longdouble).eps > 1e-18
+    expected = LinearSVR(C=1e3, epsilon=0.1, tol=1e-9).fit(X**2, y)
+    assert_allclose(model.objective_, expected.objective_, rtol=1e-8)
+    assert_allclose(model.predict(X), expected.predict(X**2), rtol=1e-6)
+    oracle.assert_report_is_true(model, X, y)
+    io.save_model(model, tmp_path / "model")
+    assert_array_equal(io.load_model(tmp_path / "model").predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_huge_c_on_separable_rows_has_a_small_gap(kernel):
+    X, y = column(0, 1, 3, 4.5), [0, 0, 1, 1]
+    assert SVC(kernel=kernel, C=1e14).fit(X, y).duality_gap_[0] < 1e-8

@@ -177,7 +177,7 @@ class Estimator(Versioned, metaclass=ABCMeta):
             self._dual_objective = records["bound"].copy()
             # For tests and benchmarks: the solvers' counters, and the seconds of their phases.
             self._work, self._seconds = work_totals(records)
-            self._work["rounds"] = fit.rounds
+            self._work["rounds"] += fit.rounds
 
     def _publish_model(self, model: Classifier | DecisionFunction) -> None:
         """Show a model without a solver's reports, which is all that a model file may hold."""

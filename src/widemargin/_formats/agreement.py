@@ -20,15 +20,16 @@ def warn_if_rounding_changes(step: Step) -> None:
     computes an RBF kernel from differences.
     """
     function = step.function
-    if not isinstance(function, KernelModel) or function.kernel.name != "linear":
+    if not isinstance(function, KernelModel) or not len(function.support):
         return
-    if (function.center is None and function.coef is None) or not len(function.support):
+    linear = function.kernel.name == "linear"
+    if function.coef is None and not (linear and function.center is not None):
         return
     probes = function.vectors[:: 1 + len(function.support) // _N_PROBES].astype(np.float64)
     probes = probes if sparse.issparse(probes) else np.ascontiguousarray(probes)
     # The linear kernel as a polynomial, since it would otherwise be collapsed into weights.
     written = replace(function, center=None, coef=None, float64=True)
-    plain = replace(written, kernel=Kernel("poly", gamma=1.0, degree=1))
+    plain = replace(written, kernel=Kernel("poly", gamma=1.0, degree=1)) if linear else written
     errors = [own.decide(probes, 1) for own in (plain, written)]
     error = np.abs(errors - function.decide(probes, 1)).max()
     if error > (tol := step.parameters.get("tol", 1e-3)):

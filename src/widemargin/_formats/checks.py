@@ -27,6 +27,7 @@ from widemargin._formats.saved import (
 )
 from widemargin._formats.scaling import Scaling
 from widemargin._model import Classifier, KernelModel, LinearModel
+from widemargin._model.monomials import count_monomials
 from widemargin._model.sequence.model import SequenceModel
 
 # The attributes that a file may set on an estimator.
@@ -212,8 +213,10 @@ def _check_expansion(model: KernelModel, n_features: int, n_groups: int, n_sums:
         _require(model.vectors is None, "a precomputed kernel has no vectors")
         _require((model.support < n_features).all(), "support points past the training rows")
     if model.coef is not None:
-        _require(kernel.name == "linear", "only a linear kernel has coef")
-        _check_array(model.coef, "coef", (n_sums, n_features), "float64")
+        expands = kernel.name == "poly" and 1 <= kernel.degree <= 100 and kernel.coef0 >= 0
+        _require(expands or kernel.name == "linear", "this kernel cannot have coef")
+        width = count_monomials(kernel, n_features) if expands else n_features
+        _check_array(model.coef, "coef", (n_sums, width), "float64")
     if model.center is not None:
         # The linear kernel's centre cancels, since the coefficients of each sum add up to zero.
         may_center = kernel.traits.translation_invariant or kernel.name == "linear"

@@ -13,6 +13,7 @@ from widemargin._gpu import GpuArray, kernel_sums
 from widemargin._model.decision import DecisionFunction
 from widemargin._model.kernel import Kernel
 from widemargin._model.linear import LinearModel
+from widemargin._model.monomials import monomials
 from widemargin._model.pairs import pair_index
 from widemargin._model.rows import count_rows, nonfinite_rows, subtract_center
 
@@ -39,7 +40,7 @@ class KernelModel(DecisionFunction):
     intercept: Array
     center: Array | None = None  # an origin near the data: it changes nothing but rounding
     float64: bool = True  # if not, many plain sums may be computed in float32, as features are
-    coef: Array | None = None  # a linear kernel's weights, where dual_coef rounds too much for them
+    coef: Array | None = None  # `weights`, where dual_coef rounds too much for them
     device: str = "cpu"  # where they are computed, which a pickle does not keep
 
     def __getstate__(self) -> dict[str, Any]:
@@ -64,9 +65,11 @@ class KernelModel(DecisionFunction):
         return table
 
     def weights(self) -> Rows:
-        """The linear kernel's w for each sum: sparse if the vectors are."""
+        """Each sum's w for a linear kernel, sparse if the vectors are; or for the `monomials`."""
         if self.coef is not None:
             return self.coef.copy()
+        if self.kernel.name == "poly":
+            return self.coefficients() @ monomials(self.kernel, self.vectors)
         # Where there is a centre, coefficients sum to zero, so it cancels.
         vectors, center = self.vectors, self.center
         if sparse.issparse(vectors):
@@ -90,7 +93,7 @@ class KernelModel(DecisionFunction):
     ) -> Array:
         n_rows = count_rows(X)
         is_small = n_rows < _FEW_ROWS or n_rows * len(self.support) < _FEW_VALUES
-        computed = self.kernel.reads_features and self.kernel.name != "linear"
+        computed = self.kernel.reads_features and self.kernel.name != "linear" and self.coef is None
         if is_small or not computed or self._shift is not None or self.device != "cpu":
             return self.decide(X, n_jobs, choose)
         # Most rows are so far from a tie that float32 proves their class.
@@ -112,6 +115,10 @@ class KernelModel(DecisionFunction):
             return self._evaluate_on_card(X)
         if name == "linear" and self.collapsed is not None:
             return self.collapsed._evaluate(X, control)
+        if self.coef is not None:
+            return LinearModel(self.coef, self.intercept)._evaluate(
+                monomials(self.kernel, X), control
+            )
         if name == "precomputed":
             return self._evaluate_precomputed(X, control)
         if name == "callable":
@@ -135,6 +142,8 @@ class KernelModel(DecisionFunction):
         return values
 
     def _scratch_per_row(self) -> int:
+        if self.kernel.name == "poly" and self.coef is not None:
+            return 2 * self.coef.shape[1]
         if not self.kernel.reads_features:
             return len(self.support)
         return 0 if self._shift is None else int(np.count_nonzero(self._shift))

@@ -51,6 +51,7 @@ def decide_jointly(
             n_support=np.array([len(support)]),
             dual_coef=coef.take(support, axis=1),
             intercept=np.zeros(len(coef)),
+            coef=None,
         )
         return stacked.decide(X, n_jobs).T.reshape(*table.shape[:2], -1)
 
@@ -62,6 +63,9 @@ def decide_jointly(
             pairs = pair_index(np.array(own_class), np.arange(n_classes - 1), n_classes)
             values[:, pairs] += sums_over(own_class)
     values += np.array([model.intercept for model in models])[:, :, np.newaxis]
+    for own, model in zip(values, models, strict=True):
+        if model.coef is not None:
+            own[:] = model.decide(X, n_jobs).T
     return np.ascontiguousarray(values.transpose(0, 2, 1))
 
 

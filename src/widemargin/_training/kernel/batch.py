@@ -56,6 +56,7 @@ class Dual:
     rescale: bool = False
     collapse_norm2: Array | None = None
     target_center: Array | float = 0.0  # already taken off the targets
+    target_spread: Array | float = 1.0  # the unit of tol
 
     @property
     def width(self) -> int:

@@ -17,9 +17,13 @@ def allow_for_intercept(center: Array, batch: Batch, dual: Dual, reports: Array)
     """Adds the error of intercept - w . center to the reports' bounds."""
     units = min(len(center), _MOST_ADDITIONS) + 2
     error = units * 2.0**-53 * np.sqrt(np.abs(reports["norm2"]) * dot(center, center))
-    slopes = np.abs(np.where(np.isinf(dual.bounds), dual.solution, dual.bounds))
     reports["rounding"] += error
-    reports["gap_rounding"] += error * batch.sums(slopes if dual.width == 1 else slopes.max(axis=1))
+    if dual.rescale:  # stretching the model by that error makes up for it
+        slopes = 3 * np.minimum(np.abs(reports["primal"]), 1e300)
+    else:
+        sizes = np.abs(np.where(np.isinf(dual.bounds), dual.solution, dual.bounds))
+        slopes = batch.sums(sizes if dual.width == 1 else sizes.max(axis=1))
+    reports["gap_rounding"] += error * slopes
 
 
 def balance_sums(
@@ -36,7 +40,8 @@ def balance_sums(
     cross = math.sqrt(offset2 * norm2)
     reach = offset2 + cross
     at_most = np.abs(batch.sums(coef)) + 1e-12 * batch.sums(np.abs(coef))
-    for task in np.flatnonzero((at_most * reach > tol / 2) & (records["outcome"] == 0)).tolist():
+    solved_by_smo = (records["outcome"] == Outcome.CONVERGED) & (records["weights"] == 0)
+    for task in np.flatnonzero(solved_by_smo & (at_most * reach > tol / 2)).tolist():
         own, record = coef[batch.entries(task)], records[task]
         if abs(excess := math.fsum(own)) * reach <= tol[task] / 2:
             continue

@@ -48,6 +48,7 @@ def fit_one_vs_one(
             if (calibration := classes.calibration) is not None:
                 weightings, stage = calibration.weightings(weights), next(stages, control)
                 held_out = fit_pairs(space, labels, weightings, step, settings, stage, fit.function)
-                sigmoids, more = calibration.sigmoids([fit, *held_out], space.X, True, control)
+                models, rows = space.on_training_rows([fit, *held_out])
+                sigmoids, more = calibration.sigmoids(models, rows, True, control)
                 warnings += more
             yield classes.classifier(Fit(fit.model, fit.records, warnings), True, sigmoids)

@@ -18,6 +18,9 @@ from widemargin._training.kernel.space import FeatureSpace
 from widemargin._training.kernel.starts import balanced, scaled
 from widemargin._training.targets import Labels, center_and_spread
 
+# A fit has not converged if rounding may have moved its objective by this fraction.
+_LOST_IN_ROUNDING = 0.01
+
 
 class Formulation(ABC):
     origin_matters: ClassVar[bool] = False  # whether moving the origin changes the problem
@@ -39,6 +42,11 @@ class Formulation(ABC):
         middle = (reports["positive_intercept"] + reports["negative_intercept"]) / 2
         records["intercept"] = middle + dual.target_center
         certify(records, reports["primal"], reports["dual"], reports["gap_rounding"])
+        if space.convex:
+            lost = reports["gap_rounding"] > _LOST_IN_ROUNDING * np.abs(reports["primal"])
+            records["outcome"][lost & (reports["outcome"] == Outcome.CONVERGED)] = (
+                Outcome.ROUNDING_LIMIT
+            )
         coef = dual.coefficients()
         if reports["halvings"].any():
             coef = np.ldexp(coef, -batch.expand(reports["halvings"]))
@@ -265,6 +273,8 @@ class OneClass(Formulation):
         rho = np.abs(records["intercept"])
         doubt = np.minimum(dual.tol, reports["violation"] + 1e-3 * rho)
         records["intercept"] += np.maximum(doubt, reports["rounding"] + 1e-14 * rho)
+        lost = (1e-14 * rho > dual.tol) & (reports["outcome"] == Outcome.CONVERGED)
+        records["outcome"][lost] = Outcome.ROUNDING_LIMIT
         if space.convex and not space.kernel.traits.translation_invariant:
             # The support vectors' mean score is then too small to tell from 0.
             flat = reports["norm2"] <= dual.tol * dual.sums[:, 0]
@@ -299,6 +309,6 @@ def _regression_dual(
     centers, spreads = np.array([center_and_spread(batch.targets[t][used[t]]) for t in tasks]).T
     targets = np.where(used, batch.targets - batch.expand(centers), 0.0)
     dual = _dual(batch, targets, np.column_stack(bounds), np.column_stack(start), tol)
-    dual.target_center = centers
+    dual.target_center, dual.target_spread = centers, spreads
     dual.tol *= spreads
     return dual

@@ -1,8 +1,7 @@
-"""The linear solver's part in problems with a linear kernel.
+"""The linear solver's part in problems whose kernel has explicit features.
 
 It needs no kernel values, and copes with unscaled features. It starts large problems, and SMO still
-has the last word, so `tol` and the certificate mean what they always do. Where rounding defeats
-SMO, the linear solver's own model is kept.
+has the last word, so `tol` and the certificate mean what they always do.
 """
 
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._core import Array, Control, LinearProblem, LinearSettings, Method, Outcome
+from widemargin._core import Array, Control, LinearProblem, LinearSettings, Method
 from widemargin._training.certificate import RECORD
 from widemargin._training.data import FEW_ROWS, TrainingRows, dot
 from widemargin._training.kernel.batch import Batch, Dual
@@ -28,8 +27,8 @@ _ROW_COST = 200
 
 
 def has_linear_form(space: FeatureSpace, dual: Dual) -> bool:
-    """Whether the kernel is linear, and the loss a hinge or tube with a finite C."""
-    if space.kernel.name != "linear" or space.device != "cpu":
+    """Whether the kernel may have few features, and the loss is a hinge or tube with a finite C."""
+    if space.kernel.name not in ("linear", "poly") or space.device != "cpu":
         return False
     hinge_or_tube = dual.rescale or (dual.width == 2 and not dual.two_sums)
     return hinge_or_tube and bool(np.isfinite(dual.bounds).all())
@@ -44,59 +43,30 @@ def linear_guess(
 ) -> tuple[Array, Array]:
     """A coefficient for each entry, no worse than its start, and a RECORD for each task."""
     records, coef = np.zeros(len(batch), RECORD), dual.coefficients().copy()
-    for task, record, alphas, _, gain in _solve(data, batch, dual, tasks, coef, tol, control):
+    gap_per_tol = _NEWTON_GAP_PER_TOL if data.n_features <= _FEW_FEATURES else _GAP_PER_TOL
+    gap = max(gap_per_tol * tol, 1e-10)
+    solved = solve_linear_tasks(data, batch, dual, tasks, coef, gap, control)
+    for task, record, alphas, _, gain in solved:
         records[task] = record
         if gain > 0:
-            span = batch.entries(task)
-            bounds = np.abs(dual.bounds[span])
-            limits = bounds if dual.width == 1 else np.where(alphas > 0, bounds[:, 0], bounds[:, 1])
-            coef[span] = _untrimmed(alphas, limits)
+            bounds = dual.bounds[batch.entries(task)].reshape(len(alphas), -1)
+            coef[batch.entries(task)] = untrimmed(alphas, bounds[:, -1], bounds[:, 0])
     return coef, records
 
 
-def keep_better_models(
-    space: FeatureSpace,
-    batch: Batch,
-    dual: Dual,
-    coef: Array,
-    records: Array,
-    tol: float,
-    control: Control,
-) -> None:
-    """Puts the linear solver's model in the place of each that rounding stopped, if it is better.
-
-    A column of size s needs coefficients that are right to 1 / s^2, which may be beyond float64.
-    So such a model keeps w itself, and it never counts as converged.
-    """
-    assert space.rows is not None
-    outcomes = records["outcome"]
-    tasks = np.flatnonzero((outcomes == Outcome.STALLED) | (outcomes == Outcome.ROUNDING_LIMIT))
-    centers, cold = np.broadcast_to(dual.target_center, len(batch)), np.zeros(len(coef))
-    for task, found, alphas, w, _ in _solve(space.rows, batch, dual, tasks, cold, tol, control):
-        own = records[task]
-        if not found["objective"] < own["objective"] * (1 + own["gap"]):
-            continue
-        for name in ("objective", "bound", "gap", "float64"):
-            own[name] = found[name]
-        own["outcome"], own["weights"] = Outcome.ROUNDING_LIMIT, space.keep_weights(w[:-1])
-        own["intercept"], own["norm2"] = w[-1] + centers[task], dot(w[:-1], w[:-1])
-        coef[batch.entries(task)] = alphas
-
-
-def _solve(
+def solve_linear_tasks(
     data: TrainingRows,
     batch: Batch,
     dual: Dual,
     tasks: Array,
     start: Array,
-    tol: float,
+    gap: float,
     control: Control,
 ) -> Iterator[tuple[int, Any, Array, Array, float]]:
     """Each task with its RECORD, its coefficients, its w and b, and the gain in its dual value."""
-    gap_per_tol = _NEWTON_GAP_PER_TOL if data.n_features <= _FEW_FEATURES else _GAP_PER_TOL
     common = LinearSettings(
         loss="hinge",
-        tol=max(gap_per_tol * tol, 1e-10),
+        tol=gap,
         max_iter=_MAX_ITER,
         method=Method.EITHER,
         regression=dual.width == 2,
@@ -109,7 +79,7 @@ def _solve(
         settings = replace(
             common,
             quantile=0.5 if batch.quantiles is None else float(batch.quantiles[chosen[0]]),
-            target_spread=float(dual.tol[chosen[0]]) / tol if tol else 1.0,
+            target_spread=float(np.broadcast_to(dual.target_spread, len(batch))[chosen[0]]),
         )
         spans = [batch.entries(task) for task in chosen]
         problems = [
@@ -124,8 +94,9 @@ def _solve(
             yield chosen[i], records[i], alphas, problem.coef[0], records["bound"][i] - to_beat[i]
 
 
-def _untrimmed(alphas: Array, limits: Array) -> Array:
+def untrimmed(alphas: Array, lower: Array, upper: Array) -> Array:
     """The solver trims all alphas of one sign to balance them. This puts their bounds back."""
+    limits = np.abs(np.where(alphas > 0, upper, lower))
     fractions = np.divide(alphas, limits, out=np.zeros(len(limits)), where=limits > 0)
     at_bound = (fractions >= max(fractions.max(), 0.99) - 1e-9) | (
         fractions <= min(fractions.min(), -0.99) + 1e-9

@@ -10,10 +10,10 @@ from widemargin._training.kernel.centering import allow_for_intercept, balance_s
 from widemargin._training.kernel.formulations import Formulation
 from widemargin._training.kernel.linear_start import (
     has_linear_form,
-    keep_better_models,
     large_tasks,
     linear_guess,
 )
+from widemargin._training.kernel.rescue import rescue
 from widemargin._training.kernel.space import FeatureSpace
 from widemargin._training.resume import solve_in_time
 
@@ -28,8 +28,9 @@ def solve_batch(
 ) -> tuple[Array, Array]:
     """The coefficient of each entry, and a RECORD for each task."""
     dual = formulation.build_dual(batch, space, settings.tol, guess)
-    linear, linear_records = settings.max_iter < 0 and has_linear_form(space, dual), None
-    if linear and space.rows is not None and len(large := large_tasks(space, batch)):
+    linear, linear_records = has_linear_form(space, dual), None
+    starts = linear and settings.max_iter < 0 and space.kernel.name == "linear"
+    if starts and space.rows is not None and len(large := large_tasks(space, batch)):
         stages = control.split([1, 1])
         guess, linear_records = linear_guess(
             space.rows, batch, dual, large, settings.tol, next(stages)
@@ -43,7 +44,7 @@ def solve_batch(
         allow_for_intercept(center, batch, dual, reports)
     coef, records = formulation.read(batch, space, dual, reports)
     if linear and records["outcome"].any():
-        keep_better_models(space, batch, dual, coef, records, settings.tol, control)
+        rescue(space, batch, dual, coef, records, control)
     if center is not None:
         balance_sums(space, batch, dual.tol, coef, records)
     if linear_records is not None:

@@ -11,14 +11,17 @@ from scipy import sparse
 from widemargin._core import Array, Control, Matrix, Source, kernel_traits
 from widemargin._gpu import GpuSource, to_host
 from widemargin._model import Kernel, KernelModel
+from widemargin._model.monomials import count_monomials, monomials
 from widemargin._model.rows import take_rows
 from widemargin._training.certificate import FitWarning
 from widemargin._training.data import TrainingRows, prepare_rows, sample_rows
+from widemargin._training.fit import Fit
 from widemargin._training.kernel import gram
 from widemargin._training.kernel.gamma import resolve_gamma
 
 _LARGEST_VALUE = 1e150  # whose square still fits float64
 _SAMPLE_ROWS = 100
+_MOST_MONOMIALS, _HIGHEST_DEGREE = 1000, 20
 
 
 class FeatureSpace:
@@ -30,6 +33,7 @@ class FeatureSpace:
     """
 
     center: Array | None = None
+    _table: Array | None = None  # of a callable kernel
     warnings: tuple[FitWarning, ...] = ()
 
     def __init__(
@@ -44,11 +48,11 @@ class FeatureSpace:
         device: str = "cpu",
         cache_bytes: float = 0.0,
     ) -> None:
-        self.X, self._weights, self.device = X, weights, device
+        self.X, self._weights, self.device, self._cache_bytes = X, weights, device, cache_bytes
         self.rows: TrainingRows | None = None
         self._primal_weights: list[Array] = []
         if kernel.name == "callable":
-            self._cache_bytes, self._control, self._precision = cache_bytes, control, precision
+            self._control, self._precision = control, precision
             self.kernel = kernel
             return
         centered = kernel.traits.translation_invariant or (
@@ -79,13 +83,34 @@ class FeatureSpace:
         if 8 * n_rows**2 <= self._cache_bytes and control.seconds_left() == math.inf:
             table = gram.tabulate(blocks, n_rows, control)
             table, self.warnings = gram.symmetric_matrix(table, control)
+            self._table = table
         else:
             table, sample = np.empty((n_rows, 0)), sample_rows(self._weights, _SAMPLE_ROWS)
             callback, self.warnings = gram.symmetric_blocks(blocks, sample, control)
         return Source(Matrix(table), self.kernel, self._precision, control, callback)
 
+    def explicit_rows(self, control: Control) -> TrainingRows | None:
+        """A linear or polynomial kernel's features, unless they are too many."""
+        kernel, (n_rows, n_features) = self.kernel, self.X.shape
+        if kernel.name == "linear":
+            return self.rows
+        if not 1 <= kernel.degree <= _HIGHEST_DEGREE or kernel.coef0 < 0:
+            return None
+        count = count_monomials(kernel, n_features)
+        if count > min(n_rows, _MOST_MONOMIALS) or 16 * count * n_rows > self._cache_bytes:
+            return None
+        return prepare_rows(monomials(kernel, self.X), self._weights, control, centered=True)
+
+    def on_training_rows(self, fits: list[Fit[Any]]) -> tuple[list[Fit[Any]], Any]:
+        """Fits of plain models, and rows for them, such that no callable is called again."""
+        if self._table is None:
+            return fits, self.X
+        given = Kernel("precomputed")
+        models = [replace(fit.model, kernel=given, vectors=None) for fit in fits]
+        return [replace(fit, model=own) for fit, own in zip(fits, models, strict=True)], self._table
+
     def keep_weights(self, weights: Array) -> int:
-        """The number by which a record's "weights" gives `model` a linear kernel's w."""
+        """The number by which a record's "weights" gives `model` a w for the explicit rows."""
         self._primal_weights.append(weights)
         return len(self._primal_weights)
 
@@ -124,11 +149,14 @@ class FeatureSpace:
     def spread(self) -> float:
         """Half the typical squared distance between rows, which outliers do not sway. Never 0."""
         sample, rows = self._sample, np.arange(len(self._sample))
-        others = rows - len(rows) // 2
-        sizes = (sample[rows, rows] + sample[others, others]) / 2
-        halves = np.abs(sizes - sample[rows, others])
-        halves = np.sort(halves[halves > 1e-14 * np.abs(sizes)])
-        return float(halves[len(halves) // 2] if len(halves) else np.abs(sample).max()) or 1.0
+        for others in rows - len(rows) // 2, rows[:, np.newaxis]:  # a few pairs, or else all
+            sizes = (sample[rows, rows] + sample[others, others]) / 2
+            halves = np.abs(sizes - sample[rows, others])
+            if len(halves := np.sort(halves[halves > 1e-14 * np.abs(sizes)])):
+                return float(halves[len(halves) // 2])
+        # Rows that differ by no more than rounding must not pass for equal ones.
+        largest = float(np.abs(sample).max())
+        return largest * (1e-14 if np.ptp(sample) > 1e-13 * largest else 1.0) or 1.0
 
     @cached_property
     def convex(self) -> bool:
