@@ -211,7 +211,8 @@ def test_warm_start(model, n):
 
 def test_a_warm_start_admits_the_same_rounding_error():
     X, y = sample(SVC(), n=2000, d=3)
-    model, gaps = SVC(kernel="poly", gamma=1e3, warm_start=True), []
+    # The cache has no room for explicit features, on which the fit would converge.
+    model, gaps = SVC(kernel="poly", gamma=1e3, warm_start=True, cache_size=0.2), []
     for _ in range(2):
         with pytest.warns(ConvergenceWarning):
             gaps.append(model.fit(X, y).duality_gap_[0])

@@ -43,7 +43,7 @@ def test_the_oracle_accepts_a_default_fit(seed):
     model = fit_unless_nu_collapses(model, *data)
     # Rows around the origin give a linear one-class model an optimum of 0, and no relative gap.
     vanishes = isinstance(model, OneClassSVM) and abs(model.objective_[0]) < 1e-4
-    oracle.assert_optimal(model, *data, gap=np.inf if vanishes else None)
+    (oracle.assert_report_is_true if vanishes else oracle.assert_optimal)(model, *data)
 
 
 def libsvm_has(model, X, y, weights):

@@ -63,5 +63,8 @@ def fit_single(
     for own, own_records in zip(coef.swapaxes(0, 1), records.T, strict=True):
         kept = np.flatnonzero(own.any(axis=0))
         model = space.model(used[kept], np.array([len(kept)]), own.take(kept, axis=1), own_records)
-        warnings = space.warnings + convergence_warnings(own_records)
-        yield Fit(model, own_records, warnings + (_NO_REGION,) * int(own_records["flat"].any()))
+        warnings = convergence_warnings(own_records)
+        if own_records["flat"].any():  # then only the lack of a relative gap can have failed it
+            unproved = FitWarning("convergence", f"has no relative duality gap. {_NO_REGION.text}")
+            warnings = (unproved if warnings else _NO_REGION,)
+        yield Fit(model, own_records, space.warnings + warnings)
