@@ -6,7 +6,8 @@
  *   kind, name   Its wm_kernel_kind, and what Python calls it.
  *   reduction    What two rows are reduced to: see wm_reduction.
  *   transform    The vector function that turns that number into K(x, z). A transform of a
- *                distance must depend on it only through gamma times the distance.
+ *                distance must depend on it only through gamma times the distance, and fall
+ *                as it grows.
  *   definite     Whether every Gram matrix is positive semi-definite, so that the dual is convex.
  *   invariant    Whether K(x + t, z + t) = K(x, z), so that the rows may be centred.
  *   bounded      Whether abs(K) <= 1 for all rows.

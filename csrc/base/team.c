@@ -35,6 +35,7 @@ struct wm_worker {
     _Alignas(WM_CACHE_LINE) wm_team *team;
     int index;
     int64_t task;
+    bool in_chunk;
     _Atomic int progress;
     wm_buffer scratch[WM_SCRATCHES];
 };
@@ -120,7 +121,9 @@ static bool run_chunks(wm_worker *leader, wm_worker *worker) {
         if (!atomic_compare_exchange_weak(&leader->unclaimed, &left, left - 1)) continue;
         /* From opposite ends, so that a chunk's data tends to stay in one core's cache. */
         const int64_t index = worker == leader ? front++ : --leader->back;
+        worker->in_chunk = true;
         if (!wm_stopped(worker)) leader->chunk(leader->context, index, worker);
+        worker->in_chunk = false;
         leader->unfinished--;
         left = leader->unclaimed;
         ran = true;
@@ -135,8 +138,9 @@ static void wait_a_moment(wm_worker *worker, double idle_since) {
 }
 
 void wm_parallel_for(wm_worker *worker, int64_t n_chunks, wm_job chunk, void *context) {
-    if (n_chunks == 1) {
-        if (worker->team->status == WM_OK) chunk(context, 0, worker);
+    if (n_chunks == 1 || worker->in_chunk) {
+        for (int64_t i = 0; i < n_chunks && worker->team->status == WM_OK; i++)
+            chunk(context, i, worker);
         return;
     }
     worker->back = n_chunks;

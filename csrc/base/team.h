@@ -10,7 +10,7 @@
 #include "base/memory.h"
 
 typedef struct wm_worker wm_worker;
-/* One task or one chunk. Chunks must not start loops of their own. */
+/* One task or one chunk. A loop that a chunk starts runs on that chunk's thread. */
 typedef void (*wm_job)(void *context, int64_t index, wm_worker *worker);
 
 /* Runs tasks 0 .. n_tasks - 1, starting them in order, at most `concurrent` at a time. If that is

@@ -78,6 +78,7 @@ wm_status wm_computed_source(const wm_matrix *X, const wm_kernel *kernel, const 
     if (!X->indptr && !c->plans[true].distances && !wm_is_l1(kernel))
         source->fill_triangle = fill_triangle;
     source->features = &c->store.X;
+    source->kernel = &c->plans[true].kernel;
     source->linear = kernel->kind == WM_LINEAR;
     source->has_float32 = !source->linear && wm_fits_float32(kernel, extent.largest);
     source->float32_cancels = c->plans[false].cancels;

@@ -1,6 +1,7 @@
 #include "kernel/products.h"
 
 #include "base/spans.h"
+#include "kernel/cells.h"
 
 #define TERMS_AT_ONCE 2080 /* through the cache */
 #define COLUMNS_AT_ONCE 64
@@ -124,6 +125,7 @@ static int64_t linear_run(const wm_matrix *X, int64_t n_terms) {
 double wm_product_depth(const wm_products *products, int64_t n_terms) {
     const wm_source *source = products->evaluator.source;
     const double n = (double)n_terms;
+    if (source->cells) return n + 8;
     const double run = (double)(source->linear ? linear_run(source->features, n_terms)
                                                : wm_min(source->ops[true].panel_rows, n_terms + 1));
     /* The lanes of two vectors share a panel's sum, and a few more additions join them. */
@@ -185,8 +187,12 @@ void wm_subtract_products(wm_products *products, wm_terms terms, const int64_t *
                           int64_t n_rows, bool float64, double *sums) {
     if (terms.n == 0) return;
     list_columns(products, terms);
-    if (products->evaluator.source->linear) subtract_linear(products, terms.n, rows, n_rows, sums);
-    else subtract_columns(products, terms.n, rows, n_rows, float64, sums, NULL);
+    const wm_source *source = products->evaluator.source;
+    if (source->linear) subtract_linear(products, terms.n, rows, n_rows, sums);
+    else if (source->cells) {
+        wm_subtract_near(&products->evaluator, &products->combined, products->columns,
+                         products->weights, terms.n, rows, n_rows, float64, sums);
+    } else subtract_columns(products, terms.n, rows, n_rows, float64, sums, NULL);
 }
 
 static void subtract_cached_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {

@@ -90,12 +90,14 @@ struct wm_table;
 
 struct wm_source {
     int64_t n_rows;
-    wm_source_ops ops[2];      /* [float64] */
-    wm_row_bounds *bounds;     /* by row */
-    const wm_matrix *features; /* the rows, if equal rows have equal kernel values; else NULL */
-    bool linear;               /* K is the dot product of the features */
-    bool has_float32;          /* float32 can hold the values, and saves time */
-    bool float32_cancels;      /* but it loses most of their digits */
+    wm_source_ops ops[2];         /* [float64] */
+    wm_row_bounds *bounds;        /* by row */
+    const wm_matrix *features;    /* the rows, if equal rows have equal kernel values; else NULL */
+    const wm_kernel *kernel;      /* the formula of the features, or NULL */
+    const struct wm_cells *cells; /* NULL unless the kernel is narrow */
+    bool linear;                  /* K is the dot product of the features */
+    bool has_float32;             /* float32 can hold the values, and saves time */
+    bool float32_cancels;         /* but it loses most of their digits */
     /* A faster way than wm_evaluate to fill a table's steps, or NULL. `rows` are those of its
      * lines. */
     void (*fill_triangle)(const wm_source *source, const struct wm_table *table,

@@ -39,6 +39,14 @@
 /* A table is begun only if it costs at most this for each second that max_time leaves. */
 #define WM_TABLE_CYCLES_A_SECOND 2e8
 
+/* Cells were chosen on the forest cover data and on synthetic clusters. Smaller ones skip more
+ * values, but fill panels less well. They are used if at most this fraction of the pairs is near.
+ */
+#define WM_ROWS_PER_CELL 256
+#define WM_MOST_CELLS 2048
+#define WM_MOST_CELL_COLUMNS 256
+#define WM_MOST_NEAR_FRACTION 0.4
+
 /* A request for so few values is finished even after max_time. It holds a first working set. */
 #define WM_SMALL_REQUEST (512 * 512)
 

@@ -9,6 +9,7 @@
 #ifndef WM_GRADIENT_H
 #define WM_GRADIENT_H
 
+#include "kernel/cells.h"
 #include "kernel/products.h"
 #include "smo/problem.h"
 
@@ -94,6 +95,11 @@ WM_INLINE const wm_source *wm_source_of(const wm_gradient *gradient) {
 /* The cost of one kernel value in the present precision. */
 WM_INLINE double wm_value_cycles(const wm_gradient *gradient) {
     return wm_source_of(gradient)->ops[gradient->float64].cycles;
+}
+
+/* The fraction of a product's kernel values that are computed. */
+WM_INLINE double wm_near_fraction(const wm_gradient *gradient) {
+    return wm_source_of(gradient)->cells ? wm_source_of(gradient)->cells->near_fraction : 1;
 }
 
 #endif

@@ -124,7 +124,7 @@ bool wm_recompute_rows(wm_accuracy *a, wm_gradient *g, const wm_kkt *kkt) {
     const wm_terms support = wm_list_support(g->problem, a->support);
     /* Symmetry halves the work. But it lengthens the sums, and a float64 solve may need them short.
      */
-    const bool symmetric = !g->float64 && !wm_source_of(g)->linear;
+    const bool symmetric = !g->float64 && !wm_source_of(g)->linear && !wm_source_of(g)->cells;
     const double depth =
         symmetric ? (double)support.n + 8 : wm_product_depth(&g->products, support.n);
     const double adding = wm_roundoff(true) * depth;

@@ -5,6 +5,7 @@
  * batch and the budget alone; threads decide only how many chains run at once. Results therefore do
  * not depend on the number of threads. */
 #include "base/system.h"
+#include "kernel/cells.h"
 #include "kernel/table.h"
 #include "matrix/duplicates.h"
 #include "smo/merging.h"
@@ -76,7 +77,8 @@ static double plan_memory(batch *b) {
                  n = (double)b->largest->n_rows;
     const double affordable = sqrt(budget / 2 / WM_BYTES_PER_TILE_ENTRY);
     const int64_t sure_slots = (int64_t)wm_fmin(affordable - WM_SMALLEST_SET, WM_MOST_SLOTS);
-    const bool caches = !b->source->linear && ops->cycles > WM_WORTH_CACHING_CYCLES &&
+    const bool caches = !b->source->linear && !b->source->cells &&
+                        ops->cycles > WM_WORTH_CACHING_CYCLES &&
                         !wm_suits_lazy_tile(ops, b->largest->n_rows, b->largest->width, sure_slots);
     const double needed = n * b->largest->width + 2 * WM_SMALLEST_SET;
     const double set = wm_fclip(wm_fmin(affordable, needed), WM_SMALLEST_SET,
@@ -86,7 +88,8 @@ static double plan_memory(batch *b) {
     const double tile_bytes = set * set * WM_BYTES_PER_TILE_ENTRY;
     const double all_rows = n * (n * (double)wm_real_size(float64) + WM_CACHE_LINE);
     if (caches) b->cache_bytes = (int64_t)wm_fclip(budget - tile_bytes, 0, all_rows);
-    return ops->serial ? 1 : budget / (tile_bytes + (double)b->cache_bytes);
+    /* A float32 tile takes half as much, but for the rare solve that goes on in float64. */
+    return ops->serial ? 1 : budget / (tile_bytes / (float64 ? 1 : 2) + (double)b->cache_bytes);
 }
 
 static wm_status find_duplicates(batch *b, const wm_control *control, wm_arena *arena) {
@@ -179,6 +182,8 @@ wm_status wm_smo_solve(wm_source *source, const wm_smo_settings *settings, wm_sm
     if (status == WM_OK)
         WM_TIMED(seconds,
                  status = tabulate_if_it_pays(&b, source, n_problems, control, &arena, &values));
+    if (status == WM_OK && problems->n_rows >= WM_LEAST_ROWS_FOR_CELLS)
+        WM_TIMED(seconds, status = wm_find_cells(source, control));
     wm_control rest = *control;
     rest.seconds -= seconds;
     if (status == WM_OK) status = solve_chains(&b, n_problems, &rest);

@@ -110,9 +110,9 @@ static wm_terms list_changes(const wm_shrinking *s, const wm_gradient *g, const 
 bool wm_restore_is_due(const wm_shrinking *s, const wm_gradient *g, double violation) {
     const wm_level *level = &s->levels[s->n_levels - 1];
     const wm_source *source = wm_source_of(g);
-    const double row_cost = source->linear
-                                ? wm_row_cycles(source->features)
-                                : wm_value_cycles(g) * (double)list_changes(s, g, level).n;
+    const double row_cost = source->linear ? wm_row_cycles(source->features)
+                                           : wm_value_cycles(g) * wm_near_fraction(g) *
+                                                 (double)list_changes(s, g, level).n;
     const double patience = violation <= level->due ? WM_DUE_PATIENCE : WM_EARLY_PATIENCE;
     return g->problem->report.work.cycles - level->cycles >
            patience * (row_cost + WM_REVIEW_CYCLES / 3) * (double)(level->end - g->n_active);

@@ -107,7 +107,7 @@ static double forecast_finish(const run *r, double now) {
     const double values = wm_values_to_restore(&r->solver->shrinking, g) +
                           wm_moves_to_fill(g, r->lacking) * (double)g->n;
     const double seconds = work->tile_seconds + work->update_seconds + work->shrinking_seconds;
-    return now + values * seconds / (work->kernel_values + 1);
+    return now + values * wm_near_fraction(g) * seconds / (work->kernel_values + 1);
 }
 
 /* A solve stops early enough to leave time for its certificate. If there cannot be time for one,
@@ -144,9 +144,9 @@ static double subproblem_goal(const run *r) {
     const wm_gradient *g = r->gradient;
     const wm_working_set *set = &r->solver->set;
     double reduction = WM_REDUCTION;
-    /* A cache says that kernel values are expensive, so that fewer rounds are worth more updates.
-     */
-    if (g->n_free > set->slots.n && !g->products.cached) reduction = WM_REDUCTION_SOME_FREE;
+    /* With a cache, kernel values are expensive, and fewer rounds are worth more updates. */
+    if (g->n_free > set->slots.n && !g->products.cached && !wm_is_local(set, g))
+        reduction = WM_REDUCTION_SOME_FREE;
     if (wm_holds_all(set, g) && wm_all_active(g)) reduction = WM_REDUCTION_ALL_ROWS;
     if (wm_holds_all(set, g) && r->polishing) reduction = 0;
     return wm_fmax(reduction * r->kkt.violation, wm_fmin(goal(r), r->kkt.violation) / 2);

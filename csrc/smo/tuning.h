@@ -65,6 +65,16 @@
 #define WM_VALUES_PER_PROBLEM 300
 #define WM_FLOAT32_RECHECKS 1.5
 
+/* ---- Narrow kernels ---- */
+
+/* These were chosen on tables of 12,000 to 75,000 rows and 2 to 54 features, with a large gamma.
+ * Working sets become local after so many pair updates for each free variable, which a well
+ * conditioned problem never needs. This fraction of a local set is neighbours, the rest violators.
+ */
+#define WM_UPDATES_BEFORE_LOCAL 3
+#define WM_LOCAL_FRACTION 0.9
+#define WM_LEAST_ROWS_FOR_CELLS 4096
+
 /* ---- Shrinking ---- */
 
 /* Deciding what to shrink scans the active rows, so it waits for this much other work for each. */

@@ -4,6 +4,7 @@ void wm_working_set_init(wm_working_set *set, wm_arena *arena, int64_t most_vari
                          int64_t most_slots) {
     set->slots.tile.most_slots = most_slots;
     set->chosen_in = WM_ZEROS(arena, int64_t, most_variables);
+    set->nearness = WM_NEW(arena, double, most_variables);
     set->slot_of = WM_NEW(arena, int64_t, most_variables);
 }
 
@@ -19,6 +20,13 @@ static int64_t set_size(const wm_working_set *set, const wm_gradient *g) {
         wm_clip(g->n_active / WM_ROWS_PER_SLOT, WM_USUAL_SET_LEAST, WM_USUAL_SET_MOST);
     const int64_t wanted = wm_max(usual, wm_min(g->n_free / 2, WM_SET_FOR_FREE_MOST));
     return wm_min(wm_round_up(wanted, WM_SMALLEST_SET), set->slots.tile.most_slots);
+}
+
+bool wm_is_local(const wm_working_set *set, const wm_gradient *g) {
+    const wm_kernel *kernel = wm_source_of(g)->kernel;
+    return g->n_free > set_size(set, g) && kernel && !g->products.cached &&
+           g->problem->report.iterations > WM_UPDATES_BEFORE_LOCAL * g->n_free &&
+           wm_traits_of(kernel, 0).translation_invariant;
 }
 
 bool wm_suits_lazy_tile(const wm_source_ops *ops, int64_t n_rows, int width, int64_t most_slots) {
@@ -42,9 +50,8 @@ bool wm_all_fit(const wm_working_set *set, const wm_gradient *g) {
 }
 
 /* Finds up to k positions of largest finite sign * (residual + offset), and returns the largest. */
-WM_INLINE double find_largest(const wm_gradient *g, const double *offsets, const double sign,
-                              int64_t k, wm_violators *found) {
-    const double *residual = g->residual;
+WM_INLINE double find_largest(const wm_gradient *g, const double *residual, const double *offsets,
+                              const double sign, int64_t k, wm_violators *found) {
     wm_keyed *items = found->items;
     double threshold = -DBL_MAX, largest = -INFINITY;
     int64_t n = 0;
@@ -85,9 +92,12 @@ wm_kkt wm_find_violators(wm_working_set *set, const wm_gradient *g) {
     const int64_t k = wm_all_fit(set, g) ? 0 : set_size(set, g) / (2 * g->problem->n_groups);
     wm_kkt kkt = {0};
     for (int group = 0; group < g->problem->n_groups; group++) {
-        const double m = kkt.m[group] = find_largest(g, g->up[group], 1, k, &set->up[group]);
-        const double M = kkt.M[group] = -find_largest(g, g->low[group], -1, k, &set->low[group]);
-        kkt.bias_estimate[group] = estimate_bias(&set->slots, g, group, m, M);
+        const double m = kkt.m[group] =
+            find_largest(g, g->residual, g->up[group], 1, k, &set->up[group]);
+        const double M = kkt.M[group] =
+            -find_largest(g, g->residual, g->low[group], -1, k, &set->low[group]);
+        set->bias_estimate[group] = kkt.bias_estimate[group] =
+            estimate_bias(&set->slots, g, group, m, M);
         kkt.violation = wm_fmax(m - M, kkt.violation);
     }
     return kkt;
@@ -134,6 +144,37 @@ static void choose_some(wm_working_set *set, const wm_gradient *g, int group, co
     add_violators(set, g, group, each_side, each_side + (end - set->slots.n) / 2);
 }
 
+/* Near rows are the strongly coupled ones. Solving them together, as in a Schwarz method, takes far
+ * fewer rounds than solving rows from all over, each of which its neighbours then disturb. */
+static void choose_local(wm_working_set *set, wm_gradient *g, int group) {
+    const int64_t size = set_size(set, g) / g->problem->n_groups, end = set->slots.n + size;
+    wm_violators *sides[2] = {&set->up[group], &set->low[group]};
+    wm_terms worst = {(wm_term[2]){{0}}, 0};
+    for (int side = 0; side < 2; side++) {
+        wm_select_largest(sides[side]->items, sides[side]->n, 1);
+        if (sides[side]->n)
+            worst.items[worst.n++] = (wm_term){g->index[sides[side]->items->index], -1};
+    }
+    double *nearness = set->nearness, *offsets = g->spare;
+    WM_ZERO(nearness, g->n_active);
+    wm_subtract_products(&g->products, worst, g->row, g->n_active, g->float64, nearness);
+    const double bias = set->bias_estimate[group], *up = g->up[group], *low = g->low[group];
+    for (int64_t p = 0; p < g->n_active; p++) {
+        const bool would_move = (g->residual[p] + up[p] > bias) | (g->residual[p] + low[p] < bias);
+        offsets[p] = would_move & (nearness[p] > 0) ? 0 : -INFINITY;
+    }
+    find_largest(g, nearness, offsets, 1, (int64_t)(WM_LOCAL_FRACTION * (double)size),
+                 &set->neighbours);
+    for (int64_t i = 0; i < set->neighbours.n; i++) {
+        const int64_t p = set->neighbours.items[i].index;
+        add_variable(set, variable_behind(g, group, p, g->residual[p] + up[p] > bias));
+    }
+    const int64_t each_side = (end - set->slots.n) / 2;
+    for (int side = 0; side < 2; side++)
+        wm_select_largest(sides[side]->items, sides[side]->n, each_side);
+    add_violators(set, g, group, 0, each_side);
+}
+
 static void choose_all(wm_working_set *set, const wm_gradient *g, int group) {
     const int width = g->problem->width;
     for (int64_t p = 0; p < g->n_active; p++) {
@@ -163,7 +204,7 @@ static void assign_slots(wm_working_set *set, const wm_smo_problem *problem, int
     }
 }
 
-static void choose(wm_working_set *set, const wm_gradient *g) {
+static void choose(wm_working_set *set, wm_gradient *g) {
     wm_slots *slots = &set->slots;
     int64_t free[WM_MOST_SLOTS], n_free = 0;
     for (int64_t i = 0; i < slots->n; i++) {
@@ -179,6 +220,7 @@ static void choose(wm_working_set *set, const wm_gradient *g) {
     slots->n_groups = g->problem->n_groups;
     for (int group = 0; group < slots->n_groups; group++) {
         if (wm_holds_all(set, g)) choose_all(set, g, group);
+        else if (wm_is_local(set, g)) choose_local(set, g, group);
         else choose_some(set, g, group, free, n_free);
         while (slots->n % WM_PAD) set->newest_first[slots->n++] = -1;
         slots->ends[group] = slots->n;
@@ -186,7 +228,7 @@ static void choose(wm_working_set *set, const wm_gradient *g) {
     }
 }
 
-bool wm_choose_working_set(wm_working_set *set, const wm_gradient *g) {
+bool wm_choose_working_set(wm_working_set *set, wm_gradient *g) {
     const bool changes = !wm_holds_all(set, g);
     if (changes) choose(set, g);
     wm_slots *slots = &set->slots;

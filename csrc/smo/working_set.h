@@ -1,4 +1,5 @@
-/* The working set: the worst violators on both sides, and the last set's free variables. */
+/* The working set: the worst violators on both sides, and the last set's free variables. Where many
+ * variables are free, a local set takes the rows near the two worst violators instead. */
 #ifndef WM_WORKING_SET_H
 #define WM_WORKING_SET_H
 
@@ -18,6 +19,9 @@ typedef struct {
     int64_t newest_first[WM_MOST_SLOTS]; /* the set's variables, group by group; -1 for padding */
     int64_t *chosen_in, *slot_of; /* by variable: the last round that chose it, and its slot then */
     int64_t round;
+    double bias_estimate[2];
+    wm_violators neighbours; /* this and the next are working memory */
+    double *nearness;
     int64_t whole_version; /* the gradient's version, if the set holds all its active rows */
 } wm_working_set;
 
@@ -34,8 +38,10 @@ bool wm_suits_lazy_tile(const wm_source_ops *ops, int64_t n_rows, int width, int
 bool wm_fits_lazily(const wm_working_set *set, const wm_gradient *gradient);
 /* Whether the next set will hold all active rows, as they are so few, or so many of them free. */
 bool wm_all_fit(const wm_working_set *set, const wm_gradient *gradient);
+/* Whether the next set will be local, unless it holds all rows. */
+bool wm_is_local(const wm_working_set *set, const wm_gradient *gradient);
 /* Fills the slots. Returns whether the tile must be filled again. */
-bool wm_choose_working_set(wm_working_set *set, const wm_gradient *gradient);
+bool wm_choose_working_set(wm_working_set *set, wm_gradient *gradient);
 /* Writes the slots' values to the problem, updates the gradient, and lists the moves in `items`. */
 wm_terms wm_accept_working_set(const wm_working_set *set, wm_gradient *gradient, wm_term *items);
 

@@ -43,8 +43,8 @@ double kernel_value(const wm_kernel *kernel, const dataset *data, int64_t i, int
 
 /* Each scenario checks its own results, unless it returns a status other than WM_OK. */
 typedef wm_status scenario(const dataset *data, int variant, const wm_control *control);
-scenario check_matrix, check_blocks, check_prediction, check_many_sums, check_winners, check_smo,
-    check_linear, check_cluster;
+scenario check_matrix, check_blocks, check_cells, check_prediction, check_many_sums, check_winners,
+    check_smo, check_linear, check_cluster;
 enum { BLOCK_VARIANTS = 16, PREDICTION_VARIANTS = 14, SMO_VARIANTS = 8, LINEAR_VARIANTS = 10 };
 scenario check_gapped, check_degree;
 enum { GAPPED_VARIANTS = 6, DEGREE_VARIANTS = 3 };

@@ -1,5 +1,6 @@
 /* Kernel blocks and prediction, against naive loops. */
 #include "check.h"
+#include "kernel/cells.h"
 
 static wm_kernel kernel_of(wm_kernel_kind kind) {
     return (wm_kernel){.kind = kind, .gamma = 0.2, .coef0 = 0.5, .degree = 3};
@@ -30,6 +31,33 @@ wm_status check_blocks(const dataset *given, int variant, const wm_control *cont
         CHECK_NEAR(value, kernel_value(&kernel, data, left[k / n], k % n), float64 ? 1e-12 : 1e-5);
     }
     return WM_OK;
+}
+
+/* Products skip the far cells of a narrow kernel, and lose nothing by it. */
+wm_status check_cells(const dataset *data, int float64, const wm_control *control) {
+    enum { TERMS = 29 };
+    const wm_kernel kernel = {.kind = WM_RBF, .gamma = 1e6};
+    const int64_t n = data->n;
+    double *sums = keep(n, 8), *errors = keep(n, 8), n_values = 0;
+    wm_source *source;
+    wm_multiplier *multiplier = NULL;
+    wm_status status = wm_computed_source(&data->X, &kernel, control, &source);
+    if (!status) status = wm_find_cells(source, control);
+    if (!status && !(multiplier = wm_new_multiplier(source, data->all, n, 0)))
+        status = WM_NO_MEMORY;
+    if (!status) {
+        status = wm_add_products(multiplier, data->all, data->signs, TERMS, float64, control, sums,
+                                 errors, &n_values);
+    }
+    wm_multiplier_free(multiplier);
+    wm_source_free(source);
+    for (int64_t i = 0; !status && i < n; i++) {
+        for (int t = 0; t < TERMS; t++)
+            sums[i] -= data->signs[t] * kernel_value(&kernel, data, i, t);
+        CHECK(fabs(sums[i]) <= errors[i]);
+    }
+    CHECK(status || n < 1000 || n_values < 0.5 * TERMS * (double)n);
+    return status;
 }
 
 static wm_status predict(const wm_expansion *expansion, const dataset *data,

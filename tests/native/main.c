@@ -26,6 +26,7 @@ typedef struct {
 static const suite SUITES[] = {
     {"matrix", check_matrix, 3},
     {"blocks", check_blocks, BLOCK_VARIANTS},
+    {"cells", check_cells, 2},
     {"prediction", check_prediction, PREDICTION_VARIANTS},
     {"many sums", check_many_sums, 2},
     {"winners", check_winners, 1},

@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from widemargin import SVC, SVR
+from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 KERNELS = {
     "linear": {"kernel": "linear"},
@@ -253,3 +253,34 @@ def test_float32_stays_near_float64(model):
     X, y = sample(model, n=LARGE, d=10)
     coarse, fine = (variant(model, precision=name).fit(X, y) for name in ("float32", "float64"))
     assert_same_outputs(coarse, fine, X, 1e-2)
+
+
+@each_model(
+    [
+        SVC(),
+        NuSVC(),
+        SVR(),
+        NuSVR(),
+        OneClassSVM(),
+        SVC(kernel="laplacian"),
+        SVC(precision="float64"),
+    ]
+)
+def test_a_narrow_kernel_skips_the_values_between_far_cells(model):
+    X, y = sample(model, n=4200, d=3)
+    X = np.column_stack([X, 10 * np.eye(12)[np.arange(4200) % 12]])
+    model = variant(model, gamma=2, C=3, cache_size=20, n_jobs=1).fit(X, y)
+    oracle.assert_optimal(model, X, y)
+    assert_array_equal(variant(model, n_jobs=3).fit(X, y).dual_coef_, model.dual_coef_)
+    # Empty columns change no value, but are too many for cells.
+    padded = sparse.hstack([sparse.csr_array(X), sparse.csr_array((4200, 300))], "csr")
+    assert model._work["kernel_values"] < 0.8 * variant(model).fit(padded, y)._work["kernel_values"]
+
+
+def test_local_working_sets_need_few_rounds():
+    rng = np.random.default_rng(0)
+    X = rng.random((4000, 2))
+    y = np.sin(40 * X[:, 0]) + rng.normal(0, 0.3, 4000)
+    model = SVR(C=10, gamma=3000, epsilon=0.01).fit(X, y)
+    oracle.assert_optimal(model, X, y)
+    assert model._work["rounds"] < 220
