@@ -27,13 +27,16 @@ bool wm_pack_bits(wm_panel *panel, const wm_kernel_plan *plan, const wm_row_stor
     return true;
 }
 
-/* Any value overlaps a one by itself, clipped to [0, 1]. Fractions cannot be counted in bytes. */
-static void add_fractions(const wm_staged *staged, const wm_panel *panel, bool float64, void *out) {
+/* A value's product with a one is itself. Its overlap with a one is that, clipped to [0, 1]. */
+WM_INLINE double term_of(double value, bool l1) { return l1 ? wm_fclip(value, 0, 1) : value; }
+
+/* Adds the terms that cannot be counted in bytes, which only rows to predict have. */
+static void add_others(const wm_staged *staged, const wm_panel *panel, bool l1, bool float64, void *out) {
     const int64_t pitch = wm_simd->blocks[float64]->bit_strip;
     for (int64_t r = 0, e = 0; r < staged->n_rows; r++) {
         for (; e < staged->ends[r]; e++) {
-            const double value = staged->values[e];
-            for (int64_t j = 0; value > 0 && value < 1 && j < panel->n_rows; j += pitch) {
+            const double value = term_of(staged->values[e], l1);
+            for (int64_t j = 0; value != 0 && value != 1 && j < panel->n_rows; j += pitch) {
                 const uint8_t *line = byte_of(panel, pitch, j, staged->columns[e]);
                 void *to = wm_real_at(out, r * panel->width + j, float64);
                 for (int64_t k = 0; k < wm_min(pitch, panel->n_rows - j); k++) {
@@ -49,15 +52,16 @@ bool wm_count_bits(const wm_staged *staged, const wm_panel *panel, const wm_kern
     const int64_t stored = staged->ends[staged->n_rows - 1];
     int64_t *lines = wm_scratch(worker, WM_SCRATCH_LOOKUP, (stored + 1) * 8);
     if (!lines) return false;
+    const bool l1 = wm_is_l1(&plan->kernel);
     int64_t ends[WM_MOST_STAGED], n_lines = 0;
     for (int64_t r = 0, e = 0; r < staged->n_rows; ends[r++] = n_lines) {
         for (; e < staged->ends[r]; e++) {
             lines[n_lines] = staged->columns[e];
-            n_lines += staged->values[e] >= 1;
+            n_lines += term_of(staged->values[e], l1) == 1;
         }
     }
     wm_simd->blocks[plan->float64]->count_bits(&(wm_sparse_product){
         staged->n_rows, panel->width, panel->n_lines, ends, lines, NULL, panel->lines, out});
-    if (n_lines < stored) add_fractions(staged, panel, plan->float64, out);
+    if (n_lines < stored) add_others(staged, panel, l1, plan->float64, out);
     return true;
 }

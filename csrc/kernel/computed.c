@@ -75,7 +75,7 @@ wm_status wm_computed_source(const wm_matrix *X, const wm_kernel *kernel, const 
                                                plan.panel_rows,
                                                .held_columns = plan.held_rows};
     }
-    if (!X->indptr && !c->plans[true].distances && !wm_is_l1(kernel))
+    if (!c->store.X.indptr && !c->plans[true].distances && !wm_is_l1(kernel))
         source->fill_triangle = fill_triangle;
     source->features = &c->store.X;
     source->kernel = &c->plans[true].kernel;

@@ -1,4 +1,4 @@
-/* Fingerprints and counts usually come as dense arrays, although they hold mostly zeros, or only
+/* Fingerprints, counts and one-hot tables usually come as dense arrays, although they hold mostly zeros, or only
  * zeros and ones. This finds that out, so that the plan can use it. */
 #include "kernel/l1_rows.h"
 
@@ -65,25 +65,39 @@ WM_INLINE void count_row(const survey *s, int64_t i, const bool float64) {
 
 static void count_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
     const survey *s = context;
-    measure_span(context, begin, end, worker);
     for (int64_t i = begin; i < end; i++) {
         if (s->X.float64) count_row(s, i, true);
         else count_row(s, i, false);
+        if (s->are_bits[i]) s->halves[i] = (double)s->ends[i] / 2;
+        else measure_span(context, i, i + 1, worker);
     }
 }
 
 static void compress_span(void *context, int64_t begin, int64_t end, wm_worker *worker) {
     const survey *s = context;
-    const wm_matrix *X = &s->X;
+    const wm_matrix *X = &s->X, *copy = &s->copy;
     int64_t *columns = wm_scratch(worker, WM_SCRATCH_ROWS, X->n_cols * 16);
     if (!columns) return;
     double *values = (double *)(columns + X->n_cols);
     for (int64_t i = begin; i < end; i++) {
         const wm_row row = wm_row_of(X, i);
         const int64_t n = wm_ops_of(X)->unpack(&row, columns, values), first = s->ends[i] - n;
-        WM_COPY((int64_t *)s->copy.indices + first, columns, n);
-        wm_convert(wm_real_at(s->copy.values, first, X->float64), X->float64, values, true, n);
+        ((int32_t *)copy->indptr)[i + 1] = (int32_t)s->ends[i];
+        for (int64_t e = 0; e < n; e++) ((int32_t *)copy->indices)[first + e] = (int32_t)columns[e];
+        wm_convert(wm_real_at(copy->values, first, copy->float64), copy->float64, values, true, n);
     }
+}
+
+bool wm_may_be_bits(const wm_matrix *X) {
+    bool bits = X->n_rows > 0 && X->n_cols >= WM_LEAST_BIT_COLUMNS;
+    for (int64_t part = 0; bits && part < 3; part++) {
+        const wm_row row = wm_row_of(X, X->n_rows * part / 3);
+        for (int64_t j = 0; bits && j < row.count; j++) {
+            const double value = wm_real_get(row.values, j, X->float64);
+            bits = value == 0 || value == 1;
+        }
+    }
+    return bits;
 }
 
 wm_status wm_measure_l1_rows(wm_row_store *store, const wm_kernel *kernel,
@@ -105,18 +119,21 @@ wm_status wm_measure_l1_rows(wm_row_store *store, const wm_kernel *kernel,
         bits &= s.are_bits[i];
     }
     const double per_row = (double)indptr[n] / (double)wm_max(n, 1);
-    store->bits = bits && (double)d <= WM_COLUMNS_PER_BIT * per_row;
-    const bool compresses = !s.X.indptr && per_row < WM_WORTH_COMPRESSING * (double)d &&
+    const bool l1 = wm_is_l1(kernel), countable = bits && (double)d <= WM_COLUMNS_PER_BIT * per_row;
+    const double fullest = countable ? WM_WORTH_COMPRESSING_BITS : l1 ? WM_WORTH_COMPRESSING : 0;
+    const bool compresses = !s.X.indptr && per_row < fullest * (double)d && indptr[n] < INT32_MAX &&
                             (bits || !wm_cancels(kernel, wm_extent_of(s.halves, n), false));
+    store->bits = countable && (l1 || compresses || s.X.indptr);
     if (!store->bits && !compresses) {
         s.X.center = store->X.center;
-        return s.X.center ? wm_run_spans(control, n, 1, cycles, measure_span, &s) : WM_OK;
+        return l1 && s.X.center ? wm_run_spans(control, n, 1, cycles, measure_span, &s) : WM_OK;
     }
     store->X = s.X;
     if (!compresses) return WM_OK;
-    void *values = wm_arena_take(arena, indptr[n], wm_real_size(s.X.float64), false);
-    s.copy =
-        (wm_matrix){n, d, values, WM_NEW(arena, int64_t, indptr[n]), indptr, s.X.float64, true};
+    const bool float64 = s.X.float64 && !bits;
+    void *values = wm_arena_take(arena, indptr[n], wm_real_size(float64), false);
+    s.copy = (wm_matrix){n, d, values, WM_NEW(arena, int32_t, indptr[n]),
+                         WM_ZEROS(arena, int32_t, n + 1), float64};
     if (arena->failed) return WM_NO_MEMORY;
     store->X = s.copy;
     return wm_run_spans(control, n, 1, cycles, compress_span, &s);

@@ -47,6 +47,7 @@ static void size_blocks(wm_kernel_plan *plan, double terms) {
     plan->staged_rows = rows / unit * unit;
     plan->panel_rows = wm_round_up((int64_t)wm_fclip(WM_PANEL_BYTES / row_bytes, 1, widest), 64);
     plan->held_rows = (int64_t)wm_fmin(WM_PANEL_BYTES / row_bytes, plan->sparse ? widest : 1e6);
+    if (plan->bits) plan->held_rows = (int64_t)(WM_PANEL_BYTES / (double)plan->n_cols);
 }
 
 wm_kernel_plan wm_plan_kernel(const wm_matrix *X, bool bits, const wm_kernel *kernel,
@@ -61,7 +62,7 @@ wm_kernel_plan wm_plan_kernel(const wm_matrix *X, bool bits, const wm_kernel *ke
     plan.distances = direct && !plan.sparse;
     /* In float64 the rows are exact as given, and their differences nearly so. */
     if (plan.distances && float64) plan.center = NULL;
-    plan.cancels = cancelling && plan.sparse;
+    plan.cancels = cancelling && plan.sparse && !bits;
     double terms = plan.sparse ? WM_SPARSE_COST * length : (double)X->n_cols;
     if (bits) terms /= (double)wm_real_size(float64);
     /* Two vector operations run in a cycle, and a transform takes about twenty. */

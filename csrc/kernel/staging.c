@@ -4,7 +4,10 @@
 
 wm_status wm_measure_rows(wm_row_store *store, const wm_kernel *kernel, const wm_control *control,
                           wm_arena *arena) {
-    if (wm_is_l1(kernel)) return wm_measure_l1_rows(store, kernel, control, arena);
+    if (wm_is_l1(kernel) || (kernel->kind != WM_LINEAR && wm_may_be_bits(&store->X))) {
+        const wm_status status = wm_measure_l1_rows(store, kernel, control, arena);
+        if (status != WM_OK || wm_is_l1(kernel) || store->bits) return status;
+    }
     double *norms = WM_NEW(arena, double, store->X.n_rows);
     const wm_status status = norms ? wm_row_norms(&store->X, control, norms) : WM_NO_MEMORY;
     for (int64_t i = 0; status == WM_OK && i < store->X.n_rows; i++) norms[i] /= 2;

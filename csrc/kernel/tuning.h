@@ -19,6 +19,10 @@
 /* Rows of bits take a byte of a panel for each column, unless they set fewer than one in so many.
  */
 #define WM_COLUMNS_PER_BIT 128
+/* Below this fullness a sparse copy of bits is about as small as a float32 copy. With fewer columns
+ * than the next, multiplying costs no more than counting. */
+#define WM_WORTH_COMPRESSING_BITS 0.55
+#define WM_LEAST_BIT_COLUMNS 24
 
 /* Staged rows should share the second-level cache with one strip of the panel. A wider panel
  * repays staging better, until it leaves the last-level cache. */
