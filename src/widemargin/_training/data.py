@@ -13,6 +13,7 @@ from widemargin._model.rows import describe_row, subtract_center
 FEW_ROWS = 1000  # up to this many are fitted in float64
 _SMALL_MATRIX = 1_000_000  # so few sparse rows are made dense, if that takes at most these entries
 _MOST_FEATURES = 2**31
+_SAMPLED_VALUES = 250_000  # for a centre, which need only be rough
 _LARGEST_SQUARED_NORM = 1e200
 # Sparse rows are centred only if their common offset has this many times their squared spread.
 _DOMINANT_OFFSET = 100
@@ -102,7 +103,7 @@ def dot(left: Array, right: Array) -> float:
 
 def _mean_row(X: Array, weights: Array) -> Array:
     """A sample's mean, or its median where outliers drag the mean away from all other rows."""
-    rows = sample_rows(weights, 1024)
+    rows = sample_rows(weights, min(max(_SAMPLED_VALUES // X.shape[1], 16), 1024))
     sample = X if len(rows) == len(weights) and type(X) is np.ndarray else X.take(rows, axis=0)
     mean = np.einsum("ij->j", sample, dtype=np.float64) / len(sample)
     few = np.sort(sample[:: -(-len(sample) // 16)], axis=0)
