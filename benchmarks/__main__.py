@@ -10,6 +10,7 @@ from pathlib import Path
 from . import (
     cluster,
     growth,
+    large_c,
     molecules,
     race_everyday,
     race_kernel,
@@ -36,6 +37,7 @@ SECTIONS = {
     "fashion": race_kernel.FASHION,
     "linear": race_linear.LINEAR,
     "multiclass": race_linear.MULTICLASS,
+    "large-c": large_c.LARGE_C,
     "formulations": race_linear.FORMULATIONS,
     "search": race_search.SEARCH,
     "molecules": molecules.MOLECULES,
@@ -56,7 +58,7 @@ PAGE_OF = {
     for page, sections in {
         "everyday": "everyday held-out small",
         "kernel": "kernel hard fashion",
-        "linear": "linear multiclass formulations",
+        "linear": "linear multiclass large-c formulations",
         "scale": "threads cluster memory growth large heavy",
     }.items()
     for section in sections.split()

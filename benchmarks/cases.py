@@ -14,6 +14,7 @@ STEPS: dict[str, Callable[[Matrix, np.ndarray], Data]] = {
     "standard": lambda X, y: (scale(X.astype(float)), y),
     "pixels": lambda X, y: (X / 255, y),
     "float32": lambda X, y: (X.astype(np.float32), y),
+    "dense": lambda X, y: (X.toarray(), y),
     "10k": lambda X, y: (X[:10_000], y[:10_000]),
     "15k": lambda X, y: (X[:15_000], y[:15_000]),
     "tops": lambda X, y: (X, np.where(np.isin(y, (0, 2, 4)), 1.0, -1.0)),

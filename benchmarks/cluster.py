@@ -29,7 +29,9 @@ from .timing import THREADS
 
 BLOCKS = (2, 16, 128)
 CASES = [case for case in cases.LINEAR if case.recipe.startswith(("fashion", "wordnet"))]
-SLOWDOWN, CLIENT_MEMORY = 3, 500 * MB
+CASES += [Case("fashion pixels", "LinearSVC", {"C": 0.1, "loss": "hinge"}, variant="ten classes")]
+# Only a long fit can repay the round trips.
+LONG_SECONDS, SLOWDOWN, CLIENT_MEMORY = 10, 2, 500 * MB
 WORKER_MEMORY, BIG_ROWS, BIG_FEATURES, BIG_BLOCKS = 600 * MB, 1_280_000, 256, 128
 BIG = "more than memory"
 
@@ -110,7 +112,8 @@ def _race_table(rows: Rows) -> Table:
             lines.append([name, cell(row["local"]), str(n_blocks), *work, cell(fit), times(ratio)])
         met = ratios[0] <= SLOWDOWN and sound(row["local"], *row["fits"])
         goal = f"within {SLOWDOWN}x of the local fit"
-        targets.append(Target(f"Two Dask workers: {name}", goal, times(ratios[0]), met))
+        if row["local"]["seconds"] >= LONG_SECONDS:
+            targets.append(Target(f"Two Dask workers: {name}", goal, times(ratios[0]), met))
     return Table(
         "Clusters",
         "Two single-threaded worker processes share the two CPUs with the scheduler and the "

@@ -25,10 +25,10 @@ BAND = 2048
 
 def molecules(name: str) -> tuple[np.ndarray, Any]:
     """The uint8 bits of each molecule that RDKit can read, and its row of the table."""
-    from rdkit import Chem, RDLogger
+    from rdkit import Chem, rdBase
     from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 
-    RDLogger.DisableLog("rdApp.*")
+    rdBase.DisableLog("rdApp.*")
     table = pd.read_csv(io.BytesIO(data.supplied(f"molecules/{name}.csv")))
     table = table.sample(scaled(len(table)), random_state=0).sort_index()
     morgan, bits, readable = GetMorganGenerator(radius=2, fpSize=2048), [], []

@@ -31,7 +31,8 @@ bool wm_pack_bits(wm_panel *panel, const wm_kernel_plan *plan, const wm_row_stor
 WM_INLINE double term_of(double value, bool l1) { return l1 ? wm_fclip(value, 0, 1) : value; }
 
 /* Adds the terms that cannot be counted in bytes, which only rows to predict have. */
-static void add_others(const wm_staged *staged, const wm_panel *panel, bool l1, bool float64, void *out) {
+static void add_others(const wm_staged *staged, const wm_panel *panel, bool l1, bool float64,
+                       void *out) {
     const int64_t pitch = wm_simd->blocks[float64]->bit_strip;
     for (int64_t r = 0, e = 0; r < staged->n_rows; r++) {
         for (; e < staged->ends[r]; e++) {

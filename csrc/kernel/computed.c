@@ -37,10 +37,9 @@ static void bound_span(void *context, int64_t begin, int64_t end, wm_worker *wor
         const double half = c->store.halves[i], size = wm_row_size(&c->plans[true].kernel, half);
         /* Bits are counted exactly. */
         const int64_t n = c->store.bits ? 0 : wm_row_of(&c->store.X, i).count;
-        source->bounds[i] = (wm_row_bounds){
-            size,
-            size,
-            {wm_row_error(&c->plans[false], half, n), wm_row_error(&c->plans[true], half, n)}};
+        source->bounds[i] = (wm_row_bounds){size, size,
+                                            .error = {wm_row_error(&c->plans[false], half, n),
+                                                      wm_row_error(&c->plans[true], half, n)}};
     }
     const wm_kernel *kernel = &c->plans[true].kernel;
     const wm_reduction reduction = wm_traits_of(kernel, 0).reduction;

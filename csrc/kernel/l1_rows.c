@@ -1,5 +1,5 @@
-/* Fingerprints, counts and one-hot tables usually come as dense arrays, although they hold mostly zeros, or only
- * zeros and ones. This finds that out, so that the plan can use it. */
+/* Fingerprints, counts and one-hot tables usually come as dense arrays, although they hold mostly
+ * zeros, or only zeros and ones. This finds that out, so that the plan can use it. */
 #include "kernel/l1_rows.h"
 
 #include "base/spans.h"
@@ -132,8 +132,8 @@ wm_status wm_measure_l1_rows(wm_row_store *store, const wm_kernel *kernel,
     if (!compresses) return WM_OK;
     const bool float64 = s.X.float64 && !bits;
     void *values = wm_arena_take(arena, indptr[n], wm_real_size(float64), false);
-    s.copy = (wm_matrix){n, d, values, WM_NEW(arena, int32_t, indptr[n]),
-                         WM_ZEROS(arena, int32_t, n + 1), float64};
+    s.copy = (wm_matrix){
+        n, d, values, WM_NEW(arena, int32_t, indptr[n]), WM_ZEROS(arena, int32_t, n + 1), float64};
     if (arena->failed) return WM_NO_MEMORY;
     store->X = s.copy;
     return wm_run_spans(control, n, 1, cycles, compress_span, &s);

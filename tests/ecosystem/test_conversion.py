@@ -18,7 +18,7 @@ from widemargin.io import load_model
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.*prob.* was deprecated:FutureWarning",
-    "ignore:The optimum is w = 0",  # of a linear OneClassSVM
+    "ignore:.*The optimum is w = 0",  # of a linear OneClassSVM
 )
 
 

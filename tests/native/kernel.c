@@ -6,11 +6,11 @@ static wm_kernel kernel_of(wm_kernel_kind kind) {
     return (wm_kernel){.kind = kind, .gamma = 0.2, .coef0 = 0.5, .degree = 3};
 }
 
-/* Numbers past the kernels stand for the last two again, on rows of bits. */
+/* Numbers past the kernels stand for all but the linear one again, on rows of bits. */
 static wm_kernel numbered_kernel(int number, dataset *data) {
     const bool bits = number >= WM_N_KERNELS;
     if (bits || number == WM_TANIMOTO) *data = without_signs(data, bits);
-    return kernel_of((wm_kernel_kind)(number - 2 * bits));
+    return kernel_of((wm_kernel_kind)(number - (WM_N_KERNELS - 1) * bits));
 }
 
 wm_status check_blocks(const dataset *given, int variant, const wm_control *control) {

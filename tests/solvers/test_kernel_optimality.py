@@ -284,3 +284,19 @@ def test_local_working_sets_need_few_rounds():
     model = SVR(C=10, gamma=3000, epsilon=0.01).fit(X, y)
     oracle.assert_optimal(model, X, y)
     assert model._work["rounds"] < 220
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid"])
+@each_storage(DENSE_AND_CSR)
+def test_rows_of_bits_give_the_model_of_their_values(kernel, store):
+    X, y = sample(SVC(), n=1300, d=40, n_classes=3)
+    bits, new = 1.0 * (X > 0.5), np.vstack([1.0 * (X[:80] > 0), X[:80]])
+    model = SVC(kernel=kernel, gamma=0.01, decision_function_shape="ovo").fit(store(bits), y)
+    doubled = variant(model, gamma=0.0025).fit(2 * bits, y)
+    assert model._work["cycles"] != doubled._work["cycles"]
+    if kernel != "sigmoid":
+        oracle.assert_optimal(model, bits, y)
+    found = model.decision_function(store(new))
+    assert_allclose(found, oracle.expansion.evaluate(model, new, bits)[0], atol=1e-10)
+    assert_allclose(found, doubled.decision_function(2 * new), atol=0.02)
+    assert_array_equal(model.predict(store(bits)), [model.predict(row[None])[0] for row in bits])
