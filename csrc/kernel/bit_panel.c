@@ -27,7 +27,7 @@ bool wm_pack_bits(wm_panel *panel, const wm_kernel_plan *plan, const wm_row_stor
     return true;
 }
 
-/* A value's product with a one is itself. Its overlap with a one is that, clipped to [0, 1]. */
+/* What a value adds for each set bit: itself to a dot product, at most 1 to an overlap. */
 WM_INLINE double term_of(double value, bool l1) { return l1 ? wm_fclip(value, 0, 1) : value; }
 
 /* Adds the terms that cannot be counted in bytes, which only rows to predict have. */

@@ -2,6 +2,7 @@
 
 #include "base/spans.h"
 #include "kernel/cells.h"
+#include "kernel/table.h"
 
 #define TERMS_AT_ONCE 2080 /* through the cache */
 #define COLUMNS_AT_ONCE 64
@@ -125,7 +126,7 @@ static int64_t linear_run(const wm_matrix *X, int64_t n_terms) {
 double wm_product_depth(const wm_products *products, int64_t n_terms) {
     const wm_source *source = products->evaluator.source;
     const double n = (double)n_terms;
-    if (source->cells) return n + 8;
+    if (source->cells || source->ops[true].triangle) return n + 8;
     const double run = (double)(source->linear ? linear_run(source->features, n_terms)
                                                : wm_min(source->ops[true].panel_rows, n_terms + 1));
     /* The lanes of two vectors share a panel's sum, and a few more additions join them. */
@@ -188,8 +189,12 @@ void wm_subtract_products(wm_products *products, wm_terms terms, const int64_t *
     if (terms.n == 0) return;
     list_columns(products, terms);
     const wm_source *source = products->evaluator.source;
+    const wm_table *triangle = source->ops[float64].triangle;
     if (source->linear) subtract_linear(products, terms.n, rows, n_rows, sums);
-    else if (source->cells) {
+    else if (triangle && terms.n * WM_ROWS_PER_LOOK_UP > source->n_rows) {
+        wm_subtract_triangle(&products->evaluator, triangle, &products->combined, products->columns,
+                             products->weights, terms.n, rows, n_rows, sums);
+    } else if (source->cells) {
         wm_subtract_near(&products->evaluator, &products->combined, products->columns,
                          products->weights, terms.n, rows, n_rows, float64, sums);
     } else subtract_columns(products, terms.n, rows, n_rows, float64, sums, NULL);

@@ -41,7 +41,8 @@ double wm_row_error(const wm_kernel_plan *plan, double half, int64_t n_stored) {
      * term is absent. */
     const double a2 = 2 * plan->kernel.gamma * half;
     double of_a2 = 0, of_a_root_q = plan->float64 ? 0 : 4, of_q = depth + 6;
-    if (plan->bits && n_stored == 0 && half < 1 << 20) of_a_root_q = 0; /* the distance is exact */
+    /* A row of bits comes with n_stored = 0, and its distances are exact. */
+    if (plan->bits && n_stored == 0 && half < 1 << 20) of_a_root_q = 0;
     else if (!plan->distances) {
         of_a2 = of_a_root_q = 2 * (depth + 2 + of_norms);
         of_q = of_norms + 3;

@@ -81,9 +81,10 @@ struct wm_source_ops {
     const void *state;
     double cycles; /* for one value */
     int64_t block_rows, panel_rows;
-    bool serial;          /* blocks must be asked for in order, on the calling thread */
-    bool looks_up;        /* so that a line costs no more alone than in a block */
-    int64_t held_columns; /* the most that wm_hold_columns may be given */
+    bool serial;                     /* blocks must be asked for in order, on the calling thread */
+    bool looks_up;                   /* so that a line costs no more alone than in a block */
+    const struct wm_table *triangle; /* if the values are read from a table that is not square */
+    int64_t held_columns;            /* the most that wm_hold_columns may be given */
 };
 
 struct wm_table;

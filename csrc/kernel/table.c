@@ -10,8 +10,9 @@ static void read_line(const wm_table *table, int64_t row, const int64_t *places,
     const void *line = table->lines[row];
     if (!table->square) {
         for (int64_t i = 0; i < n; i++) {
-            const double *later = table->lines[wm_max(row, places[i])];
-            wm_real_set(to, i * step, float64, later[wm_min(row, places[i])]);
+            const void *later = table->lines[wm_max(row, places[i])];
+            const double value = wm_real_get(later, wm_min(row, places[i]), table->float64);
+            wm_real_set(to, i * step, float64, value);
         }
     } else if (!table->float64) wm_gather(to, step, float64, line, false, places, n);
     else if (float64) wm_gather(to, step, true, line, true, places, n);
@@ -37,8 +38,8 @@ static const void *look_up(const wm_sweep *s, int64_t row, int64_t n, wm_worker 
     char *out = wm_scratch(worker, WM_SCRATCH_BLOCK, n * stride * size);
     if (!out) return NULL;
     if (width < stride) memset(out, 0, (size_t)(n * stride * size));
-    /* By symmetry, the shorter list can name the lines that are read. */
-    if (s->request->n_rows <= s->request->n_columns) {
+    /* In a square, symmetry lets the shorter list name the lines that are read. */
+    if (!table->square || s->request->n_rows <= s->request->n_columns) {
         for (int64_t r = 0; r < n; r++)
             read_line(table, rows[r], columns, width, out + r * stride * size, 1, float64);
     } else {
@@ -49,14 +50,74 @@ static const void *look_up(const wm_sweep *s, int64_t row, int64_t n, wm_worker 
 }
 
 wm_source_ops wm_table_ops(const wm_table *table, double cycles) {
-    return (wm_source_ops){
-        place_columns,   look_up, table, cycles, WM_MOST_STAGED, 256, .held_columns = INT32_MAX,
-        .looks_up = true};
+    return (wm_source_ops){place_columns,
+                           look_up,
+                           table,
+                           cycles,
+                           WM_MOST_STAGED,
+                           256,
+                           .held_columns = INT32_MAX,
+                           .looks_up = true,
+                           .triangle = table->square ? NULL : table};
 }
 
-static double bytes_of(int64_t n, bool square) {
-    const double side = (double)wm_round_up(n, WM_STEP_ROWS);
-    return 8 * (double)n * (square ? side : (side + WM_STEP_ROWS) / 2);
+typedef struct {
+    const wm_table *table;
+    const int64_t *rows;
+    double *weights, *later; /* by line: the terms' weights, and the sum of those on later lines */
+    double *sums;
+} product;
+
+static void add_later_terms(void *context, int64_t begin, int64_t end, wm_worker *worker) {
+    (void)worker;
+    const product *p = context;
+    const bool float64 = p->table->float64;
+    for (int64_t line = begin + 1; line < p->table->n; line++) {
+        if (p->weights[line] == 0) continue;
+        wm_add_reals(p->later + begin, p->weights[line],
+                     wm_real_at(p->table->lines[line], begin, float64), float64,
+                     wm_min(line, end) - begin);
+    }
+}
+
+static void subtract_lines(void *context, int64_t begin, int64_t end, wm_worker *worker) {
+    (void)worker;
+    const product *p = context;
+    const wm_row_ops *ops = wm_simd->rows[0][p->table->float64];
+    for (int64_t r = begin; r < end; r++) {
+        const int64_t line = p->table->places[p->rows[r]];
+        const wm_row values = {p->table->lines[line], NULL, line + 1};
+        p->sums[r] -= ops->dot(&values, NULL, p->weights) + p->later[line];
+    }
+}
+
+void wm_subtract_triangle(wm_evaluator *evaluator, const wm_table *table, wm_buffer *memory,
+                          const int64_t *terms, const double *weights, int64_t n_terms,
+                          const int64_t *rows, int64_t n_rows, double *sums) {
+    const int64_t n = table->n;
+    double *vectors = wm_reserve(evaluator->worker, memory, 2 * n * 8);
+    if (!vectors) return;
+    WM_ZERO(vectors, 2 * n);
+    for (int64_t t = 0; t < n_terms; t++) vectors[table->places[terms[t]]] += weights[t];
+    product p = {table, rows, vectors, vectors + n, sums};
+    wm_for_spans(evaluator->worker, n, 1024, (double)n_terms, add_later_terms, &p);
+    wm_for_spans(evaluator->worker, n_rows, 1, (double)n / 2, subtract_lines, &p);
+    evaluator->work->kernel_values += (double)n_terms * (double)n_rows;
+    evaluator->work->cycles += WM_CACHED_CYCLES * (double)n / 2 * (double)(n_rows + n_terms);
+}
+
+static double bytes_of(const wm_table *table) {
+    const double side = (double)wm_round_up(table->n, WM_STEP_ROWS);
+    return (double)(wm_real_size(table->float64) * table->n) *
+           (table->square ? side : (side + WM_STEP_ROWS) / 2);
+}
+
+/* The fastest kind of table that fits, or else the smallest. */
+static wm_table layout(int64_t n, double bytes) {
+    wm_table table = {n, .float64 = true, .square = true};
+    table.square = bytes_of(&table) <= bytes;
+    table.float64 = bytes_of(&table) <= bytes;
+    return table;
 }
 
 static double look_up_cycles(bool square) { return square ? WM_TABLE_CYCLES : WM_TRIANGLE_CYCLES; }
@@ -64,14 +125,14 @@ static double look_up_cycles(bool square) { return square ? WM_TABLE_CYCLES : WM
 bool wm_table_pays(const wm_source *source, bool float64, double n_values, double bytes,
                    double seconds) {
     const int64_t n = source->n_rows;
-    if (source->table_bytes > 0 || bytes_of(n, false) > bytes) return false;
-    const bool square = bytes_of(n, true) <= bytes;
-    const double size = bytes_of(n, square);
-    const double cost = (double)n * (double)n / 2 * source->ops[true].cycles +
+    const wm_table table = layout(n, bytes);
+    const double size = bytes_of(&table);
+    if (source->table_bytes > 0 || size > bytes || float64 > table.float64) return false;
+    const double cost = (double)n * (double)n / 2 * source->ops[table.float64].cycles +
                         size * WM_TABLE_BYTE_CYCLES +
                         wm_fmax(size - 2 * WM_PANEL_BYTES, 0) * WM_FRESH_BYTE_CYCLES;
     /* It cannot be left unfinished, so it must take a small part of any time limit. */
-    return cost < n_values * (source->ops[float64].cycles - look_up_cycles(square)) &&
+    return cost < n_values * (source->ops[float64].cycles - look_up_cycles(table.square)) &&
            cost < seconds * WM_TABLE_CYCLES_A_SECOND;
 }
 
@@ -88,8 +149,10 @@ static void store_block(void *context, const wm_kernel_block *block) {
     for (int64_t r = 0; r < block->n_rows; r++) {
         const int64_t row = f->first + block->row + r;
         const int64_t n = wm_min(block->n_columns, wm_step_end(row) - column);
-        const double *values = (const double *)block->values + r * block->stride;
-        if (n > 0) WM_COPY((double *)f->table->lines[row] + column, values, n);
+        const bool float64 = block->float64;
+        if (n <= 0) continue;
+        wm_convert(wm_real_at(f->table->lines[row], column, float64), float64,
+                   wm_real_at(block->values, r * block->stride, float64), float64, n);
     }
 }
 
@@ -97,8 +160,8 @@ static void fill_by_bands(filling *f, wm_worker *worker) {
     wm_evaluator evaluator = {f->source, worker, &(wm_work){0}};
     for (const int64_t n = f->table->n; f->first < n; f->first += BAND) {
         const int64_t *rows = f->rows + f->first, left = n - f->first;
-        wm_evaluate(&evaluator, &(wm_kernel_request){rows, rows, left, wm_min(BAND, left), true,
-                                                     store_block, f});
+        wm_evaluate(&evaluator, &(wm_kernel_request){rows, rows, left, wm_min(BAND, left),
+                                                     f->table->float64, store_block, f});
     }
     wm_evaluator_free(&evaluator);
 }
@@ -124,7 +187,8 @@ static void fill(void *context, int64_t task, wm_worker *worker) {
     (void)task;
     filling *f = context;
     const wm_table *table = f->table;
-    if (f->source->fill_triangle) f->source->fill_triangle(f->source, table, f->rows, worker);
+    if (f->source->fill_triangle && table->float64)
+        f->source->fill_triangle(f->source, table, f->rows, worker);
     else fill_by_bands(f, worker);
     const double cycles = WM_STEP_ROWS * (double)table->n;
     if (table->square && !wm_stopped(worker))
@@ -134,27 +198,30 @@ static void fill(void *context, int64_t task, wm_worker *worker) {
 wm_status wm_source_tabulate(wm_source *source, const int64_t *order, double bytes,
                              const wm_control *control) {
     const int64_t n = source->n_rows;
-    const bool square = bytes_of(n, true) <= bytes;
-    const int64_t entries = (int64_t)bytes_of(n, square) / 8;
+    const wm_table kind = layout(n, bytes);
+    const bool square = kind.square, float64 = kind.float64;
+    const int64_t entries = (int64_t)bytes_of(&kind) / wm_real_size(float64);
     wm_table *table = WM_NEW(&source->arena, wm_table, 1);
     void **lines = WM_NEW(&source->arena, void *, n);
     int64_t *rows = WM_NEW(&source->arena, int64_t, n),
             *places = WM_NEW(&source->arena, int64_t, n);
-    double *values = WM_NEW(&source->arena, double, entries);
+    void *values = wm_arena_take(&source->arena, entries, wm_real_size(float64), false);
     if (source->arena.failed) return WM_NO_MEMORY;
     for (int64_t i = 0; i < n; i++) {
         rows[i] = order ? order[i] : i;
         places[rows[i]] = i;
         lines[i] = values;
-        values += wm_step_end(square ? n - 1 : i);
+        values = wm_real_at(values, wm_step_end(square ? n - 1 : i), float64);
     }
-    *table = (wm_table){n, lines, places, true, square};
+    *table = (wm_table){n, lines, places, float64, square};
     const wm_control limited = wm_control_for(control, (double)entries * source->ops[true].cycles);
     const wm_status status = wm_run_tasks(&limited, 1, 1, fill, &(filling){source, table, rows});
     if (status != WM_OK) return status;
 
-    source->table_bytes = 8 * (double)entries;
-    source->ops[false] = source->ops[true] = wm_table_ops(table, look_up_cycles(square));
+    source->table_bytes = bytes_of(table);
+    source->ops[false] = wm_table_ops(table, look_up_cycles(square));
+    if (!float64) return WM_OK;
+    source->ops[true] = source->ops[false];
     /* Summing rows in place of kernel values now pays only if the rows are short. */
     source->linear = source->linear && wm_mean_row_length(source->features) < (double)n / 4;
     for (wm_row_bounds *b = source->bounds; b < source->bounds + n; b++)

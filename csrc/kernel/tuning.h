@@ -33,6 +33,7 @@
 #define WM_CACHED_CYCLES 0.5
 #define WM_TABLE_CYCLES 1.5
 #define WM_TRIANGLE_CYCLES 6
+#define WM_ROWS_PER_LOOK_UP 50 /* a product with more terms reads whole lines of a triangle */
 #define WM_CALLBACK_CYCLES 100
 /* A cheaper value is computed again, which is faster than writing it to memory and reading it
  * back. In float32 that is up to about a hundred stored features. */

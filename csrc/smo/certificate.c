@@ -5,7 +5,8 @@
  *
  * where miss = target - tube - t Kc - b. No term is negative, so nothing cancels, and a variable
  * whose miss has the right sign adds exactly 0. Each term is convex in its miss, so its worst case
- * lies at one end of the interval that rounding allows. docs/certificate.md has the derivation. */
+ * lies at one end of the interval that rounding allows. docs/certificate.md derives it for t = s
+ * = 1. */
 #include "smo/certificate.h"
 
 /* Coefficients are halved at most so often in search of a model that beats the constant one. */
@@ -50,7 +51,7 @@ WM_INLINE variable variable_at(const evidence *e, int64_t i) {
                       e->accuracy->error[index]};
 }
 
-/* For a small t, the target is recovered apart from a fit that may be far larger. */
+/* For a small t it reads the target itself, because score + fit would cancel. */
 WM_INLINE double score_at(const evidence *e, int64_t i, const variable *v, double t) {
     if (t > 0.5) return v->score + (1 - t) * v->fit;
     const wm_smo_problem *problem = e->gradient->problem;

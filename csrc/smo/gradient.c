@@ -100,6 +100,12 @@ void wm_scale_gradient(wm_gradient *g, const wm_smo_problem *previous, double sc
     finish_start(g);
 }
 
+void wm_adopt_gradient(wm_gradient *g, const double *fits) {
+    for (int64_t p = 0; p < g->n; p++)
+        g->residual[p] = g->problem->targets[g->index[p]] - fits[g->index[p]];
+    finish_start(g);
+}
+
 wm_terms wm_list_support(const wm_smo_problem *problem, wm_term *items) {
     int64_t n = 0;
     for (int64_t i = 0; i < problem->n_rows; i++) {

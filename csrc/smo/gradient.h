@@ -43,10 +43,12 @@ void wm_assign_positions(wm_gradient *gradient, wm_smo_problem *problem, bool ke
                          bool float64);
 /* Whether each row that takes part in the problem has a position already. */
 bool wm_positions_suit(const wm_gradient *gradient, const wm_smo_problem *problem);
-/* One of the next two must follow taking up a problem. The first takes its wm_list_support, and the
- * second needs its solution to be `scale` times that of the previous problem. */
+/* One of the next three must follow taking up a problem. The first takes its wm_list_support. The
+ * second needs its solution to be `scale` times that of the previous problem. The third takes Kc.
+ */
 void wm_compute_gradient(wm_gradient *gradient, wm_terms support);
 void wm_scale_gradient(wm_gradient *gradient, const wm_smo_problem *previous, double scale);
+void wm_adopt_gradient(wm_gradient *gradient, const double *fits);
 
 /* Lists the non-zero coefficients in `items`, which holds one for each row of the problem. */
 wm_terms wm_list_support(const wm_smo_problem *problem, wm_term *items);
@@ -95,6 +97,11 @@ WM_INLINE const wm_source *wm_source_of(const wm_gradient *gradient) {
 /* The cost of one kernel value in the present precision. */
 WM_INLINE double wm_value_cycles(const wm_gradient *gradient) {
     return wm_source_of(gradient)->ops[gradient->float64].cycles;
+}
+
+/* Then fewer rounds are worth more pair updates. */
+WM_INLINE bool wm_rounds_are_expensive(const wm_gradient *gradient) {
+    return gradient->products.cached || wm_source_of(gradient)->ops[gradient->float64].triangle;
 }
 
 /* The fraction of a product's kernel values that are computed. */

@@ -65,8 +65,8 @@ static double typical_error(const wm_accuracy *a, bool float64) {
 double wm_float64_noise(const wm_accuracy *a) { return 8 * typical_error(a, true); }
 
 double wm_attempt_goal(const wm_accuracy *a, const wm_gradient *g, double tolerance) {
-    /* Each attempt leaves more of the tolerance for rounding. A goal far inside the rounding error
-     * would be chased for ever, but a correction's error is far smaller than the first one. */
+    /* Each attempt aims lower, to leave more of the tolerance for rounding. But it does not aim far
+     * below the rounding noise, which is much smaller once the residuals have been recomputed. */
     const double aim = (g->float64 ? WM_AIM_FLOAT64 : WM_AIM_FLOAT32) / (1 + a->attempt / 2.0);
     const double error = typical_error(a, g->float64);
     return wm_fmax(aim * tolerance, error * (g->float64 ? 2 : a->attempt ? 0.01 : 0.5));
@@ -118,6 +118,15 @@ static double fresh_error(const wm_gradient *g, int64_t index, double weight, do
     const wm_row_bounds *bounds = bounds_of(g, index);
     const double largest_sum = fabs(g->problem->targets[index]) + bounds->value * weight;
     return bounds->error[true] * weight + adding * largest_sum;
+}
+
+void wm_adopt_errors(wm_accuracy *a, const wm_gradient *g) {
+    wm_reset_errors(a, g);
+    wm_count_moves(a, g, wm_list_support(g->problem, a->support));
+    const double adding = wm_roundoff(true) * ((double)g->problem->n_rows + 9);
+    for (int64_t p = 0; p < g->n; p++)
+        a->error[g->index[p]] = fresh_error(g, g->index[p], a->travel, adding);
+    a->n_moves = a->travel = a->moved_load = 0;
 }
 
 bool wm_recompute_rows(wm_accuracy *a, wm_gradient *g, const wm_kkt *kkt) {

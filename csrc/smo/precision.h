@@ -22,8 +22,8 @@ typedef struct {
     bool may_switch; /* to float64 */
     int attempt;
     double *error; /* by index; it does not cover the moves below */
-    /* The moves since wm_update_errors: their number, and the sum of their sizes times their rows'.
-     */
+    /* Of the moves since wm_update_errors: their number, and the sum of abs(move) times the size
+     * in that row's wm_row_bounds. */
     double n_moves, travel;
 
     /* The rest is measured or estimated. It steers the solver, and proves nothing. */
@@ -37,9 +37,10 @@ typedef struct {
 } wm_accuracy;
 
 void wm_accuracy_init(wm_accuracy *accuracy, wm_arena *arena, int64_t most_rows, bool may_switch);
-/* These go with wm_compute_gradient and wm_scale_gradient. */
+/* These go with wm_compute_gradient, wm_scale_gradient and wm_adopt_gradient. */
 void wm_reset_errors(wm_accuracy *accuracy, const wm_gradient *gradient);
 void wm_scale_errors(wm_accuracy *accuracy, const wm_gradient *gradient, double scale);
+void wm_adopt_errors(wm_accuracy *accuracy, const wm_gradient *gradient);
 /* Counts moves that have been applied to the gradient. */
 void wm_count_moves(wm_accuracy *accuracy, const wm_gradient *gradient, wm_terms moves);
 

@@ -8,6 +8,7 @@
 #include "kernel/cells.h"
 #include "kernel/table.h"
 #include "matrix/duplicates.h"
+#include "smo/joint.h"
 #include "smo/merging.h"
 #include "smo/problem.h"
 #include "smo/solve.h"
@@ -28,6 +29,8 @@ typedef struct {
     int64_t most_slots, cache_bytes;
     const int64_t *duplicates; /* NULL if too few rows have one */
     workspace *workspaces;
+    bool unchecked;     /* problems end with their first descent */
+    const double *fits; /* if not NULL, they go on from these values of Kc */
 } batch;
 
 /* As C rises, the variables at their bounds rise with it, and the free ones with them. But once few
@@ -60,12 +63,13 @@ static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
         wm_smo_problem *problem = &b->problems[i];
         const wm_smo_problem *previous = i > begin ? problem - 1 : NULL;
         const double started = wm_now(), deadline = wm_deadline(worker, end - i);
-        problem->report = (wm_smo_report){0};
+        if (!b->fits) problem->report = (wm_smo_report){0};
         if (previous && problem->start_scale > 0) start_from(previous, problem);
         wm_solve_problem(own->solver, b->duplicates ? wm_merge(&own->merger, problem) : problem,
-                         previous, end - begin > 1, deadline);
+                         (wm_occasion){previous, end - begin > 1, deadline, b->unchecked,
+                                       b->fits ? b->fits + i * problem->n_rows : NULL});
         if (b->duplicates) wm_unmerge(&own->merger, problem);
-        problem->report.work.total_seconds = wm_now() - started;
+        problem->report.work.total_seconds += wm_now() - started;
     }
 }
 
@@ -73,16 +77,21 @@ static void solve_chain(void *context, int64_t chain, wm_worker *worker) {
 static double plan_memory(batch *b) {
     const bool float64 = wm_starts_float64(b->source, b->settings->precision);
     const wm_source_ops *ops = &b->source->ops[float64];
-    const double budget = b->settings->cache_bytes - b->source->table_bytes,
+    const double whole = b->settings->cache_bytes;
+    /* Tiles seldom take what they are allowed, so a large table does not starve them. */
+    const double budget = wm_fmax(whole - b->source->table_bytes, whole / 5),
                  n = (double)b->largest->n_rows;
-    const double affordable = sqrt(budget / 2 / WM_BYTES_PER_TILE_ENTRY);
+    const double for_tile = ops->triangle ? budget : budget / 2; /* the rest is for a cache */
+    const double affordable = sqrt(for_tile / WM_BYTES_PER_TILE_ENTRY);
     const int64_t sure_slots = (int64_t)wm_fmin(affordable - WM_SMALLEST_SET, WM_MOST_SLOTS);
     const bool caches = !b->source->linear && !b->source->cells &&
                         ops->cycles > WM_WORTH_CACHING_CYCLES &&
                         !wm_suits_lazy_tile(ops, b->largest->n_rows, b->largest->width, sure_slots);
     const double needed = n * b->largest->width + 2 * WM_SMALLEST_SET;
-    const double set = wm_fclip(wm_fmin(affordable, needed), WM_SMALLEST_SET,
-                                caches ? WM_LARGEST_SET_BESIDE_CACHE : WM_MOST_SLOTS);
+    const double most = caches          ? WM_LARGEST_SET_BESIDE_CACHE
+                        : ops->triangle ? WM_SET_BESIDE_TRIANGLE
+                                        : WM_MOST_SLOTS;
+    const double set = wm_fclip(wm_fmin(affordable, needed), WM_SMALLEST_SET, most);
     b->most_slots = (int64_t)set / WM_SMALLEST_SET * WM_SMALLEST_SET;
 
     const double tile_bytes = set * set * WM_BYTES_PER_TILE_ENTRY;
@@ -118,8 +127,20 @@ static wm_status solve_chains(batch *b, int64_t n_problems, const wm_control *co
     for (int i = 0; i < concurrent; i++) {
         wm_release_solver(b->workspaces[i].solver);
         wm_arena_free(&b->workspaces[i].arena);
+        b->workspaces[i] = (workspace){0};
     }
     return status;
+}
+
+static wm_status solve_jointly(batch *b, int64_t n_problems, const wm_control *control,
+                               wm_arena *arena) {
+    double *fits = WM_ZEROS(arena, double, n_problems * b->problems->n_rows);
+    b->unchecked = true;
+    wm_status status = fits ? solve_chains(b, n_problems, control) : WM_NO_MEMORY;
+    if (status == WM_OK)
+        status = wm_compute_fits(b->source, b->problems, n_problems, control, fits);
+    b->unchecked = false, b->fits = fits;
+    return status == WM_OK ? solve_chains(b, n_problems, control) : status;
 }
 
 /* A guess at the kernel values that the problems will need without a table: a line for each support
@@ -186,7 +207,12 @@ wm_status wm_smo_solve(wm_source *source, const wm_smo_settings *settings, wm_sm
         WM_TIMED(seconds, status = wm_find_cells(source, control));
     wm_control rest = *control;
     rest.seconds -= seconds;
-    if (status == WM_OK) status = solve_chains(&b, n_problems, &rest);
+    const bool joint = !b.duplicates && isinf(rest.seconds) &&
+                       wm_suits_joint_check(source, settings, problems, n_problems);
+    if (status == WM_OK) {
+        status = joint ? solve_jointly(&b, n_problems, &rest, &arena)
+                       : solve_chains(&b, n_problems, &rest);
+    }
     wm_work *work = &problems->report.work;
     work->kernel_values += values;
     work->tile_seconds += seconds;

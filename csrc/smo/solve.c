@@ -119,7 +119,7 @@ static void check_time(run *r) {
     wm_evaluator *evaluator = &r->gradient->products.evaluator;
     const bool in_reach = finish <= evaluator->abandon_at;
     r->out_of_time = now > r->deadline || (finish > r->deadline && in_reach);
-    /* Filling the sums without solving again would spoil the sample's model. */
+    /* With no time to solve again after filling the sums, the sample's model is the better one. */
     evaluator->abandoned |= r->out_of_time && !in_reach && r->lacking[0] != 0;
     r->next_forecast = now + SECONDS_BETWEEN_FORECASTS;
 }
@@ -144,8 +144,7 @@ static double subproblem_goal(const run *r) {
     const wm_gradient *g = r->gradient;
     const wm_working_set *set = &r->solver->set;
     double reduction = WM_REDUCTION;
-    /* With a cache, kernel values are expensive, and fewer rounds are worth more updates. */
-    if (g->n_free > set->slots.n && !g->products.cached && !wm_is_local(set, g))
+    if (g->n_free > set->slots.n && !wm_rounds_are_expensive(g) && !wm_is_local(set, g))
         reduction = WM_REDUCTION_SOME_FREE;
     if (wm_holds_all(set, g) && wm_all_active(g)) reduction = WM_REDUCTION_ALL_ROWS;
     if (wm_holds_all(set, g) && r->polishing) reduction = 0;
@@ -338,7 +337,8 @@ static void grow_start(run *r) {
 }
 
 /* Computes the gradient at the problem's start, and activates the first sample if there is one. */
-static void start(run *r, const wm_smo_problem *previous, bool in_chain) {
+static void start(run *r, wm_occasion occasion) {
+    const wm_smo_problem *previous = occasion.previous;
     wm_solver *s = r->solver;
     wm_gradient *g = r->gradient;
     wm_smo_problem *problem = r->problem;
@@ -347,7 +347,7 @@ static void start(run *r, const wm_smo_problem *previous, bool in_chain) {
     const bool scaled = previous && problem->start_scale > 0;
     const bool inherits = scaled && wm_positions_suit(g, problem);
     /* Cached rows suit every problem of a chain only if all rows keep their positions. */
-    const bool keep_idle = in_chain && g->products.cached;
+    const bool keep_idle = occasion.in_chain && g->products.cached;
     const bool float64 = wm_starts_float64(wm_source_of(g), s->settings->precision);
     if (inherits || (previous && keep_idle && g->float64 == float64)) wm_keep_positions(g, problem);
     else wm_assign_positions(g, problem, keep_idle, float64);
@@ -355,11 +355,16 @@ static void start(run *r, const wm_smo_problem *previous, bool in_chain) {
     if (inherits) {
         wm_scale_errors(&s->accuracy, g, problem->start_scale);
         wm_scale_gradient(g, previous, problem->start_scale);
+    } else if (occasion.fits) {
+        wm_adopt_gradient(g, occasion.fits);
+        wm_adopt_errors(&s->accuracy, g);
     } else {
         compute_gradient(r);
         grow_start(r);
     }
-    /* Samples would empty a cache. But filling the sums without them is one long, blind step. */
+    /* Each new sample empties the cache, so a cached problem goes without samples, unless it has
+     * sums to fill: filling them at once would move many variables before any is known to matter.
+     */
     const bool from_zero = wm_find_lacking(problem, r->lacking) == 0;
     const bool fills = problem->sums[0] != 0;
     if (from_zero && g->n > WM_SMALLEST_SAMPLE && !wm_fits_lazily(&s->set, g) &&
@@ -369,22 +374,21 @@ static void start(run *r, const wm_smo_problem *previous, bool in_chain) {
     if (!wm_abandoned(g)) fill_sums(r);
 }
 
-void wm_solve_problem(wm_solver *s, wm_smo_problem *problem, const wm_smo_problem *previous,
-                      bool in_chain, double deadline) {
+void wm_solve_problem(wm_solver *s, wm_smo_problem *problem, wm_occasion occasion) {
     wm_smo_report *report = &problem->report;
     wm_gradient *g = &s->gradient;
-    run r = {s, g, problem, &report->work, deadline, .max_updates = s->settings->max_iter};
+    run r = {s, g, problem, &report->work, occasion.deadline, .max_updates = s->settings->max_iter};
     wm_evaluator *evaluator = &g->products.evaluator;
-    if (evaluator->abandoned) previous = NULL;
+    if (evaluator->abandoned) occasion.previous = NULL;
     const double end_of_call = wm_call_deadline(s->worker);
     evaluator->abandon_at = isinf(end_of_call) ? 0 : end_of_call + GRACE;
     evaluator->abandoned = false;
     s->shrinking.n_levels = 0;
-    WM_TIMED(report->work.update_seconds, start(&r, previous, in_chain));
+    WM_TIMED(report->work.update_seconds, start(&r, occasion));
     if (r.max_updates < 0) r.max_updates = wm_max(10000000, 1000 * g->n);
     r.first_violation = wm_find_violators(&s->set, g).violation;
-    report->outcome = optimise(&r);
-    if (wm_stopped(s->worker)) return;
+    report->outcome = occasion.unchecked ? descend(&r) : optimise(&r);
+    if (wm_stopped(s->worker) || occasion.unchecked) return;
     report->float64 = g->float64;
     if (r.is_current) certify(&r);
     evaluator->abandon_at = 0;

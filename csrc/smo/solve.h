@@ -15,10 +15,16 @@ wm_solver *wm_new_solver(wm_arena *arena, const wm_source *source, const wm_smo_
 /* Frees what the solver, or NULL, holds outside the arena. */
 void wm_release_solver(wm_solver *solver);
 
-/* Solves the problem and fills in its report. `previous` is NULL, or the problem that was solved
- * last, if this one follows it. `in_chain` says that it follows or is followed. The deadline is on
- * wm_now's clock. */
-void wm_solve_problem(wm_solver *solver, wm_smo_problem *problem, const wm_smo_problem *previous,
-                      bool in_chain, double deadline);
+/* How a problem stands to the rest of its batch. */
+typedef struct {
+    const wm_smo_problem *previous; /* the one that it follows, which this solver has just solved */
+    bool in_chain;                  /* it follows one, or one follows it */
+    double deadline;                /* on wm_now's clock */
+    bool unchecked;     /* stop after the first descent, and report only the work and iterations */
+    const double *fits; /* Kc at the start, from wm_compute_fits, or NULL */
+} wm_occasion;
+
+/* Solves the problem in place, and adds to its report. */
+void wm_solve_problem(wm_solver *solver, wm_smo_problem *problem, wm_occasion occasion);
 
 #endif

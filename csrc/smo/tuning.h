@@ -16,6 +16,8 @@
 /* ...or, up to this size, half of the free variables, which converge slowly if taken few at a time.
  */
 #define WM_SET_FOR_FREE_MOST 1024
+/* A round reads most of a triangular table, however few variables moved. */
+#define WM_SET_BESIDE_TRIANGLE 1536
 /* One set takes all active variables if there are at most so many beyond the free ones. Its tile is
  * then computed once, and rounds need no kernel values. */
 #define WM_WHOLE_SET_EXTRA 384
@@ -56,7 +58,7 @@
 /* ---- Tables ---- */
 
 /* A table may take this much of cache_size. src/widemargin/_search/plan.py counts on it. */
-#define WM_TABLE_FRACTION 0.8
+#define WM_TABLE_FRACTION 0.96
 /* A problem is expected to need the kernel values of so many of its rows. */
 #define WM_LINES_AT_LEAST 48
 #define WM_LINES_PER_FEATURE 3
@@ -64,6 +66,9 @@
 /* Preparing to compute a problem's values costs about as much as so many of them. */
 #define WM_VALUES_PER_PROBLEM 300
 #define WM_FLOAT32_RECHECKS 1.5
+
+/* So many regressions on the same rows share one pass in float64. */
+#define WM_LEAST_JOINT_PROBLEMS 3
 
 /* ---- Narrow kernels ---- */
 
@@ -81,7 +86,7 @@
 #define WM_REVIEW_CYCLES 600
 /* Reordering the rows pays only if at most this fraction of them stays active. */
 #define WM_MOST_KEPT 0.7
-/* Each level with the rows inside it has about this many times the rows of the next. */
+/* Restoring a level multiplies the active rows by about this. */
 #define WM_LEVEL_GROWTH 3
 /* The levels' limits are quantiles of so many clearances. */
 #define WM_CLEARANCES_SAMPLED 512

@@ -1,5 +1,7 @@
 #include "smo/working_set.h"
 
+_Static_assert(2 * WM_SET_FOR_FREE_MOST <= WM_MOST_SLOTS, "the neighbours must fit wm_violators");
+
 void wm_working_set_init(wm_working_set *set, wm_arena *arena, int64_t most_variables,
                          int64_t most_slots) {
     set->slots.tile.most_slots = most_slots;
@@ -18,13 +20,15 @@ void wm_clear_working_set(wm_working_set *set, const wm_smo_problem *problem, bo
 static int64_t set_size(const wm_working_set *set, const wm_gradient *g) {
     const int64_t usual =
         wm_clip(g->n_active / WM_ROWS_PER_SLOT, WM_USUAL_SET_LEAST, WM_USUAL_SET_MOST);
-    const int64_t wanted = wm_max(usual, wm_min(g->n_free / 2, WM_SET_FOR_FREE_MOST));
+    const bool triangle = wm_source_of(g)->ops[g->float64].triangle != NULL;
+    const int64_t most = triangle ? WM_SET_BESIDE_TRIANGLE : WM_SET_FOR_FREE_MOST;
+    const int64_t wanted = wm_max(usual, wm_min(g->n_free / 2, most));
     return wm_min(wm_round_up(wanted, WM_SMALLEST_SET), set->slots.tile.most_slots);
 }
 
 bool wm_is_local(const wm_working_set *set, const wm_gradient *g) {
     const wm_kernel *kernel = wm_source_of(g)->kernel;
-    return g->n_free > set_size(set, g) && kernel && !g->products.cached &&
+    return g->n_free > set_size(set, g) && kernel && !wm_rounds_are_expensive(g) &&
            g->problem->report.iterations > WM_UPDATES_BEFORE_LOCAL * g->n_free &&
            wm_traits_of(kernel, 0).translation_invariant;
 }

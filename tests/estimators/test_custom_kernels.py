@@ -180,3 +180,11 @@ def test_a_callable_computes_no_value_twice_while_the_cache_has_room(model):
     variant(model, kernel=counted).fit(np.c_[np.arange(1500), X], y)
     assert counts.max() == 1
     assert counts.mean() < 0.6
+
+
+def test_a_slight_asymmetry_warns_only_if_it_moves_the_decision_values():
+    X, y = sample(SVC(), n=300, d=2, noise=0.3)
+    K = rbf(X, X) * (1 + 1e-6 * np.random.default_rng(0).normal(size=(300, 300)))
+    SVC(kernel="precomputed").fit(K, y)
+    with pytest.warns(UserWarning, match="not symmetric"):
+        SVC(kernel="precomputed", C=1e4).fit(K, y)

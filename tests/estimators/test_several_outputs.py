@@ -176,3 +176,17 @@ def test_what_takes_no_quantile_or_one_target_only():
         LinearSVR(loss="squared_epsilon_insensitive", quantile=0.9).fit(X, Y[:, 0])
     with pytest.raises(ValueError, match="1d array"):
         NuSVR().fit(X, Y)
+
+
+@pytest.mark.parametrize("cache_size", [2, 5.5, 11])
+def test_targets_with_an_expensive_kernel_share_their_values(cache_size):
+    """The table is float32 in the second cache, and does not fit the first."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 600))
+    Y = X[:, :4] * [1, 1e3, 3, 1] + rng.normal(size=(1500, 4)) * [1, 1e3, 3, 0.1]
+    model = SVR(epsilon=0, cache_size=cache_size).fit(X, Y)
+    oracle.assert_optimal(model, X, Y)
+    assert (model._work["recomputed_rows"] <= 1500) and (model._work["cache_hits"] > 0) == (
+        cache_size == 2
+    )
+    assert_array_equal(variant(model, n_jobs=3).fit(X, Y).dual_coef_, model.dual_coef_)

@@ -45,7 +45,7 @@ double kernel_value(const wm_kernel *kernel, const dataset *data, int64_t i, int
 typedef wm_status scenario(const dataset *data, int variant, const wm_control *control);
 scenario check_matrix, check_blocks, check_cells, check_prediction, check_many_sums, check_winners,
     check_smo, check_linear, check_cluster;
-enum { BLOCK_VARIANTS = 22, PREDICTION_VARIANTS = 20, SMO_VARIANTS = 8, LINEAR_VARIANTS = 10 };
+enum { BLOCK_VARIANTS = 22, PREDICTION_VARIANTS = 20, SMO_VARIANTS = 9, LINEAR_VARIANTS = 10 };
 scenario check_gapped, check_degree;
 enum { GAPPED_VARIANTS = 6, DEGREE_VARIANTS = 3 };
 

@@ -1,7 +1,7 @@
 /* The kernel solver, against the KKT conditions recomputed with naive loops. */
 #include "check.h"
 
-enum { PLAIN, TINY_CACHE, REGRESSION, TWO_SUMS, FLOAT64, CALLBACK, PATH, TABLE };
+enum { PLAIN, TINY_CACHE, REGRESSION, TWO_SUMS, FLOAT64, CALLBACK, PATH, TABLE, TARGETS };
 
 static const wm_kernel RBF = {.kind = WM_RBF, .gamma = 0.3};
 
@@ -14,7 +14,7 @@ static int fill_block(void *data, const int64_t *left, int64_t n_left, const int
 }
 
 static wm_smo_problem make_problem(const dataset *data, int variant, double C) {
-    const int width = variant == REGRESSION || variant == TWO_SUMS ? 2 : 1;
+    const int width = variant == REGRESSION || variant == TWO_SUMS || variant == TARGETS ? 2 : 1;
     const int64_t count = data->n * width;
     double *bounds = KEEP(double, count), *solution = KEEP(double, count);
     for (int64_t v = 0; v < count; v++) {
@@ -65,14 +65,16 @@ static void check_solution(const dataset *data, const wm_smo_problem *problem) {
 
 wm_status check_smo(const dataset *data, int variant, const wm_control *control) {
     const wm_smo_settings settings = {
+        .precision = variant == TARGETS ? WM_FLOAT32 : WM_AUTO_PRECISION,
         .shrinking = true,
         .max_iter = -1,
         .cache_bytes = variant == TINY_CACHE ? 1e4 : 2e6,
     };
-    const int n_problems = variant == PATH ? 3 : 1;
+    const int n_problems = variant == PATH || variant == TARGETS ? 3 : 1;
     wm_smo_problem problems[3];
-    for (int p = 0; p < n_problems; p++) problems[p] = make_problem(data, variant, 1 + p);
-    problems[1].follows = true;
+    for (int p = 0; p < n_problems; p++)
+        problems[p] = make_problem(data, variant, (1 + p) * (variant == TARGETS ? 0.1 : 1));
+    problems[1].follows = variant == PATH;
     problems[1].start_scale = 2;
 
     const wm_callback callback = {fill_block, (void *)data};
@@ -80,8 +82,8 @@ wm_status check_smo(const dataset *data, int variant, const wm_control *control)
     wm_status status = variant == CALLBACK ? wm_callback_source(data->n, &callback, &source)
                                            : wm_computed_source(&data->X, &RBF, control, &source);
     if (!status) status = wm_source_copy_float32(source, control);
-    if (!status && variant == TABLE) {
-        status = wm_source_tabulate(source, NULL, 1e7, control);
+    if (!status && variant >= TABLE) { /* the smaller one is a triangle, in float32 */
+        status = wm_source_tabulate(source, NULL, variant == TABLE ? 1e7 : 1, control);
     }
     if (!status) status = wm_smo_solve(source, &settings, problems, n_problems, control);
     wm_source_free(source);

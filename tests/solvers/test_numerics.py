@@ -25,6 +25,7 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, io
+from widemargin._formats.models import read_model
 
 
 @each_model(KERNEL_MODELS)
@@ -287,7 +288,7 @@ def test_a_linear_kernel_beside_huge_columns_keeps_the_linear_solvers_model(n):
     rng = np.random.default_rng(0)
     X = np.c_[rng.normal(9, size=(n, 4)), rng.normal([-9e7, 4e7], [1e7, 5e6], size=(n, 2))]
     y = X[:, 0] - X[:, 1] + X[:, 5] / 5e6 + rng.normal(0, 0.5, n)
-    with pytest.warns(ConvergenceWarning, match="dual_coef_ cannot reproduce"):
+    with pytest.warns(ConvergenceWarning, match="dual_coef_ may not reproduce"):
         model = SVR(kernel="linear").fit(X, y)
     assert_allclose(model.objective_, LinearSVR(epsilon=0.1).fit(X, y).objective_, rtol=1e-3)
     assert not oracle.find_faults(model, X, oracle.certify(model, X, y))
@@ -323,6 +324,8 @@ def test_a_polynomial_of_unscaled_days_converges_on_its_explicit_features(tmp_pa
     oracle.assert_report_is_true(model, X, y)
     io.save_model(model, tmp_path / "model")
     assert_array_equal(io.load_model(tmp_path / "model").predict(X), model.predict(X))
+    wider = read_model(tmp_path / "model").widened(3).final.function
+    assert_allclose(wider.decide(np.c_[X, X, X], 1)[:, 0], model.predict(X), rtol=1e-12)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

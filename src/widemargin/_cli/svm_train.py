@@ -22,6 +22,7 @@ from widemargin._cli.svm_report import LAPLACE, training_lines
 from widemargin._cli.svmlight_data import svmlight_training_data
 from widemargin._cli.train import LONG_WORK
 from widemargin._core import Array, Rows
+from widemargin._formats.agreement import warn_if_rounding_changes
 from widemargin._formats.density import density_marks, laplace_scale
 from widemargin._formats.libsvm import KERNEL_PARAMETERS, KERNELS, TYPES
 from widemargin._formats.models import write_model
@@ -88,10 +89,11 @@ def run(options: Namespace) -> None:
         function = replace(function, support=serials[function.support])
         step, layout = replace(step, n_features=int(serials.max()) + 1), Layout()
     elif X.shape[1] < width:
+        warn_if_rounding_changes(step)  # before the model loses what the file has no place for
         own = sparse.csr_array(function.vectors)
         vectors = sparse.csr_array((own.data, used[own.indices], own.indptr), (own.shape[0], width))
         function, step = (
-            replace(function, vectors=vectors, center=None),
+            replace(function, vectors=vectors, center=None, coef=None),
             replace(step, n_features=width),
         )
     order = label_order(y) if is_classifier(estimator) else None

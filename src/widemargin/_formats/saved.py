@@ -11,6 +11,7 @@ from widemargin._formats.coding import Coding
 from widemargin._formats.svmlight import with_width
 from widemargin._gpu import GPU_KERNELS
 from widemargin._model import Classifier, DecisionFunction, KernelModel, LinearModel
+from widemargin._model.monomials import widened_weights
 
 CODER = "ColumnTransformer"  # the step that holds a Coding, which can only be the first
 SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
@@ -90,7 +91,11 @@ class SavedModel:
         elif isinstance(function, KernelModel) and function.kernel.reads_features:
             vectors, center = function.vectors, function.center
             center = None if center is None else _padded(center[np.newaxis], n_features)[0]
-            function = replace(function, vectors=_padded(vectors, n_features), center=center)
+            coef = function.coef
+            if coef is not None:
+                coef = widened_weights(function.kernel, coef, step.n_features, n_features)
+            vectors = _padded(vectors, n_features)
+            function = replace(function, vectors=vectors, center=center, coef=coef)
         step = replace(step.with_function(function), n_features=n_features)
         return replace(self, steps=(step,), feature_names=None)
 

@@ -111,7 +111,8 @@ class KernelModel(DecisionFunction):
     def _evaluate(self, X: Any, control: Control | None) -> Array:
         name = self.kernel.name
         # One dot product for each row costs less than sending the row to a card.
-        if self.device != "cpu" and (name != "linear" or isinstance(X, GpuArray)):
+        explicit = name == "linear" or self.coef is not None
+        if self.device != "cpu" and (not explicit or isinstance(X, GpuArray)):
             return self._evaluate_on_card(X)
         if name == "linear" and self.collapsed is not None:
             return self.collapsed._evaluate(X, control)

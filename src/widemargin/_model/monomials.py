@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy import sparse
 
 from widemargin._core import Array, Rows
 from widemargin._model.kernel import Kernel
+
+_MOST_WIDENED = 100_000
 
 
 def count_monomials(kernel: Kernel, n_features: int) -> int:
@@ -28,3 +31,15 @@ def monomials(kernel: Kernel, X: Rows, dtype: type = np.float64) -> Array:
         for factors in zip(*terms, strict=True):
             features = features * columns.take(factors, axis=1)
     return features
+
+
+def widened_weights(kernel: Kernel, coef: Array, n_features: int, width: int) -> Array:
+    """A linear or polynomial kernel's weights, with zeros for the terms of further features."""
+    if kernel.name == "linear":
+        return np.pad(coef, [(0, 0), (0, width - n_features)])
+    if count_monomials(kernel, width) > _MOST_WIDENED:
+        raise ValueError(f"The data have {width} features, and the model has only {n_features}.")
+    old = monomials(replace(kernel, gamma=1.0), np.arange(width)[np.newaxis] < n_features)[0] != 0
+    weights = np.zeros((len(coef), len(old)))
+    weights[:, old] = coef
+    return weights

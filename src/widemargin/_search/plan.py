@@ -16,7 +16,7 @@ from widemargin._estimators.sequence import SequenceEstimator
 from widemargin._model.rows import count_rows
 from widemargin._search.data import Sample, Split
 
-TABLE_FRACTION = 0.8  # of cache_size, which a job may fill with the whole Gram matrix
+TABLE_FRACTION = 0.96  # of cache_size, which a job may fill with the whole Gram matrix
 _BATCH_ROWS = 2_000_000  # summed over a job's fits, each of which keeps several numbers for a row
 _MANY_FEATURES = 64  # with this many, a kernel value costs more to compute than to look up
 

@@ -60,9 +60,10 @@ def rounding_error(function: DecisionFunction, dtype: type) -> float:
     if len(function.support) == 0:
         return 0.0
     rows = function.vectors[:: -(-len(function.support) // _CHECKED_ROWS)].astype(np.float64)
-    coef = function.coef if function.kernel.name == "linear" else None  # as the graph has it
-    exact = replace(function, float64=True, coef=coef)
-    values, moved = (exact.decide(rows * (1 + step), 1) for step in (0, float(np.finfo(dtype).eps)))
+    exact = replace(function, float64=True)
+    as_written = exact if function.kernel.name == "linear" else replace(exact, coef=None)
+    values = exact.decide(rows, 1)
+    moved = as_written.decide(rows * (1 + float(np.finfo(dtype).eps)), 1)
     size = np.abs(values).max() if len(function.n_support) > 1 else np.ptp(values)
     if (function.dual_coef >= 0).all():  # a one-class model, whose vectors may all be at zero
         size += np.abs(function.intercept).max()

@@ -18,7 +18,7 @@ def allow_for_intercept(center: Array, batch: Batch, dual: Dual, reports: Array)
     units = min(len(center), _MOST_ADDITIONS) + 2
     error = units * 2.0**-53 * np.sqrt(np.abs(reports["norm2"]) * dot(center, center))
     reports["rounding"] += error
-    if dual.rescale:  # stretching the model by that error makes up for it
+    if dual.rescale:  # (w, b) times 1 + error restores the margins, at this cost
         slopes = 3 * np.minimum(np.abs(reports["primal"]), 1e300)
     else:
         sizes = np.abs(np.where(np.isinf(dual.bounds), dual.solution, dual.bounds))

@@ -43,26 +43,24 @@ def asymmetry(gram: Array, control: Control) -> float:
     return float((differences / np.maximum(lengths, 1e-8 * lengths.max() + 1e-300)).max())
 
 
-def symmetric_matrix(gram: Array, control: Control) -> tuple[Array, tuple[FitWarning, ...]]:
-    """The matrix itself if it is symmetric, or else a copy of its symmetric part."""
+def symmetric_matrix(gram: Array, control: Control) -> tuple[Array, float]:
+    """The matrix if it is symmetric, or else a copy of its symmetric part; and the asymmetry."""
     if (found := asymmetry(gram, control)) <= _ROUNDING:
-        return gram, ()
+        return gram, 0.0
     gram = np.add(gram, gram.T, order="C")
     gram /= 2
-    return gram, _warnings(found)
+    return gram, found
 
 
-def symmetric_blocks(
-    blocks: Blocks, sample: Array, control: Control
-) -> tuple[Blocks, tuple[FitWarning, ...]]:
+def symmetric_blocks(blocks: Blocks, sample: Array, control: Control) -> tuple[Blocks, float]:
     """The function itself if a sample of its values is symmetric, or else its symmetric part."""
     if (found := asymmetry(blocks(sample, sample), control)) <= _ROUNDING:
-        return blocks, ()
+        return blocks, 0.0
 
     def symmetric(left: Array, right: Array) -> Array:
         return np.add(blocks(left, right), blocks(right, left).T, order="C") / 2
 
-    return symmetric, _warnings(found)
+    return symmetric, found
 
 
 def tabulate(blocks: Blocks, n_rows: int, control: Control) -> Array:
@@ -79,9 +77,10 @@ def tabulate(blocks: Blocks, n_rows: int, control: Control) -> Array:
     return gram
 
 
-def _warnings(found: float) -> tuple[FitWarning, ...]:
+def asymmetry_warnings(found: float, effect: float) -> tuple[FitWarning, ...]:
+    """`effect` is what the asymmetry does to the decision values, as a fraction of tol."""
     text = (
         f"The kernel is not symmetric: K(x, z) and K(z, x) differ by about {found:.1g} of their "
         "size. The fit and its duality gap are those of (K + K.T) / 2."
     )
-    return (FitWarning("asymmetric", text),) if found > _NOTICEABLE else ()
+    return (FitWarning("asymmetric", text),) if found > _NOTICEABLE or effect > 1 else ()

@@ -37,7 +37,9 @@ def rescue(
     solved = solve_linear_tasks(data, batch, dual, tasks, cold, _GAP, control)
     for task, found, alphas, w, _ in solved:
         own, span = records[task], batch.entries(task)
-        if not found["objective"] < own["objective"] * (1 + own["gap"]):
+        # The objective that SMO reports may be too low by its rounding error.
+        is_better = found["outcome"] == Outcome.CONVERGED or found["objective"] < own["objective"]
+        if not is_better:
             continue
         problem = _Problem(space, data, batch.rows[span], dual, span, task)
         weights, intercept = w[:-1], w[-1]
@@ -122,7 +124,7 @@ class _Problem:
         return alphas
 
     def _violation(self, alphas: Array, fits: Array) -> float:
-        """The most that a row pulls the function its way, though its variable could follow."""
+        """The largest KKT violation of any one row, measured from the intercept."""
         residuals = self.targets - fits
         up = residuals - np.where(alphas >= 0, self.epsilon, -self.epsilon)
         down = np.where(alphas > 0, self.epsilon, -self.epsilon) - residuals
@@ -131,7 +133,7 @@ class _Problem:
         )
 
     def _dual_value(self, alphas: Array, length: float) -> float:
-        """Given the most that norm(w) can be. Alphas that miss a sum of 0 may add to that."""
+        """A lower bound on the dual, given that norm(w) <= length if the alphas add up to 0."""
         center = np.zeros(1) if self.data.center is None else self.data.center
         length += abs(math.fsum(alphas)) * (self.data.radius() + math.sqrt(dot(center, center)))
         return dot(self.targets, alphas) - self.epsilon * np.abs(alphas).sum() - length**2 / 2

@@ -47,6 +47,7 @@ def solve_batch(
         rescue(space, batch, dual, coef, records, control)
     if center is not None:
         balance_sums(space, batch, dual.tol, coef, records)
+    space.judge_asymmetry(coef, batch, float(dual.tol.min()) + 1e-300)
     if linear_records is not None:
         for count in ("iterations", "work"):
             records[count] += linear_records[count]

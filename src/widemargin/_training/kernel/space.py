@@ -17,6 +17,7 @@ from widemargin._training.certificate import FitWarning
 from widemargin._training.data import TrainingRows, prepare_rows, sample_rows
 from widemargin._training.fit import Fit
 from widemargin._training.kernel import gram
+from widemargin._training.kernel.batch import Batch
 from widemargin._training.kernel.gamma import resolve_gamma
 
 _LARGEST_VALUE = 1e150  # whose square still fits float64
@@ -34,7 +35,7 @@ class FeatureSpace:
 
     center: Array | None = None
     _table: Array | None = None  # of a callable kernel
-    warnings: tuple[FitWarning, ...] = ()
+    _asymmetry = _asymmetry_effect = 0.0
 
     def __init__(
         self,
@@ -65,7 +66,7 @@ class FeatureSpace:
             kernel = replace(kernel, gamma=resolve_gamma(gamma, kernel, rows, weights, control))
             _check_magnitude(kernel, float(rows.norms.max()))
         else:
-            table, self.warnings = gram.symmetric_matrix(rows.X, control)
+            table, self._asymmetry = gram.symmetric_matrix(rows.X, control)
             matrix = Matrix(table)
         self.kernel = kernel
         self.source = (
@@ -82,11 +83,11 @@ class FeatureSpace:
         # A table cannot stop at max_time.
         if 8 * n_rows**2 <= self._cache_bytes and control.seconds_left() == math.inf:
             table = gram.tabulate(blocks, n_rows, control)
-            table, self.warnings = gram.symmetric_matrix(table, control)
+            table, self._asymmetry = gram.symmetric_matrix(table, control)
             self._table = table
         else:
             table, sample = np.empty((n_rows, 0)), sample_rows(self._weights, _SAMPLE_ROWS)
-            callback, self.warnings = gram.symmetric_blocks(blocks, sample, control)
+            callback, self._asymmetry = gram.symmetric_blocks(blocks, sample, control)
         return Source(Matrix(table), self.kernel, self._precision, control, callback)
 
     def explicit_rows(self, control: Control) -> TrainingRows | None:
@@ -109,8 +110,18 @@ class FeatureSpace:
         models = [replace(fit.model, kernel=given, vectors=None) for fit in fits]
         return [replace(fit, model=own) for fit, own in zip(fits, models, strict=True)], self._table
 
+    @property
+    def warnings(self) -> tuple[FitWarning, ...]:
+        return gram.asymmetry_warnings(self._asymmetry, self._asymmetry_effect)
+
+    def judge_asymmetry(self, coef: Array, batch: Batch, tol: float) -> None:
+        """A slight asymmetry earns a warning only if large coefficients magnify it past tol."""
+        if self._asymmetry:
+            length = math.sqrt(batch.sums(coef * coef).max() * np.square(self._sample).mean())
+            self._asymmetry_effect = max(self._asymmetry * length / tol, self._asymmetry_effect)
+
     def keep_weights(self, weights: Array) -> int:
-        """The number by which a record's "weights" gives `model` a w for the explicit rows."""
+        """Stores a w for the explicit rows, and returns its number from 1, for a RECORD."""
         self._primal_weights.append(weights)
         return len(self._primal_weights)
 
