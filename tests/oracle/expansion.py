@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import is_classifier, is_regressor
 
-from .common import dense
+from .common import dense, sum_error
 
 
 def gram(A, B, kernel="rbf", gamma=1.0, degree=3, coef0=0.0, dtype=np.float64):
@@ -72,14 +72,14 @@ def evaluate(model, rows, X, dtype=np.float64, from_duals=False):
     """
     coef = coefficients(model).astype(dtype)
     if is_centred(model):
-        mean = dense(X).mean(axis=0).astype(dtype)
-        vectors = dense(X)[model.support_] - mean
-        w, centred = coef @ vectors, dense(rows) - mean
+        middle = np.median(dense(X), axis=0).astype(dtype)
+        vectors = dense(X)[model.support_] - middle
+        w, centred = coef @ vectors, dense(rows) - middle
         terms = np.abs(coef) @ np.abs(vectors)
         if not from_duals:
             w = dense(model.coef_).astype(dtype)
             terms = np.abs(w)
-        products = centred @ w.T + w @ mean
+        products = centred @ w.T + w @ middle
         sizes = np.abs(dense(rows)) @ terms.T
         norm2 = (w * w).sum(axis=1)
     else:
@@ -95,6 +95,8 @@ def dual_effects(model, X):
     if not is_centred(model):
         return np.zeros(len(model.intercept_))
     X, coef = dense(X).astype(np.longdouble), coefficients(model)
-    mean = X.mean(axis=0)
-    w = coef @ (X[model.support_] - mean) + np.outer([math.fsum(row) for row in coef], mean)
-    return np.abs(X @ (w - dense(model.coef_)).T).max(axis=0).astype(np.float64)
+    middle = np.median(X, axis=0)
+    vectors = X[model.support_] - middle
+    w = coef @ vectors + np.outer([math.fsum(row) for row in coef], middle)
+    own_error = sum_error(np.abs(X) @ (np.abs(coef) @ np.abs(vectors)).T, np.longdouble)
+    return (np.abs(X @ (w - dense(model.coef_)).T) - own_error).max(axis=0).astype(np.float64)

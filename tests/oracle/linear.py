@@ -43,6 +43,9 @@ class Design:
         assert model.fit_intercept or not intercepts.any()
         if self.bias:
             self.W = np.column_stack([self.W, intercepts / self.bias])
+        if self.free_intercept and np.prod(self.X.shape) < 1e6:
+            # Balanced multipliers ignore a shift of the rows, and their sums then round far less.
+            self.X = dense(X).astype(np.longdouble) - np.median(dense(X), axis=0)
         self.duals = np.zeros(self.F.shape)
         if hasattr(model, "dual_coef_"):
             self.duals[model.support_] = dense(model.dual_coef_).T

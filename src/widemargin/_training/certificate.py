@@ -97,7 +97,7 @@ def convergence_warnings(records: Array, hard_margin: bool = False) -> tuple[Fit
     if outcome == Outcome.ROUNDING_LIMIT and not worst["float64"]:
         message += ' precision="float64" rounds less.'
     if worst["weights"]:
-        message += " The predictions have that gap, but dual_coef_ may not reproduce them."
+        message += " That is the gap of the predictions, and dual_coef_ may not reproduce them."
     if hard_margin:
         with np.errstate(all="ignore"):
             least, most = (2 * worst["objective"]) ** -0.5, (2 * worst["bound"]) ** -0.5

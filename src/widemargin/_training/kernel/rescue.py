@@ -26,7 +26,13 @@ _SUM_DEPTH, _FACTOR_DEPTH = 36, 4
 
 
 def rescue(
-    space: FeatureSpace, batch: Batch, dual: Dual, coef: Array, records: Array, control: Control
+    space: FeatureSpace,
+    batch: Batch,
+    dual: Dual,
+    coef: Array,
+    records: Array,
+    tol: float,
+    control: Control,
 ) -> None:
     """Replaces each model that rounding stopped, if the linear solver's is better."""
     outcomes = records["outcome"]
@@ -43,9 +49,19 @@ def rescue(
             continue
         problem = _Problem(space, data, batch.rows[span], dual, span, task)
         weights, intercept = w[:-1], w[-1]
-        coef[span], converged, bound = problem.finish(alphas, weights, intercept)
-        own["objective"], own["bound"] = found["objective"], bound
-        own["gap"] = found["gap"] + abs(found["bound"] - bound) / found["objective"]
+        alphas, converged, bound, drift = problem.finish(alphas, weights, intercept)
+        gap = found["gap"] + abs(found["bound"] - bound) / found["objective"]
+        if space.kernel.name != "linear":
+            # With no coef_ to show its w, the model must be that of dual_coef_ too.
+            gap += drift / found["objective"]
+            if not (converged and gap <= tol):
+                continue
+        coef[span], own["objective"], own["bound"], own["gap"] = (
+            alphas,
+            found["objective"],
+            bound,
+            gap,
+        )
         own["outcome"] = Outcome.CONVERGED if converged else Outcome.ROUNDING_LIMIT
         if space.kernel.name != "linear" and data.center is not None:
             # A linear kernel's model does this itself, for all its sums.
@@ -73,8 +89,9 @@ class _Problem:
         bounds = dual.bounds[span].reshape(len(rows), -1)
         self.lower, self.upper = np.minimum(bounds[:, -1], 0), np.maximum(bounds[:, 0], 0)
 
-    def finish(self, alphas: Array, w: Array, intercept: float) -> tuple[Array, bool, float]:
-        """Coefficients that suit w, whether the model has converged, and their dual value."""
+    def finish(self, alphas: Array, w: Array, intercept: float) -> tuple[Array, bool, float, float]:
+        """Coefficients that suit w, and whether the model has converged. Then their dual value,
+        and how far the primal of their own model may be from that of w."""
         n_rows, n_features = len(self.rows), self.data.n_features
         if n_features <= _MOST_FEATURES and n_rows * n_features <= _MOST_VALUES:
             features, by_feature = self._features()
@@ -85,12 +102,15 @@ class _Problem:
                 center = 0.0 if self.data.center is None else self.data.center
                 violation = self._violation(fitted, (features - center) @ w + intercept)
                 length = float(np.linalg.norm(np.abs(v) + error))
-                return fitted, violation <= self.tol / 4, self._dual_value(fitted, length)
+                drift = apart * np.maximum(self.upper, -self.lower).sum()
+                drift += length * np.linalg.norm(np.abs(v - w) + error)
+                bound = self._dual_value(fitted, length)
+                return fitted, violation <= self.tol / 4, bound, float(drift)
         v = self.data.matrix.combine_rows(
             np.bincount(self.rows, alphas, len(self.data.norms)), None
         )
         slack = n_rows * 2.0**-53 * dot(np.abs(alphas), np.sqrt(self.data.norms[self.rows]))
-        return alphas, False, self._dual_value(alphas, math.sqrt(dot(v, v)) + slack)
+        return alphas, False, self._dual_value(alphas, math.sqrt(dot(v, v)) + slack), math.inf
 
     def _features(self) -> tuple[Array, Array]:
         """In long double, which on some platforms is no longer than float64. Also transposed."""

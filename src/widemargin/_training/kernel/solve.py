@@ -44,7 +44,7 @@ def solve_batch(
         allow_for_intercept(center, batch, dual, reports)
     coef, records = formulation.read(batch, space, dual, reports)
     if linear and records["outcome"].any():
-        rescue(space, batch, dual, coef, records, control)
+        rescue(space, batch, dual, coef, records, settings.tol, control)
     if center is not None:
         balance_sums(space, batch, dual.tol, coef, records)
     space.judge_asymmetry(coef, batch, float(dual.tol.min()) + 1e-300)
