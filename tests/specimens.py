@@ -106,6 +106,7 @@ SPECIMENS = {
     "svr": (SVR(kernel="sigmoid", gamma=0.1), np.asarray, None),
     "svc-tanimoto": (SVC(kernel="tanimoto"), lambda X: X > 0.3, np.asarray),
     "svr-laplacian": (SVR(kernel="laplacian"), sparse.csr_array, None),
+    "svr-weights": (SVR(kernel="poly", degree=2, gamma=1e3, C=1e4), np.asarray, None),
     "svr-empty": (SVR(epsilon=50), np.asarray, None),
     "svr-quantiles": (SVR(C=1, gamma=1, quantile=[0.6, 0.4, 0.5]), np.asarray, None),
     "svr-targets": (SVR(), sparse.csr_array, lambda y: np.column_stack([y, y * y])),

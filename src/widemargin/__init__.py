@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     )
     from widemargin._search import PathSearchCV
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "SVC",

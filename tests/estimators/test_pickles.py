@@ -12,14 +12,18 @@ import pytest
 from datasets import DENSE_AND_CSR, csr, sample
 from helpers import ALL_MODELS, ESTIMATORS, TESTS, each_model, each_storage, variant
 from numpy.testing import assert_allclose, assert_array_equal
+from specimens import as_dna
 
 from widemargin import (
     SVC,
+    SVR,
     EigenFeatures,
     KernelLogisticRegression,
+    LinearSVR,
     NearestCentroid,
     NystroemSVC,
     NystroemSVR,
+    SequenceSVC,
 )
 
 FIXTURES = TESTS / "fixtures" / "pickles"
@@ -30,6 +34,9 @@ STORED = [
     NearestCentroid(),
     NystroemSVC(),
     NystroemSVR(),
+    SVC(kernel="laplacian"),
+    SVR(quantile=[0.1, 0.9]),
+    LinearSVR(quantile=0.3),
 ]
 
 
@@ -80,7 +87,9 @@ def test_stored_pickles_still_open(path):
     for model, X, expected in pickle.loads(path.read_bytes()):
         for name, values in expected.items():
             assert_allclose(getattr(model, name)(X), values, atol=1e-5)
-        refitted = model.fit(*sample(model, d=3))
+        refitted = model.fit(
+            *((X, np.arange(len(X)) % 2) if isinstance(X, list) else sample(model, d=3))
+        )
         assert all(np.isfinite(values).all() for values in answers(refitted, X).values())
 
 
@@ -100,6 +109,9 @@ def test_a_pickle_from_a_later_release_is_refused():
 
 if __name__ == "__main__":
     fits = [fitted(model, store) for model in STORED for store in DENSE_AND_CSR.values()]
+    X, y = sample(SVC(), n=30, d=3)
+    fits.append((SVC(kernel="linear").fit(X + 1e7, y), X + 1e7))  # which keeps its own w
+    fits.append((SequenceSVC(word_length=5, informative=3).fit(as_dna(X), y), as_dna(X)))
     FIXTURES.mkdir(parents=True, exist_ok=True)
     with (FIXTURES / f"version-{current_version()}.pickle").open("xb") as file:
         pickle.dump([(model, X, answers(model, X)) for model, X in fits], file, protocol=4)

@@ -28,7 +28,7 @@ from widemargin._training.fit import Fit
 from widemargin._training.progress import show_progress
 
 # Raise this when the pickled state changes, and teach __setstate__ to read the older ones.
-PICKLE_VERSION = 1
+PICKLE_VERSION = 2
 
 FEATURE_ATTRIBUTES = {
     "n_features_in_, feature_names_in_": "The number of features, and their names if any."
