@@ -166,6 +166,7 @@ static int64_t solve_slots(wm_slots *slots, wm_round round, wm_subproblem_memory
         if (!at_once && 2 * updates < settling + newton_cost(slots)) continue;
         wm_newton_on_free_set(slots, memory->scores, sub.unit, &memory->newton_memory, worker);
         work->factorizations++;
+        updates++; /* so that the limit on updates also ends rounds that take only such steps */
         for (int64_t s = 0; s < slots->n; s++) set_offsets(&sub, s);
     }
     work->cycles += (double)updates * update_cycles(slots);

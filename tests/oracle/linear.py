@@ -158,7 +158,7 @@ def crammer_singer(design, numbers, bounds):
     totals = -A.sum(axis=1)
     A[own] = totals
     A *= np.divide(bounds, totals, out=np.ones(len(A)), where=totals > bounds)[:, None]
-    if design.free_intercept:
+    if design.free_intercept and np.abs(A.sum(axis=0)).max() > 1e-15 * np.abs(A).sum():
         # Every column must sum to zero. Scale each class's rows by the flows' stationary vector.
         scales = np.abs(np.linalg.svd(A.T @ own)[2][-1])
         A *= (scales / scales.max())[numbers, None]

@@ -58,3 +58,17 @@ def test_each_failed_allocation_is_a_memory_error(tmp_path):
     sources = [TESTS / "native" / name for name in ("preload.c", "ledger.c")]
     subprocess.run(["cc", "-shared", "-fPIC", *sources, "-o", library], check=True)
     run_alone("allocations", 40, LD_PRELOAD=str(library))
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(201732, id="Newton steps alone must not go on for ever"),
+        pytest.param(205980, id="kernel values that differ only by rounding"),
+        pytest.param(206613, id="an objective that rounds to 0"),
+        pytest.param(208627, id="a one-class offset lowered by more than tol"),
+        pytest.param(100586, id="a polynomial whose dual_coef_ cannot hold w"),
+    ],
+)
+def test_problems_that_were_once_wrong(seed):
+    assert random_problems.judge_seed(seed)[0].outcome != "wrong"

@@ -53,7 +53,7 @@ def certify(records: Array, primal: Array, dual: Array, rounding: Array | float 
     records["objective"], records["bound"] = primal, dual
     with np.errstate(all="ignore"):
         gap = (np.abs(primal - dual) + rounding) / np.abs(primal)
-    gap[(primal == 0) & (dual == 0)] = 0.0
+    gap[(primal == 0) & (dual == 0) & (rounding == 0)] = 0.0
     gap[np.isinf(primal)] = 1.0
     gap[np.isinf(dual)] = np.inf  # there was no time for a certificate
     records["gap"] = gap

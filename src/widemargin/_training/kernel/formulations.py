@@ -272,13 +272,14 @@ class OneClass(Formulation):
         # tolerance can dwarf rho, if the support vectors lie near a polynomial kernel's origin.
         rho = np.abs(records["intercept"])
         doubt = np.minimum(dual.tol, reports["violation"] + 1e-3 * rho)
-        records["intercept"] += np.maximum(doubt, reports["rounding"] + 1e-14 * rho)
-        lost = (1e-14 * rho > dual.tol) & (reports["outcome"] == Outcome.CONVERGED)
-        records["outcome"][lost] = Outcome.ROUNDING_LIMIT
+        converged = reports["outcome"] == Outcome.CONVERGED
+        rounding = np.minimum(reports["rounding"], np.where(converged, dual.tol, math.inf))
+        records["intercept"] += np.maximum(doubt, np.maximum(rounding, 1e-14 * rho))
+        records["outcome"][converged & (1e-14 * rho > dual.tol)] = Outcome.ROUNDING_LIMIT
         if space.convex and not space.kernel.traits.translation_invariant:
             # The support vectors' mean score is then too small to tell from 0.
             flat = reports["norm2"] <= dual.tol * dual.sums[:, 0]
-            records["flat"] = flat & (reports["outcome"] == Outcome.CONVERGED)
+            records["flat"] = flat & converged
         return coef, records
 
 

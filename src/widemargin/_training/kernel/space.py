@@ -167,7 +167,7 @@ class FeatureSpace:
                 return float(halves[len(halves) // 2])
         # Rows that differ by no more than rounding must not pass for equal ones.
         largest = float(np.abs(sample).max())
-        return largest * (1e-14 if np.ptp(sample) > 1e-13 * largest else 1.0) or 1.0
+        return largest * (1e-14 if np.ptp(sample) else 1.0) or 1.0
 
     @cached_property
     def convex(self) -> bool:
