@@ -102,6 +102,7 @@ def report_faults(model, found, objective, gap, converged):
         return
     size = max(abs(found.primal), abs(objective))
     error = found.objective_error + NOISE * max(size, abs(found.dual))
+    gap = gap if size else 0.0  # or an infinite gap times this size would be NaN
     # Rounding may move the objective by less than the gap, which then allows for it.
     rounding = min(gap, model.tol) if converged else gap
     if not abs(objective - found.primal) <= rounding * size + error:
