@@ -29,18 +29,21 @@ def distance(X, signs, caps):
     """A linear program proposes a direction. Only the hulls' gap along it is trusted."""
     n, d = X.shape
     sides = np.column_stack([signs > 0, signs < 0]).astype(float)
-    visible = X * (np.abs(X) > 1e-6)  # values within its tolerance can make the program cycle
+    # Values near its tolerance can make the program cycle, so its columns are scaled alike.
+    scales = np.maximum(np.abs(X).mean(axis=0), 1e-3)
+    visible = (X * (np.abs(X) > 1e-6) / scales).round(6)
     found = linprog(  # over w, each side's level, and the rows' shortfalls from it
         np.r_[np.zeros(d), -1, -1, caps],
         A_ub=sparse.hstack([-signs[:, None] * visible, sides, -sparse.identity(n)]),
         b_ub=np.zeros(n),
-        bounds=[(-1, 1)] * d + [(None, None)] * 2 + [(0, None)] * n,
-        options={"time_limit": 60},
+        bounds=[(-scale, scale) for scale in scales] + [(None, None)] * 2 + [(0, None)] * n,
+        options={"time_limit": 20},
     )
     assert found.status != 1, "the linear program ran out of time"
     if found.x is None or not found.x[:d].any():
         return 0.0
-    heights = signs * (X @ found.x[:d]) / np.linalg.norm(found.x[:d])
+    w = found.x[:d] / scales
+    heights = signs * (X @ w) / np.linalg.norm(w)
     return sum(lowest_point(heights[side > 0], caps[side > 0]) for side in sides.T)
 
 

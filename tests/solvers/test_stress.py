@@ -67,6 +67,8 @@ def test_each_failed_allocation_is_a_memory_error(tmp_path):
         pytest.param(205980, id="kernel values that differ only by rounding"),
         pytest.param(206613, id="an objective that rounds to 0"),
         pytest.param(208627, id="a one-class offset lowered by more than tol"),
+        pytest.param(213245, id="an outlier whose distance alone survives rounding"),
+        pytest.param(215207, id="balancing must keep the coefficients within their bounds"),
         pytest.param(100586, id="a polynomial whose dual_coef_ cannot hold w"),
     ],
 )

@@ -48,7 +48,10 @@ def balance_sums(
         if space.device == "cpu":
             by_row = np.bincount(batch.rows[batch.entries(task)], own, len(rows.norms))
             record["weights"] = space.keep_weights(rows.matrix.combine_rows(by_row, None))
-            # The smallest coefficients have the finest last digits, so they can take it exactly.
-            own[np.where(np.abs(own) > 2 * abs(excess), np.abs(own), np.inf).argmin()] -= excess
+            # The smallest coefficients have the finest last digits, so one of them can take it
+            # exactly. It must change so little that, if it is at a bound, it still counts as such.
+            able = np.flatnonzero(np.abs(own) > 1e10 * abs(excess))
+            if len(able):
+                own[able[np.abs(own[able]).argmin()]] -= excess
         if abs(excess) * (norm2 + cross) + abs(math.fsum(own)) * reach > tol[task] / 2:
             record["outcome"] = Outcome.ROUNDING_LIMIT

@@ -160,14 +160,15 @@ class FeatureSpace:
     def spread(self) -> float:
         """Half the typical squared distance between rows, which outliers do not sway. Never 0."""
         sample, rows = self._sample, np.arange(len(self._sample))
-        for others in rows - len(rows) // 2, rows[:, np.newaxis]:  # a few pairs, or else all
+        for others in rows - len(rows) // 2, 0 * rows:
             sizes = (sample[rows, rows] + sample[others, others]) / 2
-            halves = np.abs(sizes - sample[rows, others])
-            if len(halves := np.sort(halves[halves > 1e-14 * np.abs(sizes)])):
+            # Rows whose distance is lost in rounding must not pass for equal ones.
+            halves = np.maximum(np.abs(sizes - sample[rows, others]), 1e-14 * np.abs(sizes))
+            if len(
+                halves := np.sort(halves[(sample != sample[others]).any(axis=1) & (halves > 0)])
+            ):
                 return float(halves[len(halves) // 2])
-        # Rows that differ by no more than rounding must not pass for equal ones.
-        largest = float(np.abs(sample).max())
-        return largest * (1e-14 if np.ptp(sample) else 1.0) or 1.0
+        return float(np.abs(sample).max()) or 1.0
 
     @cached_property
     def convex(self) -> bool:
