@@ -264,3 +264,10 @@ def test_without_the_extra(tmp_path):
         cwd=tmp_path,
     )
     assert "widemargin[onnx]" in done.stderr
+
+
+def test_a_polynomial_that_keeps_its_own_weights():
+    X, signal, _ = rows()
+    model = SVR(kernel="poly", degree=2, gamma=1e3, coef0=1e3, C=1e4).fit(X, signal)
+    assert model._model.coef is not None
+    assert_exports(model, X, 1e-9)

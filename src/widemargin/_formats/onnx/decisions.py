@@ -11,6 +11,7 @@ from scipy import sparse
 from widemargin._core import Array, Rows
 from widemargin._formats.onnx.graph import OPSET, Tensor, refuse, require_room, side_by_side
 from widemargin._model import DecisionFunction, KernelModel, LinearModel
+from widemargin._model.monomials import multinomial_terms
 from widemargin._model.pairs import slot_index
 from widemargin._model.rows import subtract_center
 
@@ -36,6 +37,8 @@ def decide(function: DecisionFunction, X: Tensor) -> Tensor:
         sums = X.sum(1, keepdims=True) * np.zeros_like(function.intercept)
     elif name == "linear":
         sums = _products(X, function.weights())
+    elif function.coef is not None:
+        sums = _monomials(function, X) @ function.coef.T
     elif name == "precomputed":
         sums = _weighted_sums(function, X.take(function.support.astype(np.int64)))
     else:
@@ -61,9 +64,7 @@ def rounding_error(function: DecisionFunction, dtype: type) -> float:
         return 0.0
     rows = function.vectors[:: -(-len(function.support) // _CHECKED_ROWS)].astype(np.float64)
     exact = replace(function, float64=True)
-    as_written = exact if function.kernel.name == "linear" else replace(exact, coef=None)
-    values = exact.decide(rows, 1)
-    moved = as_written.decide(rows * (1 + float(np.finfo(dtype).eps)), 1)
+    values, moved = (exact.decide(rows * (1 + step), 1) for step in (0, float(np.finfo(dtype).eps)))
     size = np.abs(values).max() if len(function.n_support) > 1 else np.ptp(values)
     if (function.dual_coef >= 0).all():  # a one-class model, whose vectors may all be at zero
         size += np.abs(function.intercept).max()
@@ -147,6 +148,18 @@ def _as_stored(rows: Rows, X: Tensor) -> Rows:
         require_room(8 * size)
         rows = rows.toarray()
     return np.asarray(rows, np.float64)
+
+
+def _monomials(function: KernelModel, X: Tensor) -> Tensor:
+    kernel = function.kernel
+    columns, constant = X * np.sqrt(kernel.gamma), kernel.coef0 > 0
+    if constant:
+        columns = side_by_side([columns, X.sum(1, keepdims=True) * 0.0 + np.sqrt(kernel.coef0)])
+    places, counts = multinomial_terms(function.vectors.shape[1] + constant, kernel.degree)
+    features = columns.take(places[0]) * np.sqrt(counts.astype(np.float64))
+    for own in places[1:]:
+        features = features * columns.take(own)
+    return features
 
 
 def _products(X: Tensor, rows: Rows) -> Tensor:
