@@ -244,6 +244,8 @@ static const double TERM_ROUNDING = 16 * DBL_EPSILON;
 static const double KINK_CLEARANCE = 1e-10;
 /* A relative error that rounding in a sum over the rows stays below. */
 static const double ROUNDING_NOISE = 1e-12;
+/* Steps to a kink that agree to this fraction are equal but for rounding. */
+static const double TIED_STEPS = 1e-12;
 /* A margin is rounded by DBL_EPSILON spreads, so a kink much narrower than this holds no row. */
 static const double LEAST_PROX_WEIGHT = 100 * DBL_EPSILON;
 /* A Cholesky pivot is kept above this fraction of its diagonal entry, a few roundings. Each failure

@@ -50,7 +50,8 @@ scenario check_gapped, check_degree;
 enum { GAPPED_VARIANTS = 6, DEGREE_VARIANTS = 3 };
 
 /* Tests of one part of the core, which run once. */
-void check_team(void), check_cache(void), check_working_set(void), check_shrinking(void);
+void check_team(void), check_cache(void), check_working_set(void), check_shrinking(void),
+    check_active_set(void);
 
 /* Of linear.c, for cluster.c. The first variants are those that a cluster can solve. */
 enum { CLUSTER_VARIANTS = 7 };

@@ -15,6 +15,7 @@ static const struct {
     {"cache", check_cache},
     {"working-set", check_working_set},
     {"shrinking", check_shrinking},
+    {"active-set", check_active_set},
 };
 
 typedef struct {
