@@ -7,8 +7,9 @@
 #include "linear/crammer_singer.h"
 #include "linear/sweep.h"
 
-/* Returns how many of the row's classes are still active. */
-static int64_t visit_row(wm_sweep *sweep, int64_t i) {
+/* Visits the row at this place in the list. Returns how many of its classes are still active. */
+static int64_t visit_row(wm_sweep *sweep, int64_t at) {
+    const int64_t i = sweep->active[at];
     const wm_matrix *X = sweep->block->X;
     const wm_row_ops *ops = wm_ops_of(X);
     const wm_dual_row *r = &sweep->rows[i];
@@ -46,6 +47,7 @@ static int64_t visit_row(wm_sweep *sweep, int64_t i) {
     wm_add_sweep_sums(&sweep->sums,
                       (wm_sweep_sums){r->cost * row_gap, r->cost * gain, violation > 0,
                                       violation * violation, violation, (double)n / (double)k});
+    sweep->violations[at] = violation;
     return classes[-1] = (int32_t)kept;
 }
 
@@ -59,7 +61,7 @@ int64_t wm_sweep_classes(wm_sweep *sweep, int64_t begin, int64_t end, int64_t ke
         wm_simd->prefetch(sweep->classes + later * (k + 1));
         ops->prefetch(&sweep->rows[active[wm_min(at + CLASS_ROW_AHEAD, last)]].row);
         active[kept] = i;
-        kept += visit_row(sweep, i) > 1;
+        kept += visit_row(sweep, kept) > 1;
     }
     return kept;
 }

@@ -60,6 +60,7 @@ static void sweep_copies(const wm_block *block, const wm_request *request, const
     wm_sweep sweep = {.block = &scaled,
                       .w = own,
                       .rows = WM_NEW(arena, wm_dual_row, n),
+                      .violations = WM_NEW(arena, double, n),
                       .active = WM_NEW(arena, int64_t, n),
                       .n_active = n,
                       .intercept_rho = constant * constant,

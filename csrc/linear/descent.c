@@ -81,22 +81,51 @@ static bool start(descent *state) {
     return true;
 }
 
-static void run_sweep(descent *state) {
-    wm_sweep *sweep = &state->sweep;
-    wm_fit *fit = state->fit;
+/* Visits the sweep's active rows once, in a random order. Returns their typical violation. */
+static double visit_rows(descent *state, wm_sweep *sweep) {
     const int64_t n = sweep->n_active;
-    const int64_t part = 1 + (int64_t)(CYCLES_PER_POLL / wm_visit_cycles(fit->dot_cycles));
+    const int64_t part = 1 + (int64_t)(CYCLES_PER_POLL / wm_visit_cycles(state->fit->dot_cycles));
     wm_shuffle(&state->random, sweep->active, n);
     sweep->sums = (wm_sweep_sums){0};
     int64_t kept = 0;
-    for (int64_t at = 0; at < n && (at == 0 || wm_in_time(fit)); at += part) {
+    for (int64_t at = 0; at < n && (at == 0 || wm_in_time(state->fit)); at += part) {
         kept = (sweep->betas ? wm_sweep_classes : wm_sweep_rows)(sweep, at, wm_min(at + part, n),
                                                                  kept);
     }
     sweep->n_active = kept;
-    const double violation = sqrt(sweep->sums.violation2 / wm_fmax(sweep->sums.moves, 1));
-    sweep->band = wm_fmax(BAND_WIDTH * violation, state->least_band);
     state->dual += sweep->sums.gain;
+    return sqrt(sweep->sums.violation2 / wm_fmax(sweep->sums.moves, 1));
+}
+
+/* On sparse data the slow part of a problem often lies in a few rows, such as like ones with
+ * opposite labels (compare Glasmachers and Dogan, 2013). So this sweeps again over the worst
+ * violators of the last sweep, and in turn over the worst of those, for as long as a visit gains
+ * more there. Returns the rows visited, which are at most about as many as in the last sweep. */
+static double revisit(descent *state, const wm_sweep *last, double typical_violation) {
+    wm_sweep worst = *last;
+    worst.n_active = 0, worst.band = INFINITY;
+    for (int64_t at = 0; at < last->n_active; at++) {
+        if (!(last->violations[at] > REVISITED_VIOLATION * typical_violation)) continue;
+        const int64_t row = worst.active[at];
+        worst.active[at] = worst.active[worst.n_active];
+        worst.active[worst.n_active++] = row;
+    }
+    double visits = 0;
+    while (worst.n_active > 1 && visits < last->sums.visited) {
+        const double violation = visit_rows(state, &worst);
+        visits += worst.sums.visited;
+        if (!(worst.sums.gain * last->sums.visited > last->sums.gain * worst.sums.visited)) break;
+        visits += revisit(state, &worst, violation);
+    }
+    return visits;
+}
+
+static void run_sweep(descent *state) {
+    wm_sweep *sweep = &state->sweep;
+    wm_fit *fit = state->fit;
+    const double violation = visit_rows(state, sweep);
+    sweep->band = wm_fmax(BAND_WIDTH * violation, state->least_band);
+    state->visits += revisit(state, sweep, violation);
     for (int64_t c = 0; state->carried > 0 && c < fit->settings->n_outputs; c++) {
         const double shift = state->carried * sweep->intercepts[c] - state->bases[c];
         state->bases[c] += shift;
@@ -207,6 +236,7 @@ bool wm_descend(wm_fit *fit, double newton_cycles) {
     state.bases = WM_ZEROS(fit->arena, double, k);
     state.sweep.rows = WM_NEW(fit->arena, wm_dual_row, n);
     state.sweep.active = WM_NEW(fit->arena, int64_t, n);
+    state.sweep.violations = WM_NEW(fit->arena, double, n);
     state.sweep.intercepts = WM_NEW(fit->arena, double, k);
     if (k > 1) {
         state.sweep.betas = WM_NEW(fit->arena, double, n *k);

@@ -56,7 +56,7 @@ int64_t wm_sweep_rows(wm_sweep *sweep, int64_t begin, int64_t end, int64_t kept)
     const double band = sweep->band, rho = sweep->intercept_rho;
     wm_dual_row *rows = sweep->rows;
     int64_t *active = sweep->active;
-    double *w = sweep->w, intercept = sweep->intercepts[0];
+    double *w = sweep->w, *violations = sweep->violations, intercept = sweep->intercepts[0];
     wm_sweep_sums sums = {.visited = (double)(end - begin)};
     for (int64_t at = begin; at < end; at++) {
         wm_simd->prefetch(&rows[active[wm_min(at + STATE_AHEAD, last)]]);
@@ -66,9 +66,9 @@ int64_t wm_sweep_rows(wm_sweep *sweep, int64_t begin, int64_t end, int64_t kept)
 
         wm_dual_row *r = &rows[active[at]];
         const double margin = ops.dot(&r->row, X->center, w) + intercept;
-        active[kept] = active[at];
-        kept += logistic || !(wm_clearance(&shape, r->target, margin, r->beta) > band);
         const update u = logistic ? update_logistic(r, margin) : update_hinge(&shape, r, margin);
+        active[kept] = active[at], violations[kept] = u.violation;
+        kept += logistic || !(wm_clearance(&shape, r->target, margin, r->beta) > band);
         if (u.beta == r->beta) continue;
         const double alpha = r->cost * (u.beta - r->beta);
         ops.add_to(&r->row, X->center, alpha, w);

@@ -49,6 +49,7 @@ typedef struct {
     double *w;
     wm_dual_row *rows; /* one for each of the block's */
     int64_t *active, n_active;
+    double *violations; /* of each active row, just before its last move */
     /* Each of the n_outputs intercepts moves by intercept_rho times any change of its alphas. */
     double intercept_rho, *intercepts;
     double band; /* a row with more clearance than this is shrunk */

@@ -81,6 +81,9 @@ static const double INTERCEPT_RHO = 0.1;
  * and shrinks more rows wrongly. Its floor grows after a check that wrong shrinking has spoilt,
  * where the estimate was below SPOILT_ESTIMATE of the true gap, and decays after a good one. */
 static const double BAND_WIDTH = 0.7, FLOOR_GROWTH = 2, FLOOR_DECAY = 0.25, SPOILT_ESTIMATE = 0.1;
+/* Rows are revisited if their violation is this many times the typical one, which must be more
+ * than 1. On sparse text and one-hot tables, anything from 1.5 to 2 did as well. */
+static const double REVISITED_VIOLATION = 1.5;
 /* A check costs a pass. One is due when the estimated gap is within CHECK_GAP times tol, and the
  * worst violation within CHECK_VIOLATION times the allowed. After a check that failed, the estimate
  * must first fall by the factor that was missing, clipped to RECHECK. */
@@ -109,7 +112,7 @@ static const double LOGIT_STEP = 0.3, MOST_LOGIT_STEPS = 50, LARGEST_LOGIT = 40;
 static const double SWEEP_IMPULSE = 0.5, MOMENTUM_DELAY = 3;
 /* Dual descent starts it after PLAIN_EPOCHS, once an epoch leaves more than SLOW_EPOCH of the gap.
  */
-static const double PLAIN_EPOCHS = 3, SLOW_EPOCH = 0.6;
+static const double PLAIN_EPOCHS = 8, SLOW_EPOCH = 0.6;
 /* The sweeps' work between two pushes, which must pay for a pass over the betas and over w. */
 WM_INLINE double wm_cycles_between_pushes(double n_rows, double n_cols) {
     return 20 * n_rows + 2 * n_cols;

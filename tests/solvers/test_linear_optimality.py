@@ -107,6 +107,17 @@ def test_descent_does_not_cycle_while_rows_sleep(intercept):
         fit_optimally(LinearSVC(loss="hinge", dual=True, C=1.5), X, y, **intercept)
 
 
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_a_few_contradictory_rows_do_not_multiply_the_epochs(loss):
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(rng.random((2000, 4000)) < 0.003) / 12**0.5
+    y = rng.random(2000) < 0.5
+    model = LinearSVC(loss=loss, dual=True, C=1000)
+    clean = fit_optimally(model, X, y)
+    contradictory = fit_optimally(model, sparse.vstack([X, X[:3]]), np.r_[y, ~y[:3]])
+    assert contradictory.n_iter_ < 4 * clean.n_iter_
+
+
 @each_model(LINEAR_MODELS)
 @each_storage(DENSE_AND_CSR)
 @pytest.mark.parametrize("C", [0.1, 1000])
