@@ -25,11 +25,13 @@ from .growth import MB
 from .modes import scaled
 from .peers import US, estimator
 from .results import Row, Rows, Section, Table, Target, times
+from .synthetic import many_classes
 from .timing import THREADS
 
 BLOCKS = (2, 16, 128)
 CASES = [case for case in cases.LINEAR if case.recipe.startswith(("fashion", "wordnet"))]
 CASES += [Case("fashion pixels", "LinearSVC", {"C": 0.1, "loss": "hinge"}, variant="ten classes")]
+TALL = Case("2,000,000 x 100 Gaussian", "LinearSVC", {"loss": "hinge"}, variant="20 classes")
 # Only a long fit can repay the round trips.
 LONG_SECONDS, SLOWDOWN, CLIENT_MEMORY = 10, 2, 500 * MB
 WORKER_MEMORY, BIG_ROWS, BIG_FEATURES, BIG_BLOCKS = 600 * MB, 1_280_000, 256, 128
@@ -77,7 +79,7 @@ def _fit_once(model: Any, X: Any, y: Any) -> Row:
 
 
 def race(case: Case) -> Row:
-    X, y = case.load()
+    X, y = many_classes(scaled(2_000_000), 100, 20) if case is TALL else case.load()
     local = timed_fit(estimator(US, case), X, y, lambda model: model.objective_.sum())
     model = widemargin.dask.LinearSVC(**case.params)
     with _cluster() as client:
@@ -147,5 +149,5 @@ def _big_table(row: Row) -> Table:
 
 
 CLUSTER = Section(
-    {case.name: partial(race, case) for case in CASES} | {BIG: beyond_memory}, _report
+    {case.name: partial(race, case) for case in [*CASES, TALL]} | {BIG: beyond_memory}, _report
 )

@@ -14,6 +14,14 @@ def dense(rows: int, features: int) -> Data:
     return _labelled(random.standard_normal((rows, features)) / np.sqrt(features), random)
 
 
+def many_classes(rows: int, features: int, classes: int) -> Data:
+    """Gaussian rows, labelled by the largest of several noisy linear functions."""
+    random = np.random.default_rng(0)
+    X = random.standard_normal((rows, features)) / np.sqrt(features)
+    scores = X @ random.standard_normal((features, classes))
+    return X, (scores + 0.3 * random.standard_normal(scores.shape)).argmax(axis=1)
+
+
 def text(rows: int, features: int) -> Data:
     """CSR rows of about unit length that each use one feature in a thousand."""
     random = np.random.default_rng(0)

@@ -364,7 +364,7 @@ typedef struct {
 wm_status wm_linear_answer(const wm_remote_block *block, const wm_linear_settings *settings,
                            const wm_linear_problem *problem, const double *request, double *reply,
                            const wm_control *control);
-/* What the state must be padded with zeros or cut to for this request; 0 if it is only read. */
+/* What the state must be padded to, with zeros, for this request. */
 int64_t wm_linear_state_length(const wm_matrix *X, const double *request);
 
 /* ---- DNA sequences -------------------------------------------------------------------------- */

@@ -37,6 +37,11 @@ int64_t wm_block_doubles(int64_t n_rows, int64_t n_outputs);
 /* Points the block's arrays into the state. */
 void wm_block_attach(wm_block *block, double *state, int64_t n_rows);
 
+/* sample.c: lists at most so many of one block's rows in another, which may be the same one.
+ * Returns their number. */
+int64_t wm_sample_rows(const wm_block *from, const double rates[2], int64_t most,
+                       const wm_block *to);
+
 /* At most WM_BLOCK_ROWS rows of a pass, and the partial sums that they add to. */
 typedef struct wm_chunk {
     const wm_block *block;

@@ -47,8 +47,7 @@ int64_t wm_linear_state_length(const wm_matrix *X, const double *request) {
     wm_request header;
     memcpy(&header, request, sizeof header);
     const int64_t rows = wm_block_doubles(X->n_rows, 1);
-    if (header.kind != WM_PASS) return rows + WM_ADMM_ARRAYS * (X->n_cols + 1);
-    return header.stages == WM_PRODUCT ? 0 : rows;
+    return header.kind == WM_PASS ? rows : rows + WM_ADMM_ARRAYS * (X->n_cols + 1);
 }
 
 typedef struct {

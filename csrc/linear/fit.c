@@ -18,7 +18,7 @@ bool wm_ask(wm_fit *fit, wm_pass *pass) {
     if (wm_stopped(fit->worker)) return false;
     fit->report->work.passes++;
     if (fit->block) wm_block_answer(fit->block, pass);
-    else wm_ask_cluster(fit->cluster, pass, &fit->message, fit->worker);
+    else wm_ask_cluster(fit->cluster, pass, fit->message, fit->worker);
     return !wm_stopped(fit->worker);
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     wm_worker *worker;
     const wm_block *block;     /* the rows, if they are here */
     const wm_cluster *cluster; /* or else the way to them */
-    wm_buffer message;         /* to and from the cluster */
+    wm_buffer *message;        /* to and from the cluster */
     wm_arena *arena;           /* the running solver's memory, freed when it returns */
     double deadline;
 
@@ -21,6 +21,8 @@ typedef struct {
     double *w;                         /* the model */
     double *v;                         /* X'alpha, as of the last pass that summed it */
     double n_rows, cost;               /* the rows of positive cost, and the sum of their costs */
+    double imbalance;                  /* of that sum: see wm_totals */
+    double rates[2];                   /* if the rows are a sample: see sample.c */
     double norm2;                      /* their mean squared norm, weighted by cost */
     double dot_cycles, hessian_cycles; /* of one row: see tuning.h */
 
@@ -50,9 +52,9 @@ WM_INLINE bool wm_is_free_intercept(const wm_fit *fit, int64_t j) {
 /* The inner product of two vectors over their penalised coefficients. */
 double wm_penalised_dot(const wm_fit *fit, const double *a, const double *b);
 
-/* sample.c: a fit over a sample of the rows, held in the arena, with margins and betas of zero. Its
- * vectors and report are those of the whole. NULL if the rows are too few, or the call has stopped.
- */
+/* sample.c: a fit over a sample of the rows, held in the arena. Its vectors and report are those of
+ * the whole. NULL if the rows are too few, or the call has stopped. A cluster's blocks have yet to
+ * draw it, by WM_START. */
 wm_fit *wm_draw_sample(const wm_fit *whole, wm_arena *arena);
 
 #endif

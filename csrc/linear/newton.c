@@ -186,9 +186,14 @@ static void set_band(newton *state, double band) {
 /* Gives the rows the margins of w, and the betas of a loss smoothed to this slope. */
 static bool take_margins(newton *state, double slope) {
     wm_fit *fit = state->system.fit;
-    wm_pass pass = {{.slope = slope, .prox_weight = 1 / slope}, .input = fit->w, .vector = fit->v};
+    wm_pass pass = {
+        {.rates = {fit->rates[0], fit->rates[1]}, .slope = slope, .prox_weight = 1 / slope},
+        .input = fit->w,
+        .vector = fit->v};
     pass.request.stages =
         WM_MARGINS | WM_INFER_BETAS | (state->system.smoothing.prox_weight > 0 ? WM_COMBINE : 0);
+    /* A cluster's blocks hold one list of rows at a time. */
+    if (!fit->block) pass.request.stages |= WM_START;
     WM_ZERO(fit->v, fit->size);
     return wm_ask(fit, &pass);
 }

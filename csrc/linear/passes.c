@@ -25,7 +25,7 @@ static void take_warm_betas(const wm_block *block) {
     }
 }
 
-static void start(const wm_block *block, wm_totals *totals) {
+static void start(const wm_block *block, const wm_request *request, wm_totals *totals) {
     const wm_linear_problem *problem = block->problem;
     const wm_loss_rows *all = &block->all;
     const int64_t k = block->settings->n_outputs, n_rows = block->X->n_rows;
@@ -44,6 +44,8 @@ static void start(const wm_block *block, wm_totals *totals) {
         norms += cost * block->norms[i];
     }
     *block->counts = (wm_row_counts){.all = n};
+    if (binary) totals->imbalance += wm_dot(all->cost, all->target, n);
+    if (request->rates[0] > 0) n = wm_sample_rows(block, request->rates, n, block);
     WM_ZERO(all->margin, n * k);
     WM_ZERO(all->beta, n * k);
     pad(all, n, k);
@@ -208,7 +210,7 @@ static void visit_active(const wm_chunk *chunk) {
 void wm_block_answer(const wm_block *block, wm_pass *pass) {
     const int64_t stages = pass->request.stages, size = wm_block_size(block);
     const double k = (double)block->settings->n_outputs, row_cycles = k * wm_row_cycles(block->X);
-    if (stages & WM_START) start(block, &pass->totals);
+    if (stages & WM_START) start(block, &pass->request, &pass->totals);
     if (stages & WM_MARGINS && block->counts->shrunk) return_copied_betas(block);
     if (stages & (WM_MARGINS | WM_RESCALE | WM_INFER_BETAS | WM_EVALUATE | WM_COMBINE)) {
         wm_block_sum(block, pass, block->counts->all,

@@ -41,6 +41,7 @@ typedef struct {
         struct {
             int64_t stages, n_steps;
             double shift, scales[2]; /* the scales are of positive betas and of negative ones */
+            double rates[2];         /* unless zero, WM_START lists only a sample: see sample.c */
             double intercept_error;  /* see certificate.h */
             int64_t constant; /* the input is zero but for its intercepts; wm_ask sets this */
             /* A row is shrunk if its clearance exceeds `band`, and the square of its clearance
@@ -64,11 +65,12 @@ typedef struct {
 /* Only doubles, so that totals add up as arrays. */
 typedef struct {
     double rows, stored, cost, norm2; /* WM_START: sums over rows; norm2 is weighted by cost */
-    double margin_change2;            /* WM_MARGINS: the sum of the squared changes */
-    wm_loss_sums sums;                /* WM_EVALUATE */
-    double doubt, v_terms, blocks;    /* WM_PRECISE: see certificate.c; each block adds 1 */
-    double line[WM_MOST_STEPS][2];    /* WM_TRY_STEPS */
-    wm_move_sums moves;               /* WM_TAKE_STEP */
+    double imbalance;      /* WM_START: the cost of the positive class less that of the negative */
+    double margin_change2; /* WM_MARGINS: the sum of the squared changes */
+    wm_loss_sums sums;     /* WM_EVALUATE */
+    double doubt, v_terms, blocks; /* WM_PRECISE: see certificate.c; each block adds 1 */
+    double line[WM_MOST_STEPS][2]; /* WM_TRY_STEPS */
+    wm_move_sums moves;            /* WM_TAKE_STEP */
 } wm_totals;
 
 #define WM_N_TOTALS ((int64_t)(sizeof(wm_totals) / sizeof(double)))

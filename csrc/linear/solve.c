@@ -32,6 +32,7 @@ static bool start(wm_fit *fit, bool warm, bool warm_duals) {
     fit->dot_cycles = k * wm_dot_cycles(length, sparse);
     fit->hessian_cycles = wm_hessian_cycles((double)fit->n_cols, length, sparse, k > 1);
     fit->cost = pass.totals.cost;
+    fit->imbalance = pass.totals.imbalance;
     fit->norm2 = pass.totals.norm2 / fit->cost;
     /* Until the first certificate, roughly the loss of a constant model. */
     const double spread = fit->settings->target_spread;
@@ -182,6 +183,7 @@ static void solve(void *context, int64_t index, wm_worker *worker) {
                   worker,
                   b->cluster ? NULL : &block,
                   b->cluster,
+                  .message = &(wm_buffer){0},
                   .arena = &(wm_arena){0},
                   .deadline = block.deadline,
                   .n_cols = block.X->n_cols,
@@ -194,7 +196,7 @@ static void solve(void *context, int64_t index, wm_worker *worker) {
     WM_TIMED(problem->report.work.total_seconds,
              fit_problem(&fit, problem->warm, duals && problem->warm_duals));
     if (duals && !wm_stopped(worker)) write_duals(&block, problem->duals);
-    wm_buffer_free(&fit.message);
+    wm_buffer_free(fit.message);
     wm_arena_free(fit.arena);
 }
 

@@ -143,7 +143,10 @@ static const double BAND_PER_CHANGE = 3, BAND_PER_ROOT_GAP = 4;
 /* A sample has one row in SAMPLE_THINNING, and at least SAMPLE_ROWS plus SAMPLE_ROWS_EACH for each
  * coefficient. A smaller one is cheaper and a worse start. */
 static const double SAMPLE_THINNING = 8, SAMPLE_ROWS = 100, SAMPLE_ROWS_EACH = 2.5;
-/* It is left after MOST_SAMPLE_STEPS, or once a step gains less than SAMPLE_GAIN of its own
+/* On a cluster a sample costs round trips, which it repays only if a Hessian of all the rows takes
+ * this much work. */
+static const double CLUSTER_SAMPLE_CYCLES = 2e8;
+/* A sample is left after MOST_SAMPLE_STEPS, or once a step gains less than SAMPLE_GAIN of its own
  * sampling error. It starts at SAMPLE_SLOPE, so flat that every beta is midway between its bounds.
  */
 static const double MOST_SAMPLE_STEPS = 15, SAMPLE_GAIN = 0.5, SAMPLE_SLOPE = 1e-9;

@@ -14,7 +14,7 @@ from helpers import each_model, each_storage, run_python, variant
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import outputs
+from oracle import certify, outputs
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
@@ -62,6 +62,35 @@ def test_any_partition_of_sorted_rows(model, ends, known):
     X, y = X[order] * [1, 10, 100, 1] + 50, y[order]
     model = variant(model).fit(cut(X, ends, known), cut(y, ends, known))
     assert_solves_the_local_problem(model, X, y)
+
+
+@each_model(LINEAR)
+def test_many_rows_start_on_a_sample_and_end_on_all(model):
+    X, y = sample(model, 18_000, 400)
+    order = y.argsort()
+    X, y = X[order].astype(np.float32) / 20, y[order]
+    model = variant(model, dual=False).fit(cut(X, [1, 5000]), y)
+    assert_solves_the_local_problem(model, X, y)
+    with pytest.warns(ConvergenceWarning):
+        stopped = variant(model, max_iter=1).fit(cut(X, [1, 5000]), y)
+    assert_allclose(stopped.objective_, certify(stopped, X, y)[0].primal)
+
+
+def test_a_task_that_runs_twice_restarts_the_solver(monkeypatch):
+    X, y = sample(LinearSVC(), n_classes=3)
+    ask, fits = ClusterRows._ask, []
+
+    def repeat(rows, *arguments):
+        if rows.rounds == 3:
+            fits.append(rows)
+            before = rows._answers
+            ask(rows, *arguments)
+            rows._answers = pickle.loads(pickle.dumps(before))
+        return ask(rows, *arguments)
+
+    monkeypatch.setattr(ClusterRows, "_ask", repeat)
+    assert_solves_the_local_problem(LinearSVC().fit(cut(X), y), X, y)
+    assert fits[0].restarts == 1
 
 
 @each_model(LINEAR[:2])

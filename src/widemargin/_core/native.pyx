@@ -316,9 +316,10 @@ def answer_linear(X, block, settings, request, state, reply, control):
     cdef const double *message = doubles(request.message, 0)
     cdef double *total = doubles(reply, request.reply_length)
     cdef int64_t length = c.wm_linear_state_length(&matrix.view, message)
-    if length:
-        state, last = np.zeros(length), state[:length]
+    if len(state) < length:
+        state, last = np.zeros(length), state
         state[:len(last)] = last
+    state = np.require(state, requirements="AW")
     cdef c.wm_remote_block remote = c.wm_remote_block(
         &matrix.view, doubles(block.norms, n_rows), integers(block.columns, matrix.view.n_cols),
         block.n_features, doubles(state, length))

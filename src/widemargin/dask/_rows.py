@@ -1,16 +1,18 @@
 """Training rows that stay on their workers, and the rounds in which the solver asks them.
 
-A round is one pure task for each group of blocks: (blocks, states, requests) -> (states, replies).
+A round is one task for each group of blocks: (blocks, states, requests) -> (states, replies).
 Only the requests and the summed replies travel.
 """
 
+import copy
 import math
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from dask.sizeof import sizeof
@@ -38,7 +40,7 @@ _FAN_IN = 8  # of the tree that adds up the workers' replies
 _MOST_RESTARTS = 10
 # Memory for the problems that are solved at once: on the client, or a worker without a limit.
 _PROBLEM_BYTES = 200e6
-_STATE_BYTES = 256  # roughly, for a row and a problem: the last state and the next
+_STATE_BYTES = 128  # for a row and a problem
 _LARGEST_HESSIAN = 1280  # roughly, the most coefficients for which the solver holds a matrix
 _MOST_PROBLEMS = 128
 
@@ -106,9 +108,9 @@ class ClusterRows:
             ]
             self._answers = self._runner.run(_answer, calls)
             return self._add_up_replies()
-        except CancelledError as error:
+        except (CancelledError, StateLost) as error:
             # Dask replays the rounds of a lost worker's blocks, unless their requests were too
-            # large to keep.
+            # large to keep, or it runs a task twice on the same states.
             self.restarts += 1
             if self.restarts > _MOST_RESTARTS:
                 raise RuntimeError("The cluster keeps losing blocks of the data.") from error
@@ -163,13 +165,33 @@ class _Round:
         return sum(request.message.nbytes for request in self.requests)
 
 
-@dataclass(frozen=True, eq=False)
+_States: TypeAlias = dict[tuple[int, int], Array]  # by block and problem
+
+
+@dataclass(eq=False)
 class _Answer:
-    states: dict[tuple[int, int], Array]  # by block and problem
+    """The next round takes the states and writes to them, since a copy costs more than a round.
+
+    Dask may meanwhile spill or send this answer. It then gets whole states, or none.
+    """
+
+    states: _States | None
     replies: list[Array]
+    _lock: ClassVar = threading.Lock()
+
+    def take_states(self) -> _States:
+        with self._lock:
+            states, self.states = self.states, None
+        if states is None:
+            raise StateLost
+        return states
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self._lock:
+            return _Answer, (copy.deepcopy(self.states), self.replies)
 
     def __sizeof__(self) -> int:
-        return sum(array.nbytes for array in [*self.states.values(), *self.replies])
+        return sum(array.nbytes for array in [*(self.states or {}).values(), *self.replies])
 
 
 def _prepare(
@@ -200,7 +222,7 @@ def _radius(prepared: _Prepared) -> float:
 
 def _answer(blocks: list[list[Any]], last: _Answer | None, asked: _Round, threads: int) -> _Answer:
     control = Control(thread_count(threads))
-    known = last.states if last else {}
+    known = last.take_states() if last else {}
     states, replies = {}, [np.zeros(request.reply_length) for request in asked.requests]
     for place, (original, prepared) in enumerate(blocks):
         X = as_rows(original, 1) if prepared.X is None else prepared.X

@@ -69,7 +69,7 @@ class ClusterRunner(LocalRunner):
         return [distributed.Future(block.key, self._client) for block in held]
 
     def run(self, function: Callable[..., Any], calls: Iterable[Call]) -> list[Held]:
-        # The tasks are pure. Saying that they are not only spares Dask hashing their arguments.
+        # Pure tasks would have their arguments hashed.
         submit = partial(self._client.submit, function, pure=False)
         return [
             submit(*arguments, workers=[worker.address], allow_other_workers=True)
