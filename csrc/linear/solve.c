@@ -64,7 +64,7 @@ static double typical_q(const wm_fit *fit) {
 static bool descent_comes_first(const wm_fit *fit, double newton_cycles) {
     if (fit->settings->l1 || fit->settings->method == WM_NEWTON) return false;
     if (fit->settings->method == WM_DESCENT || fit->size > LARGEST_HESSIAN) return true;
-    const double epochs = wm_descent_epochs(typical_q(fit));
+    const double epochs = wm_descent_epochs(typical_q(fit), isinf(fit->loss.slope));
     const double epoch_cycles = fit->n_rows * wm_visit_cycles(fit->dot_cycles);
     return fit->block && newton_cycles > wm_fmax(epochs * epoch_cycles, TRIFLING_CYCLES);
 }

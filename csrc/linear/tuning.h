@@ -53,8 +53,11 @@ WM_INLINE double wm_newton_cycles(double n_rows, double size, double dot_cycles,
     return (kinked ? 25 : 15) * pass + wm_fmin(direct, cg_steps * steps * (pass + 4 * size));
 }
 /* The epochs of coordinate descent, given a typical row's cost times its squared norm. Higher
- * values favour Newton's method; these were raised for tall dense data. */
-WM_INLINE double wm_descent_epochs(double q) { return wm_fclip(15 + 15 * q, 20, 80); }
+ * values favour Newton's method; these were raised for tall dense data. Where q is tiny, most betas
+ * of a kinked loss go straight to their bounds. */
+WM_INLINE double wm_descent_epochs(double q, bool kinked) {
+    return wm_fmin(wm_fclip(15 + 15 * q, 20, 80), kinked ? 8 + 120 * q : INFINITY);
+}
 /* A fit this cheap goes to Newton's method in any case, for its more exact answer. */
 static const double TRIFLING_CYCLES = 5e5;
 /* A fit is worth the threads of this many passes. With this many problems for each thread, no
