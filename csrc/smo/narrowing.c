@@ -9,7 +9,8 @@ static bool choose_slots(const wm_slots *wide, int group, int64_t *kept, int64_t
     int64_t counts[2] = {0, 0}, n = *n_kept;
     double worst[2] = {-INFINITY, -INFINITY}; /* m and -M */
     for (int64_t s = begin; s < end; s++) {
-        const bool rises = wide->value[s]<wide->upper[s], falls = wide->value[s]> wide->lower[s];
+        const bool rises = wide->value[s] < wide->upper[s];
+        const bool falls = wide->value[s] > wide->lower[s];
         const double score = wide->score[s];
         worst[0] = wm_fmax(rises ? score : -INFINITY, worst[0]);
         worst[1] = wm_fmax(falls ? -score : -INFINITY, worst[1]);

@@ -24,6 +24,8 @@ _WEIGHT_RANGE = 1e100
 def as_rows(X: Any, n_jobs: int | None, estimator: Any = None) -> Rows:
     if is_plain_array(X):
         return X
+    if type(X) is np.ndarray and X.dtype.kind in "biu" and X.ndim == 2 and X.size:
+        return X.astype(float_type(X.dtype), order="C")  # check_array takes as long as a small fit
     if hasattr(X, "asformat") and hasattr(X, "fill_value"):  # of the package "sparse", as Dask uses
         X = X.asformat("coo").to_scipy_sparse()
     if not sparse.issparse(X):
