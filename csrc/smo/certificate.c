@@ -121,6 +121,12 @@ static int retreat(const evidence *e, candidate *model) {
     return halvings;
 }
 
+/* Of two candidates with the same multipliers, whose worst gaps therefore both hold. */
+static candidate better(candidate a, candidate b) {
+    a.worst_gap = b.worst_gap = wm_fmin(a.worst_gap, b.worst_gap);
+    return b.gap < a.gap ? b : a;
+}
+
 /* For targets of +-1: the multiple of the model's (w, b) that has the least primal. */
 static candidate best_multiple(const evidence *e, const candidate *model, double doubt) {
     int64_t n = 0;
@@ -134,13 +140,11 @@ static candidate best_multiple(const evidence *e, const candidate *model, double
     /* Solved for -k, so that the rows beyond the margin add no rounding error to the slope. */
     const double curvature = model->t * model->t * e->gradient->norm2;
     const double k = wm_fmax(-wm_minimise_kinks(e->keyed, n, slope, curvature), 0);
-    candidate best = assess(e, k * model->t, model->s, k * model->b[0], k * model->b[0]);
+    const candidate best = assess(e, k * model->t, model->s, k * model->b[0], k * model->b[0]);
     /* At a huge C, rounding may cost far less at a multiple that takes every row off the margin. */
     if (best.worst_gap - best.gap < 1e-6 * fabs(best.dual)) return best;
     const double clear = k * (1 + 4 * k * doubt), b = clear * model->b[0];
-    const candidate stretched = assess(e, clear * model->t, model->s, b, b);
-    best.worst_gap = wm_fmin(stretched.worst_gap, best.worst_gap);
-    return best;
+    return better(best, assess(e, clear * model->t, model->s, b, b));
 }
 
 void wm_smo_certify(const wm_gradient *g, const wm_kkt *kkt, const wm_accuracy *a,
@@ -162,12 +166,8 @@ void wm_smo_certify(const wm_gradient *g, const wm_kkt *kkt, const wm_accuracy *
     report->norm2 = model.s * model.s * g->norm2;
     report->rounding = model.s * wm_largest_doubt(a, g, kkt);
     report->violation = kkt->violation;
-    if (problem->rescale && g->norm2 > 0) {
-        const candidate multiple = best_multiple(&e, &model, report->rounding);
-        const double worst_gap = wm_fmin(multiple.worst_gap, model.worst_gap);
-        if (multiple.gap < model.gap) model = multiple;
-        model.worst_gap = worst_gap;
-    }
+    if (problem->rescale && g->norm2 > 0)
+        model = better(model, best_multiple(&e, &model, report->rounding));
     report->dual = model.dual;
     report->primal = model.dual + model.gap;
 

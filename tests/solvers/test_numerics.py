@@ -330,5 +330,6 @@ def test_a_polynomial_of_unscaled_days_converges_on_its_explicit_features(tmp_pa
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_a_huge_c_on_separable_rows_has_a_small_gap(kernel):
-    X, y = column(0, 1, 3, 4.5), [0, 0, 1, 1]
-    assert SVC(kernel=kernel, C=1e14).fit(X, y).duality_gap_[0] < 1e-8
+    for last in np.linspace(4, 5, 41):  # since the rounding differs each time
+        X, y = column(0, 1, 3, last), [0, 0, 1, 1]
+        assert SVC(kernel=kernel, C=1e14).fit(X, y).duality_gap_[0] < 1e-8
