@@ -70,6 +70,7 @@ def test_each_failed_allocation_is_a_memory_error(tmp_path):
         pytest.param(213245, id="an outlier whose distance alone survives rounding"),
         pytest.param(215207, id="balancing must keep the coefficients within their bounds"),
         pytest.param(100586, id="a polynomial whose dual_coef_ cannot hold w"),
+        pytest.param(411267, id="a squared distance that rounds below 0"),
     ],
 )
 def test_problems_that_were_once_wrong(seed):

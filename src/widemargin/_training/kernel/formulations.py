@@ -125,7 +125,8 @@ class _NearestPoints(Separation):
         coef, records = super().read(batch, space, dual, reports)
         margin = _margin(reports)
         # A fit that ended early may have no margin yet. The distance of its points stands in.
-        stand_in = reports["norm2"] / batch.sums(np.abs(coef))
+        # Rounding can make that negative, which would turn the model upside down.
+        stand_in = np.abs(reports["norm2"]) / batch.sums(np.abs(coef))
         margin = np.where(margin > 0 if space.convex else margin != 0, margin, stand_in)
         records["outcome"][margin == 0] = Outcome.COLLAPSED
         scale = np.divide(
