@@ -79,7 +79,7 @@ def _fit_once(model: Any, X: Any, y: Any) -> Row:
 
 
 def race(case: Case) -> Row:
-    X, y = many_classes(scaled(2_000_000), 100, 20) if case is TALL else case.load()
+    X, y = many_classes(scaled(2_000_000), 100, 20) if case == TALL else case.load()
     local = timed_fit(estimator(US, case), X, y, lambda model: model.objective_.sum())
     model = widemargin.dask.LinearSVC(**case.params)
     with _cluster() as client:
