@@ -50,7 +50,7 @@ def dask():
 
     from widemargin.dask import LinearSVC
 
-    with Client(processes=False, host="127.0.0.1", dashboard_address=None):
+    with Client(processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None):
         model = LinearSVC().fit(da.from_array(X, (50, 2)), da.from_array(y, 50))
     assert np.allclose(model.coef_, widemargin.LinearSVC().fit(X, y).coef_, atol=0.02)
 
