@@ -45,6 +45,7 @@ IN_BOTH_PRECISIONS(pd, __m512d, double, fma)
 
 /* As wrong as the instruction may be. */
 LANEWISE(__m512, _mm512_rcp14_ps, (__m512 a), (1 + 0x1p-14f) / a[i])
+LANEWISE(__m512d, _mm512_rcp14_pd, (__m512d a), (1 + 0x1p-14) / a[i])
 LANEWISE(__m512d, _mm512_cvtps_pd, (__m256 a), a[i])
 LANEWISE(__m256, _mm512_cvtpd_ps, (__m512d a), (float)a[i])
 LANEWISE(__m256, _mm256_loadu_ps, (const float *p), p[i])
