@@ -62,7 +62,7 @@ oldest:
 	@echo "== Running the Python tests with the oldest version of each dependency"
 	$(PYTHON) -m venv --clear build/oldest
 	$(PYTHON) tests/install/minimums.py > build/oldest/minimums.txt
-	build/oldest/bin/pip install --quiet --constraint build/oldest/minimums.txt ".[test]"
+	build/oldest/bin/pip install --quiet --constraint build/oldest/minimums.txt --editable ".[test]"
 	$(subst $(BIN),build/oldest/bin,$(PYTEST))
 
 # CuPy has an environment of its own, as it could pick up the other tests' version of NVRTC.

@@ -232,10 +232,11 @@ def test_long_predictions_show_progress(shell, monkeypatch):
 def test_predicting_imports_nothing_slow(shell):
     shell("train rows.svm model --scale")
     run_python("""
-        import sys
+        import sys, scipy.sparse  # which in old releases brings scipy.linalg
+        slow = {"sklearn", "duckdb", "pandas", "tqdm", "scipy.linalg"} - set(sys.modules)
         from widemargin._cli import main
         assert main(["predict", "model", "rows.svm"]) == 0
-        assert not {"sklearn", "duckdb", "pandas", "tqdm", "scipy.linalg"} & set(sys.modules)
+        assert not slow & set(sys.modules)
     """)
 
 

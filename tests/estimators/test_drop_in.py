@@ -46,6 +46,8 @@ def assert_same_attributes(ours, theirs, tolerance):
         if name.startswith("prob") or not hasattr(theirs, name):
             continue
         actual, expected = getattr(ours, name), getattr(theirs, name)
+        if name == "n_support_" and len(expected) == 1:  # 1.6 counts sparse vectors' entries
+            expected = np.array([len(theirs.support_)])
         assert np.shape(actual) == np.shape(expected), name
         assert sparse.issparse(actual) == sparse.issparse(expected), name
         assert np.asarray(actual).dtype.kind == np.asarray(expected).dtype.kind, name
@@ -159,6 +161,7 @@ def test_one_class_scores():
 )
 @pytest.mark.parametrize("n_classes", [2, 3])
 @each_storage(DENSE_AND_CSR)
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")  # as 1.6 does at this tol
 def test_a_penalised_intercept_matches_liblinear(model, n_classes, store):
     X, y = sample(model, n_classes=n_classes)
     ours = tight(model, penalize_intercept=True, tol=1e-10).fit(store(X), y)

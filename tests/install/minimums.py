@@ -9,3 +9,5 @@ project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text
 for requirement in chain(project["dependencies"], *project["optional-dependencies"].values()):
     if found := re.match(r"([\w-]+)(?:\[.*\])?>=([\d.]+)", requirement):
         print(f"{found[1]}=={found[2]}")
+# The latest releases of these do not work beside the minimums.
+print("pandas<3", "polars<2", "pyarrow<21", "pyparsing<3.3", sep="\n")

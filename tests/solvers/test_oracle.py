@@ -220,6 +220,7 @@ def test_crammer_singer_against_liblinear():
 
 
 @pytest.mark.parametrize("settings", [{"loss": "hinge"}, {"multi_class": "crammer_singer"}])
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")  # as 1.6 does at this tol
 def test_no_multipliers_push_the_bound_above_the_optimum(settings):
     model = svm.LinearSVC(**settings, **EXACTING)
     X, y = sample(model, n_classes=3)
