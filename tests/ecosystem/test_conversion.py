@@ -81,8 +81,9 @@ def assert_alike(found, expected, X):
     assert_same(answers, right, 1e-9)
     for name in ATTRIBUTES.split():
         assert hasattr(found, name) == hasattr(expected, name), name
-        if name == "n_support_" and len(getattr(expected, "support_", [0])) == 0:
-            assert not found.n_support_.any()  # scikit-learn counts one, if the rows were sparse
+        if name == "n_support_" and len(getattr(expected, name, [])) == 1:
+            # scikit-learn miscounts sparse vectors: none as one, and in 1.6 by their entries.
+            assert found.n_support_.tolist() == [len(expected.support_)]
         elif hasattr(found, name):
             pair = [getattr(model, name) for model in (found, expected)]
             pair = [value.toarray() if sparse.issparse(value) else value for value in pair]

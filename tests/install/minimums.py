@@ -10,4 +10,4 @@ for requirement in chain(project["dependencies"], *project["optional-dependencie
     if found := re.match(r"([\w-]+)(?:\[.*\])?>=([\d.]+)", requirement):
         print(f"{found[1]}=={found[2]}")
 # The latest releases of these do not work beside the minimums.
-print("pandas<3", "polars<2", "pyarrow<21", "pyparsing<3.3", sep="\n")
+print("pandas<3", "polars<1.40", "pyarrow<21", "pyparsing<3.3", sep="\n")
