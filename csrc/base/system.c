@@ -2,6 +2,7 @@
 #include "base/system.h"
 
 #ifdef _WIN32
+#define NOWINMESSAGES /* whose names begin with WM_, as ours do */
 #include <windows.h>
 
 double wm_now(void) {

@@ -165,7 +165,7 @@ static void choose_local(wm_working_set *set, wm_gradient *g, int group) {
     const double bias = set->bias_estimate[group], *up = g->up[group], *low = g->low[group];
     for (int64_t p = 0; p < g->n_active; p++) {
         const bool would_move = (g->residual[p] + up[p] > bias) | (g->residual[p] + low[p] < bias);
-        offsets[p] = would_move & (nearness[p] > 0) ? 0 : -INFINITY;
+        offsets[p] = (would_move & (nearness[p] > 0)) ? 0 : -INFINITY;
     }
     find_largest(g, nearness, offsets, 1, (int64_t)(WM_LOCAL_FRACTION * (double)size),
                  &set->neighbours);

@@ -34,7 +34,7 @@ else ifeq ($(FLAVOUR),windows)
   # windows.h turns ordinary words, such as near and far, into macros.
   CC := x86_64-w64-mingw32-gcc
   FLAGS += -static
-  $(OUT)/csrc/%.o: FLAGS += -include windows.h -DWIN32_LEAN_AND_MEAN
+  $(OUT)/csrc/%.o: FLAGS += -include windows.h -DWIN32_LEAN_AND_MEAN -DNOWINMESSAGES=
   RUN := WINEDEBUG=-all WINEPREFIX=$(abspath $(OUT))/wine wine
 else
   $(error FLAVOUR must be sanitize, threads, gcc, clang, serial, neon, avx512 or windows)
