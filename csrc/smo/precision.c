@@ -69,6 +69,9 @@ double wm_attempt_goal(const wm_accuracy *a, const wm_gradient *g, double tolera
      * below the rounding noise, which is much smaller once the residuals have been recomputed. */
     const double aim = (g->float64 ? WM_AIM_FLOAT64 : WM_AIM_FLOAT32) / (1 + a->attempt / 2.0);
     const double error = typical_error(a, g->float64);
+    /* An attempt that float64 is sure to follow ends before the noise can slow it. */
+    if (!g->float64 && a->may_switch && error > WM_MOST_CORRECTION * tolerance)
+        return WM_NOISE_CLEARANCE * error;
     return wm_fmax(aim * tolerance, error * (g->float64 ? 2 : a->attempt ? 0.01 : 0.5));
 }
 

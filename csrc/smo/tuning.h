@@ -108,6 +108,8 @@
 #define WM_AIM_FLOAT64 0.99
 /* float32 corrects itself if no residual was off by more than so many tolerances. */
 #define WM_MOST_CORRECTION 8
+/* Where its typical error is more than that, it hands over at a violation of so many errors. */
+#define WM_NOISE_CLEARANCE 30
 #define WM_FLOAT32_ATTEMPTS 3
 #define WM_MOST_ATTEMPTS 4
 

@@ -328,6 +328,20 @@ def test_a_polynomial_of_unscaled_days_converges_on_its_explicit_features(tmp_pa
     assert_allclose(wider.decide(np.c_[X, X, X], 1)[:, 0], model.predict(X), rtol=1e-12)
 
 
+@pytest.mark.parametrize("max_iter", [-1, 200_000])
+@each_model([SVR(), SVC()])
+def test_a_kernel_of_low_rank_is_restarted_when_smo_crawls(model, max_iter):
+    """SMO alone needs millions of updates, and more rows than this start in float32."""
+    rng = np.random.default_rng(0)
+    X = 4 * rng.normal(size=(1200, 20)) + 8
+    y = X @ rng.normal(size=20) / 4 + 3 * rng.normal(size=1200)
+    y = y > np.median(y) if is_classifier(model) else y
+    model = variant(model, kernel="poly", degree=2, gamma="auto", C=100, max_iter=max_iter)
+    model.fit(X, y)
+    assert model.converged_.all() and np.max(model.n_iter_) < 100_000
+    oracle.assert_report_is_true(model, X, y)
+
+
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_a_huge_c_on_separable_rows_has_a_small_gap(kernel):
     for last in np.linspace(4, 5, 41):  # since the rounding differs each time

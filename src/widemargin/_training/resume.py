@@ -22,7 +22,11 @@ def solve_in_time(
         if len(late) in (0, len(chosen)) or control.seconds_left() == 0:
             return reports
         chosen, spent = late, reports[late]
-        left = max_iter if max_iter < 0 else max(max_iter - int(spent["iterations"].max()), 0)
-        reports[chosen] = solve(chosen, left, True)
+        reports[chosen] = solve(chosen, iterations_left(max_iter, spent["iterations"]), True)
         for count in ("iterations", "work"):
             reports[count][chosen] += spent[count]
+
+
+def iterations_left(max_iter: int, spent: Array) -> int:
+    """A limit that keeps each of these problems within max_iter. A negative one means none."""
+    return max_iter if max_iter < 0 else max(max_iter - int(spent.max()), 0)

@@ -1,7 +1,7 @@
 """The linear solver's part in problems whose kernel has explicit features.
 
-It needs no kernel values, and copes with unscaled features. It starts large problems, and SMO still
-has the last word, so `tol` and the certificate mean what they always do.
+It needs no kernel values, and copes with unscaled features. It starts large problems, and restarts
+those on which SMO crawls. SMO has the last word, so `tol` and the certificate keep their meaning.
 """
 
 from collections.abc import Iterator
@@ -20,10 +20,12 @@ from widemargin._training.linear.solve import in_batches, solve_problems
 # The relative gap to hand over at, as a multiple of SMO's tolerance. With few features Newton's
 # method gains more digits for little, which leaves SMO next to nothing to do.
 _GAP_PER_TOL, _NEWTON_GAP_PER_TOL = 0.05, 1e-3
+FINEST_GAP = 1e-10  # small enough to tell the free variables from the others
 _FEW_FEATURES = 1000
 _MAX_ITER = 1000
 # A linear task passes over all rows of the matrix, each at the cost of this many kernel values.
 _ROW_COST = 200
+_LEAST_PATIENCE, _UPDATES_PER_ROW = 5000, 20
 
 
 def has_linear_form(space: FeatureSpace, dual: Dual) -> bool:
@@ -34,17 +36,29 @@ def has_linear_form(space: FeatureSpace, dual: Dual) -> bool:
     return hinge_or_tube and bool(np.isfinite(dual.bounds).all())
 
 
+def updates_before_restart(space: FeatureSpace) -> int | None:
+    """SMO can crawl on a kernel of low rank. So many pair updates cost as much as a restart."""
+    return _LEAST_PATIENCE + _UPDATES_PER_ROW * space.X.shape[0] if space.has_few_features else None
+
+
 def large_tasks(space: FeatureSpace, batch: Batch) -> Array:
+    if space.kernel.name != "linear":
+        return np.zeros(0, np.int64)
     return np.flatnonzero(batch.sizes() > max(FEW_ROWS, (_ROW_COST * space.X.shape[0]) ** 0.5))
 
 
+def handover_gap(space: FeatureSpace, tol: float) -> float:
+    gap_per_tol = _NEWTON_GAP_PER_TOL if space.X.shape[1] <= _FEW_FEATURES else _GAP_PER_TOL
+    return max(gap_per_tol * tol, FINEST_GAP)
+
+
 def linear_guess(
-    data: TrainingRows, batch: Batch, dual: Dual, tasks: Array, tol: float, control: Control
+    space: FeatureSpace, batch: Batch, dual: Dual, tasks: Array, gap: float, control: Control
 ) -> tuple[Array, Array]:
     """A coefficient for each entry, no worse than its start, and a RECORD for each task."""
     records, coef = np.zeros(len(batch), RECORD), dual.coefficients().copy()
-    gap_per_tol = _NEWTON_GAP_PER_TOL if data.n_features <= _FEW_FEATURES else _GAP_PER_TOL
-    gap = max(gap_per_tol * tol, 1e-10)
+    data = space.explicit_rows(control)
+    assert data is not None
     solved = solve_linear_tasks(data, batch, dual, tasks, coef, gap, control)
     for task, record, alphas, _, gain in solved:
         records[task] = record

@@ -16,10 +16,9 @@ from widemargin._model.rows import take_rows
 from widemargin._training.blas import serial_blas
 from widemargin._training.data import TrainingRows, dot
 from widemargin._training.kernel.batch import Batch, Dual
-from widemargin._training.kernel.linear_start import solve_linear_tasks, untrimmed
+from widemargin._training.kernel.linear_start import FINEST_GAP, solve_linear_tasks, untrimmed
 from widemargin._training.kernel.space import FeatureSpace
 
-_GAP = 1e-10  # small enough to tell the free variables from the others
 _MOST_VALUES, _MOST_FEATURES = 2_000_000, 1000  # to work on in long double
 # Operations on a term: those of NumPy's pairwise sum, and a few for each factor of a monomial.
 _SUM_DEPTH, _FACTOR_DEPTH = 36, 4
@@ -40,7 +39,7 @@ def rescue(
     if not len(tasks) or (data := space.explicit_rows(control)) is None:
         return
     centers, cold = np.broadcast_to(dual.target_center, len(batch)), np.zeros(len(coef))
-    solved = solve_linear_tasks(data, batch, dual, tasks, cold, _GAP, control)
+    solved = solve_linear_tasks(data, batch, dual, tasks, cold, FINEST_GAP, control)
     for task, found, alphas, w, _ in solved:
         own, span = records[task], batch.entries(task)
         # The objective that SMO reports may be too low by its rounding error.

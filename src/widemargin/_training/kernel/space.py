@@ -90,15 +90,24 @@ class FeatureSpace:
             callback, self._asymmetry = gram.symmetric_blocks(blocks, sample, control)
         return Source(Matrix(table), self.kernel, self._precision, control, callback)
 
+    @property
+    def has_few_features(self) -> bool:
+        """Whether a linear or polynomial kernel has fewer features than rows, and room for them."""
+        kernel, (n_rows, count) = self.kernel, self.X.shape
+        if kernel.name == "poly":
+            if not 1 <= kernel.degree <= _HIGHEST_DEGREE or kernel.coef0 < 0:
+                return False
+            count = count_monomials(kernel, count)
+            if 16 * count * n_rows > self._cache_bytes:
+                return False
+        return count <= min(n_rows, _MOST_MONOMIALS)
+
     def explicit_rows(self, control: Control) -> TrainingRows | None:
         """A linear or polynomial kernel's features, unless they are too many."""
-        kernel, (n_rows, n_features) = self.kernel, self.X.shape
+        kernel = self.kernel
         if kernel.name == "linear":
             return self.rows
-        if not 1 <= kernel.degree <= _HIGHEST_DEGREE or kernel.coef0 < 0:
-            return None
-        count = count_monomials(kernel, n_features)
-        if count > min(n_rows, _MOST_MONOMIALS) or 16 * count * n_rows > self._cache_bytes:
+        if not self.has_few_features:
             return None
         return prepare_rows(monomials(kernel, self.X), self._weights, control, centered=True)
 
