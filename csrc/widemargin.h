@@ -43,8 +43,9 @@ typedef struct {
     bool forked;
 } wm_control;
 
-/* What a solver did on one problem, for tests and profiles. The phases do not overlap. Every field
- * is a double, so that Python can add reports up as arrays. */
+/* What a solver did on one problem, for tests and profiles. The phases do not overlap, and a small
+ * kernel problem has only its total timed. Every field is a double, so that Python can add reports
+ * up as arrays. */
 typedef struct {
     /* The kernel solver. */
     double rounds;          /* working sets solved */
@@ -100,6 +101,9 @@ wm_status wm_multiply(const wm_matrix *X, const double *vectors, const double *o
 /* out[n_cols] = the sum of weights[i] * row i. Rows of weight 0 are not read. */
 wm_status wm_combine_rows(const wm_matrix *X, const double *weights, const wm_control *control,
                           double *out);
+/* center[n_cols] = the mean of these n >= 1 rows of a dense X that has no centre. A column gets its
+ * median instead if outliers drag its mean away from all other rows. */
+void wm_typical_row(const wm_matrix *X, const int64_t *rows, int64_t n, double *center);
 
 /* ---- Kernels -------------------------------------------------------------------------------- */
 

@@ -12,6 +12,8 @@ double wm_now(void) {
     return (double)ticks.QuadPart / (double)frequency.QuadPart;
 }
 
+double wm_roughly_now(void) { return wm_now(); }
+
 void wm_yield(void) { SwitchToThread(); }
 
 void wm_nap(void) { Sleep(1); }
@@ -20,11 +22,19 @@ void wm_nap(void) { Sleep(1); }
 #include <sched.h>
 #include <time.h>
 
-double wm_now(void) {
+#ifndef CLOCK_MONOTONIC_COARSE
+#define CLOCK_MONOTONIC_COARSE CLOCK_MONOTONIC
+#endif
+
+static double seconds_on(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+double wm_now(void) { return seconds_on(CLOCK_MONOTONIC); }
+
+double wm_roughly_now(void) { return seconds_on(CLOCK_MONOTONIC_COARSE); }
 
 void wm_yield(void) { sched_yield(); }
 

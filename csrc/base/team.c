@@ -88,7 +88,7 @@ bool wm_stopped(wm_worker *worker) {
     wm_team *team = worker->team;
     const wm_control *control = team->control;
     if (worker->index == 0 && control->poll && team->status == WM_OK &&
-        wm_now() >= team->next_poll) {
+        wm_roughly_now() >= team->next_poll) {
         if (control->poll(control->context, overall_progress(team))) {
             wm_fail(worker, WM_INTERRUPTED);
         }
@@ -101,6 +101,7 @@ double wm_call_deadline(const wm_worker *worker) { return worker->team->deadline
 
 double wm_deadline(const wm_worker *worker, int64_t parts) {
     const wm_team *team = worker->team;
+    if (isinf(team->deadline)) return team->deadline;
     const double now = wm_now();
     const double turns = (double)wm_ceil_div(team->n_tasks - worker->task, team->concurrent);
     return now + (team->deadline - now) / (turns * (double)parts);

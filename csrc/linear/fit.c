@@ -22,7 +22,9 @@ bool wm_ask(wm_fit *fit, wm_pass *pass) {
     return !wm_stopped(fit->worker);
 }
 
-bool wm_in_time(const wm_fit *fit) { return !wm_stopped(fit->worker) && wm_now() < fit->deadline; }
+bool wm_in_time(const wm_fit *fit) {
+    return !wm_stopped(fit->worker) && (isinf(fit->deadline) || wm_now() < fit->deadline);
+}
 
 bool wm_may_go_on(wm_fit *fit) {
     const double done = fit->report->work.epochs + fit->report->work.newton_steps;

@@ -57,6 +57,11 @@ typedef struct {
     bool is_current; /* all rows are active, and their residuals and errors are up to date */
 } run;
 
+/* Reading the clock for each phase would take a quarter of the time of a very small problem. */
+#define LEAST_TIMED_ROWS 200
+#define PHASE(r, name, ...)                                                                        \
+    WM_TIMED_IF((r)->problem->n_rows >= LEAST_TIMED_ROWS, (r)->work->name##_seconds, __VA_ARGS__)
+
 wm_solver *wm_new_solver(wm_arena *arena, const wm_source *source, const wm_smo_settings *settings,
                          const wm_smo_problem *largest, int64_t most_slots, int64_t cache_bytes,
                          wm_worker *worker) {
@@ -165,15 +170,15 @@ static void solve_round(run *r) {
     wm_work *work = r->work;
     int64_t *updates = &r->problem->report.iterations;
     bool changed;
-    WM_TIMED(work->selection_seconds, changed = wm_choose_working_set(&s->set, g));
-    if (changed) WM_TIMED(work->tile_seconds, wm_fill_tile(slots, g, wm_fits_lazily(&s->set, g)));
+    PHASE(r, selection, changed = wm_choose_working_set(&s->set, g));
+    if (changed) PHASE(r, tile, wm_fill_tile(slots, g, wm_fits_lazily(&s->set, g)));
     if (wm_stopped(s->worker) || wm_abandoned(g)) return;
     const wm_round round = {r->kkt.violation, subproblem_goal(r), r->max_updates - *updates,
                             r->polishing ? *updates : 0};
-    WM_TIMED(work->subproblem_seconds,
-             *updates += wm_solve_subproblem(slots, round, &s->subproblem, s->worker, work));
+    PHASE(r, subproblem,
+          *updates += wm_solve_subproblem(slots, round, &s->subproblem, s->worker, work));
     work->cycles += WM_SCAN_CYCLES * (double)g->n_active;
-    WM_TIMED(work->update_seconds, accept_round(r));
+    PHASE(r, update, accept_round(r));
     const int64_t rounds = (int64_t)++work->rounds;
     r->noisy_rounds += r->kkt.violation <= wm_float64_noise(&s->accuracy);
     check_time(r);
@@ -226,16 +231,16 @@ static wm_outcome descend(run *r) {
     wm_gradient *g = r->gradient;
     wm_outcome outcome = WM_STALLED;
     while (!wm_stopped(r->solver->worker) && !wm_abandoned(g)) {
-        WM_TIMED(r->work->selection_seconds, r->kkt = wm_find_violators(&r->solver->set, g));
+        PHASE(r, selection, r->kkt = wm_find_violators(&r->solver->set, g));
         if (is_relative(r) && wm_all_active(g)) wm_refresh_norm2(g);
         if (!at_an_end(r, &outcome)) {
             bool changed;
-            WM_TIMED(r->work->shrinking_seconds, changed = review_active_rows(r));
+            PHASE(r, shrinking, changed = review_active_rows(r));
             if (!changed) solve_round(r);
             continue;
         }
         if (wm_all_active(g)) break;
-        WM_TIMED(r->work->shrinking_seconds, restore_level(r));
+        PHASE(r, shrinking, restore_level(r));
         /* Shrinking again before another round could lead back to the same dead end. */
         if (outcome != WM_CONVERGED) r->next_review = nextafter(r->work->cycles, INFINITY);
         r->stuck = false;
@@ -264,8 +269,7 @@ static bool is_proved(const run *r) {
 static bool recompute(run *r) {
     wm_solver *s = r->solver;
     bool any;
-    WM_TIMED(r->work->certificate_seconds,
-             any = wm_recompute_rows(&s->accuracy, r->gradient, &r->kkt));
+    PHASE(r, certificate, any = wm_recompute_rows(&s->accuracy, r->gradient, &r->kkt));
     if (any) r->kkt = wm_find_violators(&s->set, r->gradient);
     return any;
 }
@@ -288,8 +292,8 @@ static wm_outcome optimise(run *r) {
         if (outcome != WM_CONVERGED && r->problem->report.iterations >= r->max_updates)
             return outcome;
         bool again;
-        WM_TIMED(r->work->certificate_seconds,
-                 again = wm_next_attempt(&s->accuracy, g, outcome, tolerance(r), recomputed));
+        PHASE(r, certificate,
+              again = wm_next_attempt(&s->accuracy, g, outcome, tolerance(r), recomputed));
         if (wm_abandoned(g)) return WM_OUT_OF_TIME;
         if (!again) return outcome == WM_CONVERGED ? WM_ROUNDING_LIMIT : outcome;
         r->stuck = r->is_current = false;
@@ -301,15 +305,15 @@ static void certify(run *r) {
     wm_solver *s = r->solver;
     wm_gradient *g = r->gradient;
     const wm_smo_report *report = &r->problem->report;
-    double *seconds = &r->work->certificate_seconds, size = 0;
+    double size = 0;
     wm_refresh_norm2(g);
-    WM_TIMED(*seconds, wm_smo_certify(g, &r->kkt, &s->accuracy, s->keyed));
+    PHASE(r, certificate, wm_smo_certify(g, &r->kkt, &s->accuracy, s->keyed));
     /* The tolerance itself allows a gap of about its size for each unit of the variables. If
      * rounding adds much to that, or to the primal, the objectives are worth computing exactly. */
     for (int64_t v = 0; v < wm_n_variables(r->problem); v++) size += fabs(r->problem->solution[v]);
     const double negligible = wm_fmin(tolerance(r) * size / 8, 1e-4 * fabs(report->primal));
     if (report->gap_rounding > negligible && recompute(r))
-        WM_TIMED(*seconds, wm_smo_certify(g, &r->kkt, &s->accuracy, s->keyed));
+        PHASE(r, certificate, wm_smo_certify(g, &r->kkt, &s->accuracy, s->keyed));
 }
 
 static void compute_gradient(run *r) {
@@ -384,7 +388,7 @@ void wm_solve_problem(wm_solver *s, wm_smo_problem *problem, wm_occasion occasio
     evaluator->abandon_at = isinf(end_of_call) ? 0 : end_of_call + GRACE;
     evaluator->abandoned = false;
     s->shrinking.n_levels = 0;
-    WM_TIMED(report->work.update_seconds, start(&r, occasion));
+    PHASE(&r, update, start(&r, occasion));
     if (r.max_updates < 0) r.max_updates = wm_max(10000000, 1000 * g->n);
     r.first_violation = wm_find_violators(&s->set, g).violation;
     report->outcome = occasion.unchecked ? descend(&r) : optimise(&r);

@@ -54,7 +54,7 @@ $(OUT)/tests.exe: $(CORE) $(TESTS)
 	$(CC) $(FLAGS) $^ -lm -o $@
 
 $(CORE): REDIRECT := -Dmalloc=ledger_malloc -Dcalloc=ledger_calloc -Dfree=ledger_free
-$(OUT)/csrc/base/system.o: REDIRECT := -Dwm_now=system_now
+$(OUT)/csrc/base/system.o: REDIRECT := -Dwm_now=system_now -Dwm_roughly_now=system_roughly_now
 
 $(OUT)/%.o: %.c tests/native/Makefile
 	@mkdir -p $(@D)

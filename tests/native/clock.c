@@ -3,7 +3,7 @@
 
 #include "check.h"
 
-double system_now(void), wm_now(void);
+double system_now(void), system_roughly_now(void), wm_now(void), wm_roughly_now(void);
 
 bool clock_counts_calls;
 
@@ -11,3 +11,5 @@ double wm_now(void) {
     static atomic_long calls;
     return clock_counts_calls ? (double)++calls : system_now();
 }
+
+double wm_roughly_now(void) { return clock_counts_calls ? wm_now() : system_roughly_now(); }

@@ -32,5 +32,9 @@ wm_status check_matrix(const dataset *data, int variant, const wm_control *contr
         for (int64_t j = 0; j < d; j++) combined[j] -= data->signs[i] * row[j];
     }
     for (int64_t j = 0; j < d; j++) CHECK_NEAR(combined[j], 0.0, 1e-10);
+    if (data->X.indptr || data->X.center) return WM_OK;
+    wm_typical_row(&data->X, data->all, n, combined);
+    for (int64_t i = 0; i < n * d; i++) combined[i % d] -= data->dense[i] / (double)n;
+    for (int64_t j = 0; j < d; j++) CHECK_NEAR(combined[j], 0.0, 1e-10);
     return WM_OK;
 }

@@ -96,6 +96,14 @@ def test_tables_of_wide_rows(model, kernel, storage, isa):
     fit_optimally(model, storage(X), y, **kernel)
 
 
+@pytest.mark.parametrize(("n", "d"), [(23, 8193), (48, 8448), (61, 20_011)])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_tables_that_are_summed_from_parts_of_the_features(kernel, n, d, isa):
+    X, y = sample(SVC(), n=n, d=d)
+    alone, shared = (fit_optimally(SVC(kernel=kernel, n_jobs=jobs), X, y) for jobs in (1, 3))
+    assert_array_equal(alone.dual_coef_, shared.dual_coef_)
+
+
 @pytest.mark.parametrize("cache_size", [7, 200], ids=["triangle", "square"])
 def test_a_table_serves_all_pairs_and_both_precisions(cache_size):
     X, y = sample(SVC(), n=1100, d=600, n_classes=4)

@@ -26,6 +26,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, io
 from widemargin._formats.models import read_model
+from widemargin._training.data import choose_center
 
 
 @each_model(KERNEL_MODELS)
@@ -326,6 +327,15 @@ def test_a_polynomial_of_unscaled_days_converges_on_its_explicit_features(tmp_pa
     assert_array_equal(io.load_model(tmp_path / "model").predict(X), model.predict(X))
     wider = read_model(tmp_path / "model").widened(3).final.function
     assert_allclose(wider.decide(np.c_[X, X, X], 1)[:, 0], model.predict(X), rtol=1e-12)
+
+
+@pytest.mark.parametrize("spoilt", [0, 2, 4])
+def test_an_outlier_does_not_drag_the_centre_away(spoilt):
+    X = np.random.default_rng(0).normal(size=(100, 5)) + 1000
+    X[:, 0], X[1, spoilt] = 1000, 1e12
+    center = choose_center(X, np.ones(100))
+    assert_allclose(center, 1000, atol=1)
+    assert_allclose(np.delete(center, spoilt), np.delete(X.mean(axis=0), spoilt), rtol=1e-14)
 
 
 @pytest.mark.parametrize("max_iter", [-1, 200_000])

@@ -45,6 +45,7 @@ cdef extern from "widemargin.h" nogil:
     wm_status wm_multiply(const wm_matrix *, const double *, const double *, int64_t,
                           const wm_control *, double *)
     wm_status wm_combine_rows(const wm_matrix *, const double *, const wm_control *, double *)
+    void wm_typical_row(const wm_matrix *, const int64_t *, int64_t, double *)
 
     ctypedef enum wm_kernel_kind:
         WM_N_KERNELS

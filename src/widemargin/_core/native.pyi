@@ -23,13 +23,13 @@ WORK_NAMES: tuple[str, ...]  # the fields of wm_work, in the order of a report's
 SMO_REPORT: np.dtype[Any]
 LINEAR_REPORT: np.dtype[Any]
 
-class Outcome(IntEnum):
-    CONVERGED = ...
-    OUT_OF_ITERATIONS = ...
-    OUT_OF_TIME = ...
-    STALLED = ...
-    ROUNDING_LIMIT = ...
-    COLLAPSED = ...
+class Outcome:
+    CONVERGED: int
+    OUT_OF_ITERATIONS: int
+    OUT_OF_TIME: int
+    STALLED: int
+    ROUNDING_LIMIT: int
+    COLLAPSED: int
 
 class Method(IntEnum):
     DESCENT = ...
@@ -56,6 +56,8 @@ class Matrix:
 
     def combine_rows(self, weights: Array, control: Control | None) -> Array:
         """weights @ X."""
+    def typical_row(self, rows: Array) -> Array:
+        """The mean of these dense rows, or their median where outliers drag the mean away."""
 
 def first_nonfinite_row(values: Array) -> int | None: ...
 

@@ -16,7 +16,7 @@ from types import SimpleNamespace
 import numpy as np
 
 
-class Outcome(IntEnum):
+class Outcome:  # not an enum, which NumPy takes five times as long to compare with an array
     CONVERGED = c.WM_CONVERGED
     OUT_OF_ITERATIONS = c.WM_OUT_OF_ITERATIONS
     OUT_OF_TIME = c.WM_OUT_OF_TIME
@@ -227,6 +227,11 @@ cdef class Matrix:
             status = c.wm_combine_rows(&self.view, factors, &call.control, out)
         call.check(status)
         return total
+
+    def typical_row(self, rows):
+        center = empty(self.view.n_cols)
+        c.wm_typical_row(&self.view, integers(rows, len(rows)), len(rows), doubles(center, 0))
+        return center
 
 
 def first_nonfinite_row(values):

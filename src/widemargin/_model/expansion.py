@@ -162,7 +162,7 @@ class KernelModel(DecisionFunction):
             return None
         return LinearModel(self.weights().toarray(), self.intercept)
 
-    @cached_property
+    @property
     def _shift(self) -> Array | None:
         """The centre, where the core cannot apply it."""
         return self.center if sparse.issparse(self.vectors) else None
@@ -183,8 +183,9 @@ class KernelModel(DecisionFunction):
             vectors = Matrix(subtract_center(self.vectors, self._shift))
         else:
             vectors = Matrix(self.vectors, self.center)
-        counts = self.n_support if len(self.n_support) > 2 else [len(self.support)]
-        class_ends = np.cumsum(counts, dtype=np.int64)
+        class_ends = np.array([len(self.support)], np.int64)
+        if len(self.n_support) > 2:
+            class_ends = self.n_support.cumsum(dtype=np.int64)
         coef = np.ascontiguousarray(self.dual_coef.T)
         return Predictor(vectors, kernel, coef, intercept, class_ends, float64)
 

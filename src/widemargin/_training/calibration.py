@@ -30,7 +30,7 @@ class Calibration:
         self.labels, self.weights = labels, weights
         self.counts = labels.totals(weights > 0).astype(np.int64)
         self.rare = (self.counts > 0) & (self.counts < N_FOLDS)
-        rows = np.flatnonzero((weights > 0) & ~self.rare[labels.codes])
+        rows = ((weights > 0) & ~self.rare[labels.codes]).nonzero()[0]
         self.folds = np.full(len(weights), -1)
         self.folds[rows] = stratified_folds(labels.codes[rows], N_FOLDS, seed)
 
@@ -44,13 +44,15 @@ class Calibration:
         """The slopes and offsets, and warnings. `fits` has the full model, then each fold's."""
         models, k = [fit.function for fit in fits], len(self.counts)
         # For a row of each class: the problems that it takes part in, and which have a rare class.
-        problems, in_sample = (np.broadcast_to(row, (k, k)) for row in (np.arange(k), self.rare))
         if one_vs_one or k == 2:
-            own, slots = np.ogrid[:k, : k - 1]
+            own, slots = np.arange(k)[:, np.newaxis], np.arange(k - 1)
             problems = pair_index(own, slots, k)
             in_sample = self.rare[own] | self.rare[slots + (slots >= own)]
+        else:
+            problems = np.broadcast_to(np.arange(k), (k, k))
+            in_sample = np.broadcast_to(self.rare, (k, k))
 
-        rows = np.flatnonzero(self.weights)
+        rows = self.weights.nonzero()[0]
         rows = rows[self.labels.codes[rows].argsort(kind="stable")]
         values, weights = np.empty((len(rows), problems.shape[1])), np.zeros(len(rows))
         # Every n-th row is a stratified sample, so the work can end after any number of samples.
@@ -61,8 +63,8 @@ class Calibration:
             weights[first::n] = self.weights[sample]
             if control.seconds_left() == 0:
                 break
-        outcomes = np.concatenate([fit.records["outcome"] for fit in fits[1:]])
-        outcomes = np.append(outcomes, Outcome.CONVERGED if weights.all() else Outcome.OUT_OF_TIME)
+        own_outcome = [Outcome.CONVERGED if weights.all() else Outcome.OUT_OF_TIME]
+        outcomes = np.concatenate([*(fit.records["outcome"] for fit in fits[1:]), own_outcome])
         sigmoids = fit_sigmoids(values, weights, self.counts.cumsum(), Control(control.threads))
         return sigmoids, self._warnings(outcomes[outcomes != Outcome.CONVERGED])
 
@@ -79,7 +81,7 @@ class Calibration:
         values = np.empty((len(rows), problems.shape[1]))
         folds, codes = self.folds[rows], self.labels.codes[rows]
         for fold, model in enumerate(models, start=-1):
-            if len(places := np.flatnonzero(folds == fold)):
+            if len(places := (folds == fold).nonzero()[0]):
                 held_out, own = take_rows(X, rows[places]), codes[places]
                 picked = np.arange(len(places))[:, np.newaxis], problems[own]
                 found = model.decide(held_out, n_jobs)[picked]
@@ -95,7 +97,7 @@ class Calibration:
             # Folds start from the full model, and forget their held-out labels only at the optimum.
             text = (
                 "did not finish calibrating its probabilities, which may be overconfident: "
-                f"{ADVICE[Outcome(unfinished[0])]}."
+                f"{ADVICE[unfinished[0]]}."
             )
             warnings.append(FitWarning("convergence of calibration", text))
         if self.rare.any():

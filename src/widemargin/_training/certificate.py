@@ -91,7 +91,7 @@ def convergence_warnings(records: Array, hard_margin: bool = False) -> tuple[Fit
         return ()
     failed = records[records["outcome"] != Outcome.CONVERGED]
     worst = failed[np.nan_to_num(failed["gap"]).argmax()]
-    outcome = Outcome(worst["outcome"])
+    outcome = worst["outcome"]
     where = f" on {len(failed)} of {len(records)} problems" if len(records) > 1 else ""
     message = f"did not converge{where} (duality gap {worst['gap']:.3g}): {ADVICE[outcome]}."
     if outcome == Outcome.ROUNDING_LIMIT and not worst["float64"]:

@@ -51,7 +51,7 @@ class Classes:
             warnings = (FitWarning("one class", text),)
             if sigmoids is not None and len(self.present) == 2:
                 sigmoids = np.array([[0.0], [_CERTAIN if own else -_CERTAIN]])
-        if len(flat := np.flatnonzero(fit.records["flat"])):
+        if len(flat := fit.records["flat"].nonzero()[0]):
             others = f" (and {len(flat) - 1} more)" if len(flat) > 1 else ""
             text = (
                 f"The optimum for {self.problem_name(int(flat[0]), one_vs_one)}{others} is w = 0: "

@@ -17,7 +17,6 @@ _SAMPLED_VALUES = 250_000  # for a centre, which need only be rough
 _LARGEST_SQUARED_NORM = 1e200
 # Sparse rows are centred only if their common offset has this many times their squared spread.
 _DOMINANT_OFFSET = 100
-_OUTLYING = 100  # a mean this many interquartile ranges from the median is due to outliers
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +70,7 @@ def prepare_rows(X: Rows, weights: Array, control: Control, *, centered: bool) -
 
 def choose_center(X: Rows, weights: Array) -> Array | None:
     with np.errstate(all="ignore"):
-        center = _shared_offset(X, weights) if sparse.issparse(X) else _mean_row(X, weights)
+        center = _shared_offset(X, weights) if sparse.issparse(X) else _typical_row(X, weights)
     # A huge or NaN centre would spoil every row's norm, and the error could not name the bad row.
     return center if center is None or np.abs(center).max() < _LARGEST_SQUARED_NORM**0.5 else None
 
@@ -101,15 +100,11 @@ def dot(left: Array, right: Array) -> float:
     return float(np.einsum("i,i", left, right))
 
 
-def _mean_row(X: Array, weights: Array) -> Array:
-    """A sample's mean, or its median where outliers drag the mean away from all other rows."""
+def _typical_row(X: Array, weights: Array) -> Array:
     rows = sample_rows(weights, min(max(_SAMPLED_VALUES // X.shape[1], 16), 1024))
-    sample = X if len(rows) == len(weights) and type(X) is np.ndarray else X.take(rows, axis=0)
-    mean = np.einsum("ij->j", sample, dtype=np.float64) / len(sample)
-    few = np.sort(sample[:: -(-len(sample) // 16)], axis=0)
-    low, median, high = (few[len(few) * quarter // 4] for quarter in (1, 2, 3))
-    limit = _OUTLYING * float((high - low).max())
-    return np.where(np.abs(mean - median) > limit, median, mean) if limit > 0 else mean
+    if isinstance(X, GpuArray):
+        X, rows = X.take(rows, axis=0), np.arange(len(rows))
+    return Matrix(X).typical_row(rows)
 
 
 def _shared_offset(X: Rows, weights: Array) -> Array | None:

@@ -19,7 +19,7 @@ class OneVsRest:
         self._factors, self._binary = classes.factors, len(classes.factors) == 2
         self.present = np.ones(1, bool) if self._binary else classes.present  # for each output
         # The outputs that have a problem to solve.
-        self.outputs = np.flatnonzero(self.present & (not classes.lone))
+        self.outputs = (self.present & (not classes.lone)).nonzero()[0]
 
     def sides(self, output: Any, C: float) -> tuple[Any, tuple[Any, Any]]:
         """An output's positive class, and (C of the other rows, C of that class's rows).

@@ -18,7 +18,7 @@ def solve_in_time(
     chosen = np.arange(n_problems)
     reports = solve(chosen, max_iter, False)
     while True:
-        late = np.flatnonzero(reports["outcome"] == Outcome.OUT_OF_TIME)
+        late = (reports["outcome"] == Outcome.OUT_OF_TIME).nonzero()[0]
         if len(late) in (0, len(chosen)) or control.seconds_left() == 0:
             return reports
         chosen, spent = late, reports[late]

@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin._core import Array
 
-_MANY_CLASSES = 4096
+_MANY_CLASSES, _FEW_ROWS = 4096, 2000
 _LARGEST_TARGET = 1e100
 
 
@@ -19,7 +19,7 @@ class Labels:
     counts: Array  # of each class's rows
 
     def totals(self, weights: Array) -> Array:
-        if weights.min() == weights.max():
+        if len(weights) > _FEW_ROWS and weights.min() == weights.max():  # which is quicker to see
             return self.counts * float(weights[0])
         return np.bincount(self.codes, weights, len(self.classes))
 

@@ -40,7 +40,7 @@ def fit_one_vs_one(
     for classes, weights in zip(folds, by_fold, strict=True):
         for step in steps or [formulation]:
             fit, sigmoids = next(fits), None
-            if len(collapsed := np.flatnonzero(fit.records["outcome"] == Outcome.COLLAPSED)):
+            if len(collapsed := (fit.records["outcome"] == Outcome.COLLAPSED).nonzero()[0]):
                 raise inseparable(classes.problem_name(collapsed[0], one_vs_one=True))
             warnings = space.warnings + convergence_warnings(
                 fit.records, isinstance(step, HardMargin)

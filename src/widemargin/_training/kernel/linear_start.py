@@ -44,7 +44,7 @@ def updates_before_restart(space: FeatureSpace) -> int | None:
 def large_tasks(space: FeatureSpace, batch: Batch) -> Array:
     if space.kernel.name != "linear":
         return np.zeros(0, np.int64)
-    return np.flatnonzero(batch.sizes() > max(FEW_ROWS, (_ROW_COST * space.X.shape[0]) ** 0.5))
+    return (batch.sizes() > max(FEW_ROWS, (_ROW_COST * space.X.shape[0]) ** 0.5)).nonzero()[0]
 
 
 def handover_gap(space: FeatureSpace, tol: float) -> float:

@@ -16,6 +16,7 @@ from widemargin._training.kernel.space import FeatureSpace
 from widemargin._training.targets import Labels
 
 _BATCH_ENTRIES = 1_000_000  # rows, summed over a batch's problems: this bounds its memory
+_ENTRIES_PER_PROBLEM = 100  # for its reports, so that those of many small ones stay in cache
 
 
 def fit_pairs(
@@ -81,7 +82,7 @@ class _Layout:
         """The pair and the weighting of each problem: largest first, in batches of bounded size."""
         sizes = self.counts[self.positive] + self.counts[self.negative]
         order = (-sizes).argsort(kind="stable")
-        ends = (sizes * self.solvable.sum(axis=1))[order].cumsum()
+        ends = ((sizes + _ENTRIES_PER_PROBLEM) * self.solvable.sum(axis=1))[order].cumsum()
         capacity, first = max(4 * len(self.codes), _BATCH_ENTRIES), 0
         while (done := ends[first - 1] if first else 0) < ends[-1]:
             last = max(

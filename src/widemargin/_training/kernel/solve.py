@@ -71,7 +71,7 @@ def _solve_linear_form(
             return _solve_dual(space.source, batch, dual, tasks, settings, control)
         brief = replace(settings, max_iter=patience)
         reports = _solve_dual(space.source, batch, dual, tasks, brief, control)
-        tasks = starting = np.flatnonzero(reports["outcome"] == Outcome.OUT_OF_ITERATIONS)
+        tasks = starting = (reports["outcome"] == Outcome.OUT_OF_ITERATIONS).nonzero()[0]
         if not len(tasks):
             return reports
         gap = FINEST_GAP

@@ -148,7 +148,7 @@ class FeatureSpace:
         center = self.center
         arrays = (vectors, support, n_support, dual_coef, intercept, center)
         model = KernelModel(self.kernel, *arrays, device=self.device)
-        if len(primal_outputs := np.flatnonzero(records["weights"])):
+        if len(primal_outputs := records["weights"].nonzero()[0]):
             coef = model.weights()
             coef = coef.toarray() if sparse.issparse(coef) else coef
             coef[primal_outputs] = [self._primal_weights[i - 1] for i in records["weights"] if i]

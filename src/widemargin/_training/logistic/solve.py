@@ -92,7 +92,7 @@ class LogisticProblem:
             record["gap"] = np.nan
         return record
 
-    def _ascend(self, control: Control) -> Outcome:
+    def _ascend(self, control: Control) -> int:
         goal = 0.75 * self.settings.tol  # the rest is for rounding
         patience = 20 + 4 * len(self.bounds) // _BLOCK_ROWS
         last_dual = -math.inf

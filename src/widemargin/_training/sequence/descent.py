@@ -39,7 +39,7 @@ class Descent:
         self._refresh()
         self._first_violation = self.problem.violation(self.coef, self.residuals)
 
-    def run(self) -> Outcome:
+    def run(self) -> int:
         least, gained, most_gained, fruitless = math.inf, 0.0, 0.0, 0
         while True:
             violation = self.problem.violation(self.coef, self.residuals)
