@@ -179,3 +179,19 @@ double wm_primal(wm_fit *fit, wm_request request) {
     wm_ask(fit, &pass);
     return penalty_of(fit) + pass.totals.sums.loss;
 }
+
+/* With v inside the box abs(v) <= weight, the penalty's term would be the sum of weight * abs(w) -
+ * w * v. Scaling the alphas back into the box adds to that, to first and second order. */
+wm_l1_estimate wm_estimate_l1_gap(const wm_fit *fit, double weight, double loss) {
+    double penalty = 0, gap = 0, largest_v = 0;
+    for (int64_t j = 0; j < fit->n_penalised; j++) {
+        penalty += weight * fabs(fit->w[j]);
+        gap += weight * fabs(fit->w[j]) - fit->w[j] * fit->v[j];
+        largest_v = wm_fmax(largest_v, fabs(fit->v[j]));
+    }
+    const double imbalance = fit->settings->free_intercept ? fabs(fit->v[fit->n_cols]) : 0;
+    const double excess = wm_fmax(largest_v - weight, imbalance) / weight;
+    const double objective = penalty + loss + DBL_MIN;
+    return (wm_l1_estimate){objective, (fabs(gap) + excess * penalty) / objective + excess * excess,
+                            largest_v};
+}

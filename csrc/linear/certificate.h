@@ -14,4 +14,13 @@ double wm_primal(wm_fit *fit, wm_request request);
 /* The most by which an intercept is off once the caller has rounded it to one float64. */
 double wm_intercept_error(const wm_fit *fit);
 
+typedef struct {
+    double objective;
+    double error;     /* the penalty's part of the relative gap */
+    double largest_v; /* among the penalised coefficients */
+} wm_l1_estimate;
+
+/* From the fit's w and v, without a pass, for an L1 penalty of this weight. It proves nothing. */
+wm_l1_estimate wm_estimate_l1_gap(const wm_fit *fit, double weight, double loss);
+
 #endif

@@ -22,7 +22,7 @@ static void append_row(const wm_lasso *lasso, int64_t i, int64_t place, double s
     append(&lasso->coordinates[lasso->n - 1].line, place, scale * lasso->fit->settings->bias);
 }
 
-static bool append_rows(wm_lasso *lasso, double band) {
+static bool append_rows(wm_lasso *lasso, double band, double most_cost) {
     const wm_block *block = lasso->fit->block;
     const wm_loss_rows all = block->all;
     const bool logistic = block->loss.shape.logistic;
@@ -30,18 +30,20 @@ static bool append_rows(wm_lasso *lasso, double band) {
     for (int64_t i = 0; i < block->counts->all && lasso->length < INT32_MAX; i++) {
         if (i % WM_BLOCK_ROWS == 0 && wm_stopped(block->worker)) return false;
         const double shortfall = logistic ? INFINITY : 1 - all.target[i] * all.margin[i];
-        const double scale = sqrt(block->loss.slope * (logistic ? all.curvature[i] : all.cost[i]));
-        if (scale == 0 || shortfall < -band) continue;
+        const double cost = logistic ? all.curvature[i] : wm_fmin(all.cost[i], most_cost);
+        const double scale = sqrt(block->loss.slope * cost);
+        if (scale == 0 || (shortfall < -band && !lasso->stays[i])) continue;
+        lasso->rows[lasso->length] = i;
         lasso->limits[lasso->length] = scale * shortfall;
         append_row(lasso, block->all_index[i], lasso->length++, scale * all.target[i]);
     }
     return true;
 }
 
-bool wm_gather_columns(wm_lasso *lasso, double band) {
+bool wm_gather_columns(wm_lasso *lasso, double band, double most_cost) {
     const bool sparse = lasso->fit->block->X->indptr != NULL;
     wm_coordinate *first = lasso->coordinates, *end = first + lasso->n;
-    if (!append_rows(lasso, band)) return false;
+    if (!append_rows(lasso, band, most_cost)) return false;
     int64_t total = 0;
     for (wm_coordinate *c = first; c < end; c++) total += c->line.count;
     double *values = wm_reserve(lasso->fit->worker, &lasso->memory, total * (sparse ? 12 : 8));
@@ -52,7 +54,7 @@ bool wm_gather_columns(wm_lasso *lasso, double band) {
         c->line = (wm_row){values, sparse ? places : NULL, 0};
         values += count, places += sparse * count;
     }
-    if (!append_rows(lasso, band)) return false;
+    if (!append_rows(lasso, band, most_cost)) return false;
     lasso->ops = wm_simd->rows[sparse][true];
     for (wm_coordinate *c = first; c < end; c++) c->diagonal = lasso->ops->norm2(&c->line, NULL);
     return true;

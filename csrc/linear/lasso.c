@@ -5,6 +5,40 @@
 
 #include "base/random.h"
 
+/* The working set is the non-zero coefficients, and the worst violators among the rest. */
+static void choose(wm_lasso *lasso, double weight) {
+    const wm_fit *fit = lasso->fit;
+    int64_t n = 0, n_new = 0;
+    for (int64_t j = 0; j < fit->n_cols; j++) {
+        lasso->slots[j] = -1;
+        if (fit->w[j] != 0) lasso->chosen[n++] = j;
+        else if (fabs(fit->v[j]) > CANDIDATE * weight)
+            lasso->candidates[n_new++] = (wm_keyed){fabs(fit->v[j]), {j}};
+    }
+    const int64_t most = lasso->factored ? wm_max(n, FIRST_WORKING_SET) : n_new;
+    wm_select_largest(lasso->candidates, n_new, most);
+    for (int64_t i = 0; i < wm_min(n_new, most); i++)
+        lasso->chosen[n++] = lasso->candidates[i].index;
+    /* The intercept ends each sweep, which leaves the alphas' sum nearest to what it must be. */
+    lasso->chosen[n] = fit->n_cols;
+    lasso->n = n + 1;
+}
+
+bool wm_choose_coordinates(wm_lasso *lasso, double weight) {
+    const wm_fit *fit = lasso->fit;
+    choose(lasso, weight);
+    lasso->coordinates = wm_reserve(fit->worker, &lasso->coordinates_memory,
+                                    lasso->n * (int64_t)sizeof(wm_coordinate));
+    for (int64_t slot = 0; lasso->coordinates && slot < lasso->n; slot++) {
+        const int64_t j = lasso->chosen[slot];
+        lasso->slots[j] = (int32_t)slot;
+        lasso->coordinates[slot] =
+            (wm_coordinate){-fit->v[j], fit->w[j], fit->w[j], j < fit->n_penalised ? weight : 0,
+                            .velocity = lasso->velocities[j]};
+    }
+    return lasso->coordinates;
+}
+
 /* The subgradient's squared distance from zero, in units that ignore the column's scale. */
 static double violation_of(const wm_coordinate *c, double gradient) {
     const double distance =
@@ -17,8 +51,11 @@ static void move_to(const wm_lasso *lasso, wm_coordinate *c, double z) {
     c->z = z;
 }
 
-/* Minimises each coordinate in turn, by soft thresholding. Returns the sum of the violations. */
-static double sweep(const wm_lasso *lasso) {
+double wm_sweep_lasso(wm_lasso *lasso) {
+    for (int64_t j = 0; j < lasso->n; j++) lasso->order[j] = j;
+    wm_shuffle(&lasso->random, lasso->order, lasso->n - 1);
+    lasso->sweeps++;
+    lasso->fit->report->work.cg_steps++;
     double total = 0;
     for (int64_t at = 0; at < lasso->n; at++) {
         wm_coordinate *c = &lasso->coordinates[lasso->order[at]];
@@ -82,15 +119,6 @@ static double start(const wm_lasso *lasso) {
     return violation;
 }
 
-static double push_and_sweep(wm_lasso *lasso, double factor) {
-    push(lasso, factor);
-    for (int64_t j = 0; j < lasso->n; j++) lasso->order[j] = j;
-    wm_shuffle(&lasso->random, lasso->order, lasso->n - 1);
-    lasso->sweeps++;
-    lasso->fit->report->work.cg_steps++;
-    return sweep(lasso);
-}
-
 void wm_solve_lasso(wm_lasso *lasso, bool calm) {
     const bool held = !lasso->factored;
     const double enough = LASSO_ACCURACY[held] * LASSO_ACCURACY[held] * start(lasso);
@@ -102,12 +130,15 @@ void wm_solve_lasso(wm_lasso *lasso, bool calm) {
             wm_minimise_with_fixed_signs(lasso);
             lasso->pushes = lasso->sweeps = 0;
         }
-        const double violation = push_and_sweep(lasso, wm_push_factor(lasso->pushes));
+        push(lasso, wm_push_factor(lasso->pushes));
+        const double violation = wm_sweep_lasso(lasso);
         lasso->pushes = overshot(lasso) ? 0 : lasso->pushes + 1;
         if (violation <= enough) break;
     }
     for (wm_coordinate *c = lasso->coordinates; c < lasso->coordinates + lasso->n; c++)
         c->velocity = c->z == 0 ? 0 : wm_velocity(&c->trail, c->z);
-    for (int i = 0; calm && sweeps > LONG_LASSO && i < CALM_SWEEPS && wm_in_time(lasso->fit); i++)
-        push_and_sweep(lasso, 0);
+    for (int i = 0; calm && sweeps > LONG_LASSO && i < CALM_SWEEPS && wm_in_time(lasso->fit); i++) {
+        push(lasso, 0);
+        wm_sweep_lasso(lasso);
+    }
 }

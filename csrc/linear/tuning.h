@@ -73,7 +73,7 @@ static const double GAP_PROGRESS = 0.9, STEP_PROGRESS = 0.5;
 static const double IDLE_STEP_GAIN = 1e-13, IDLE_ROUND_GAIN = 1e-3;
 /* So many idle steps end a Newton round; so many of the others stall the fit. */
 enum { IDLE_NEWTON_STEPS = 2, IDLE_NEWTON_ROUNDS = 10, IDLE_L1_STEPS = 5 };
-enum { IDLE_EPOCHS = 1000, IDLE_ADMM_ROUNDS = 500 };
+enum { IDLE_EPOCHS = 1000, IDLE_ADMM_ROUNDS = 500, IDLE_MULTIPLIER_ROUNDS = 200 };
 
 /* ---- Dual coordinate descent ---- */
 
@@ -211,6 +211,27 @@ static const double WEIGHT_DECAY = 0.25, CANDIDATE = 0.9;
 /* The lasso leaves out the rows with more clearance than L1_BAND times the margins' last change.
  * That band keeps L1_BAND_KEPT of its width after a good step, and doubles after a poor one. */
 static const double L1_BAND = 2, L1_BAND_KEPT = 0.25;
+
+/* ---- The L1 penalty by multipliers. Chosen on word and character counts, one-hot tables and
+ * correlated dense columns, at C from 3 to 1,000 ---- */
+
+/* They take over once the mean shortfall is below the first figure, and would be below the second
+ * at the end of the path if the alphas stayed as they are; or the path has taken so many sweeps. */
+static const double SMALL_SHORTFALL[2] = {0.3, 0.02}, SLOW_PATH_SWEEPS = 2000;
+/* The rate starts at FIRST_RATE mean shortfalls. Each round multiplies it by RATE_BALANCE times the
+ * ratio of the rows' part of the gap to the penalty's, clipped, to the power RATE_GAIN. */
+static const double FIRST_RATE = 0.7, RATE_BALANCE = 5, RATE_RATIOS[2] = {0.05, 20},
+                    RATE_GAIN = 0.07;
+/* The rows' part falls as the square of the penalty's. Below this, its root is taken instead. */
+static const double SMALL_ROW_GAPS = 3e-4;
+/* Within this gap a small problem goes back to Newton's method, and an idle one does not. */
+static const double NEAR_OPTIMUM = 0.01;
+/* A round's sweeps grow from the first figure to the second, as the working set settles. */
+static const double ROUND_SWEEPS[2] = {8, 100}, SWEEPS_GROWTH = 1.3;
+/* The largest fraction by which a sweep changes the length of w. */
+static const double MOST_STRETCH = 0.1;
+/* A row stays in the lasso for so many rounds after it was last inside the margin. */
+enum { STAY_ROUNDS = 30 };
 
 /* ---- ADMM. On wide problems these took a third of the round trips of Newton's method for the
  * squared hinge, and a twentieth for the hinge ---- */

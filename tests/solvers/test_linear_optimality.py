@@ -234,3 +234,26 @@ def test_wide_rows_start_from_their_gram_matrix(model):
     X[1] = X[0]
     work = fit_optimally(model, X, y)._work
     assert work["epochs"] + work["newton_steps"] <= 3 * 3  # these count the real rows' alone
+
+
+def nearly_separable():
+    """Wide rows, of which a few have a twin with the other label."""
+    X, y = sparse_sample(LinearSVC(), n=2500, d=8000, per_row=12)
+    return sparse.vstack([X, X[:5]], format="csr"), np.r_[y, y.min() + y.max() - y[:5]]
+
+
+@each_intercept
+@pytest.mark.parametrize("weighted", [False, True])
+def test_l1_on_nearly_separable_rows_converges_at_a_large_c(intercept, weighted):
+    X, y = nearly_separable()
+    model = LinearSVC(penalty="l1", C=1000, **intercept)
+    work = fit_optimally(model, X, y, some_weights(len(y)) if weighted else None)._work
+    assert work["cg_steps"] < 5000  # sweeps, of which proximal Newton alone takes twice as many
+
+
+@pytest.mark.parametrize("max_iter", [15, 25])
+def test_l1_by_multipliers_reports_truly_when_it_is_cut_short(max_iter):
+    X, y = nearly_separable()
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        model = LinearSVC(penalty="l1", C=1000, max_iter=max_iter).fit(X, y)
+    oracle.assert_report_is_true(model, X, y)
