@@ -88,6 +88,8 @@ def cliffs(seed: int, limit: float, factor: float) -> Iterator[str]:
         if first is None and (peer := peer_model(case)) is not None:
             # The peer gets no more time than it needs to win, plus that of a first, cold call.
             theirs = run(peer, case, given, min(ours.seconds * factor + 0.03, limit))
+            if theirs.error and not ours.error:
+                print(f"seed {seed}, scikit-learn refuses {case}: {theirs.error[:80]}", flush=True)
             as_good = theirs.converged and not theirs.objective
             as_good |= 0 < theirs.objective <= (ours.objective or math.inf) * (1 + ACCURACY)
             if as_good and theirs.seconds < ours.seconds * factor:

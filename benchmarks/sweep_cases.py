@@ -133,8 +133,10 @@ def data(case: Point) -> Data:
     if case.csr:
         band = case.features // case.stored  # each stored value has a band of columns to itself
         columns = band * (np.arange(case.stored) + rng.random(X.shape) ** 3)
-        starts = case.stored * np.arange(case.rows + 1)
-        X = sparse.csr_matrix((X.ravel(), columns.ravel(), starts), (case.rows, case.features))
+        starts = case.stored * np.arange(case.rows + 1, dtype=np.int32)  # as scikit-learn needs
+        X = sparse.csr_matrix(
+            (X.ravel(), columns.astype(np.int32).ravel(), starts), (case.rows, case.features)
+        )
     first, second = (s / s.std() for s in (X @ rng.standard_normal((case.features, 2))).T)
     signal = np.arctan2(first, second) if case.classes > 2 else first + 0.3 * second**2
     signal = np.where(rng.random(case.rows) < case.noise, rng.permutation(signal), signal)
