@@ -84,7 +84,7 @@ static bool start(descent *state) {
 /* Visits the sweep's active rows once, in a random order. Returns their typical violation. */
 static double visit_rows(descent *state, wm_sweep *sweep) {
     const int64_t n = sweep->n_active;
-    const int64_t part = 1 + (int64_t)(CYCLES_PER_POLL / wm_visit_cycles(state->fit->dot_cycles));
+    const int64_t part = 1 + (int64_t)(CYCLES_PER_POLL / state->fit->visit_cycles);
     wm_shuffle(&state->random, sweep->active, n);
     sweep->sums = (wm_sweep_sums){0};
     int64_t kept = 0;
@@ -200,10 +200,9 @@ static bool newton_is_cheaper(descent *state, double newton_cycles) {
     const double visits = state->visits - state->rated.visits;
     if (visits < wm_fmax(RATE_EPOCHS * fit->n_rows, state->rated.visits / 2)) return false;
     const double rate = log(state->rated.error / state->estimate) / visits;
-    const double cycles_per_visit = wm_visit_cycles(fit->dot_cycles);
     state->rated = (checkpoint){state->visits, state->estimate};
-    const double spent = state->visits * cycles_per_visit;
-    const double needed = log(state->estimate / fit->settings->tol) * cycles_per_visit;
+    const double spent = state->visits * fit->visit_cycles;
+    const double needed = log(state->estimate / fit->settings->tol) * fit->visit_cycles;
     return spent > HANDOVER[1] * newton_cycles ||
            (spent > HANDOVER[0] * newton_cycles && needed > rate * newton_cycles);
 }
@@ -215,8 +214,7 @@ static void accelerate(descent *state) {
     if (state->sweep.betas || fit->loss.shape.logistic) return;
     const double visits = state->visits - state->pushed.visits;
     if (state->momentum.w) {
-        if (visits * wm_visit_cycles(fit->dot_cycles) <
-            wm_cycles_between_pushes(fit->n_rows, (double)fit->n_cols))
+        if (visits * fit->visit_cycles < wm_cycles_between_pushes(fit->n_rows, (double)fit->n_cols))
             return;
         state->dual = wm_apply_momentum(&state->momentum, &state->sweep, state->bases[0]);
     } else if (visits < fit->n_rows) {

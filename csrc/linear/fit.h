@@ -16,15 +16,15 @@ typedef struct {
     wm_arena *arena;           /* the running solver's memory, freed when it returns */
     double deadline;
 
-    int64_t n_cols, size;              /* size counts all coefficients */
-    int64_t n_penalised;               /* of each output: all but a free intercept, which is last */
-    double *w;                         /* the model */
-    double *v;                         /* X'alpha, as of the last pass that summed it */
-    double n_rows, cost;               /* the rows of positive cost, and the sum of their costs */
-    double imbalance;                  /* of that sum: see wm_totals */
-    double rates[2];                   /* if the rows are a sample: see sample.c */
-    double norm2;                      /* their mean squared norm, weighted by cost */
-    double dot_cycles, hessian_cycles; /* of one row: see tuning.h */
+    int64_t n_cols, size; /* size counts all coefficients */
+    int64_t n_penalised;  /* of each output: all but a free intercept, which is last */
+    double *w;            /* the model */
+    double *v;            /* X'alpha, as of the last pass that summed it */
+    double n_rows, cost;  /* the rows of positive cost, and the sum of their costs */
+    double class_excess;  /* of that sum: see wm_totals */
+    double rates[2];      /* if the rows are a sample: see sample.c */
+    double norm2;         /* their mean squared norm, weighted by cost */
+    double dot_cycles, visit_cycles, hessian_cycles; /* of one row: see tuning.h */
 
     /* As of the last wm_certify: */
     double scale;         /* the primal objective, with each row's loss capped: see EXCESS_CAP */

@@ -44,7 +44,7 @@ static void start(const wm_block *block, const wm_request *request, wm_totals *t
         norms += cost * block->norms[i];
     }
     *block->counts = (wm_row_counts){.all = n};
-    if (binary) totals->imbalance += wm_dot(all->cost, all->target, n);
+    if (binary) totals->class_excess += wm_dot(all->cost, all->target, n);
     if (request->rates[0] > 0) n = wm_sample_rows(block, request->rates, n, block);
     WM_ZERO(all->margin, n * k);
     WM_ZERO(all->beta, n * k);

@@ -47,12 +47,28 @@ static bool gather_hessian(wm_system *system, wm_lasso *lasso) {
     return true;
 }
 
+/* While the working set is a small part of the columns, copying it costs less. */
+static bool hessian_pays(const wm_lasso *lasso) {
+    const wm_fit *fit = lasso->fit;
+    const double size = (double)fit->size, pass = fit->n_rows * fit->dot_cycles;
+    const double hessian = fit->n_rows * fit->hessian_cycles + LASSO_SWEEPS * size * size;
+    const double copied = (double)lasso->n / size * wm_mean_row_length(fit->block->X);
+    return size <= LARGEST_HESSIAN && hessian < HESSIAN_PASSES * pass &&
+           (hessian < CHEAP_HESSIAN_PASSES * pass || copied > MOST_COPIED);
+}
+
 /* Sets the direction, and returns the fall in the objective that a linear model promises. */
 static double find_direction(proximal *state) {
     wm_fit *fit = state->system.fit;
     wm_lasso *lasso = &state->lasso;
-    const bool held = !lasso->factored;
     if (!wm_choose_coordinates(lasso, state->system.l1_weight)) return 0;
+    if (lasso->factored && hessian_pays(lasso)) {
+        lasso->factored = false;
+        if (!wm_hold_hessian(&state->system) ||
+            !wm_choose_coordinates(lasso, state->system.l1_weight))
+            return 0;
+    }
+    const bool held = !lasso->factored;
     if (!(held ? gather_hessian(&state->system, lasso)
                : wm_gather_columns(lasso, state->band, INFINITY)))
         return 0;
@@ -152,10 +168,7 @@ void wm_proximal_newton(wm_fit *fit) {
                              .trails = WM_NEW(fit->arena, wm_trail, longest),
                              .order = WM_NEW(fit->arena, int64_t, fit->size),
                              .random = fit->settings->seed};
-    const double size = (double)fit->size, pass = fit->n_rows * fit->dot_cycles;
-    const double hessian = fit->n_rows * fit->hessian_cycles + LASSO_SWEEPS * size * size;
-    if (size <= LARGEST_HESSIAN && hessian < HESSIAN_PASSES * pass) wm_hold_hessian(&state.system);
-    state.lasso.factored = !state.system.hessian;
+    state.lasso.factored = true;
     if (wm_allocated(fit->worker, fit->arena)) solve(&state);
     wm_buffer_free(&state.lasso.coordinates_memory);
     wm_buffer_free(&state.lasso.memory);

@@ -65,7 +65,7 @@ typedef struct {
 /* Only doubles, so that totals add up as arrays. */
 typedef struct {
     double rows, stored, cost, norm2; /* WM_START: sums over rows; norm2 is weighted by cost */
-    double imbalance;      /* WM_START: the cost of the positive class less that of the negative */
+    double class_excess;   /* WM_START: the cost of the positive class less that of the negative */
     double margin_change2; /* WM_MARGINS: the sum of the squared changes */
     wm_loss_sums sums;     /* WM_EVALUATE */
     double doubt, v_terms, blocks; /* WM_PRECISE: see certificate.c; each block adds 1 */

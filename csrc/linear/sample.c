@@ -36,8 +36,8 @@ wm_fit *wm_draw_sample(const wm_fit *whole, wm_arena *arena) {
     sample->n_rows = (double)size;
     /* A rate is a row's chance for each unit of its cost. Two classes get half of the sample each.
      */
-    sample->rates[0] = sample->n_rows / wm_fmax(whole->cost - whole->imbalance, DBL_MIN);
-    sample->rates[1] = sample->n_rows / wm_fmax(whole->cost + whole->imbalance, DBL_MIN);
+    sample->rates[0] = sample->n_rows / wm_fmax(whole->cost - whole->class_excess, DBL_MIN);
+    sample->rates[1] = sample->n_rows / wm_fmax(whole->cost + whole->class_excess, DBL_MIN);
     if (!from) return sample;
 
     double *state = WM_ZEROS(arena, double, wm_block_doubles(size, from->settings->n_outputs));

@@ -30,9 +30,10 @@ static bool start(wm_fit *fit, bool warm, bool warm_duals) {
     const double length = pass.totals.stored / fit->n_rows, k = (double)fit->settings->n_outputs;
     const bool sparse = fit->block ? fit->block->X->indptr != NULL : fit->cluster->sparse;
     fit->dot_cycles = k * wm_dot_cycles(length, sparse);
+    fit->visit_cycles = wm_visit_cycles(fit->dot_cycles, fit->loss.shape.logistic);
     fit->hessian_cycles = wm_hessian_cycles((double)fit->n_cols, length, sparse, k > 1);
     fit->cost = pass.totals.cost;
-    fit->imbalance = pass.totals.imbalance;
+    fit->class_excess = pass.totals.class_excess;
     fit->norm2 = pass.totals.norm2 / fit->cost;
     /* Until the first certificate, roughly the loss of a constant model. */
     const double spread = fit->settings->target_spread;
@@ -65,7 +66,7 @@ static bool descent_comes_first(const wm_fit *fit, double newton_cycles) {
     if (fit->settings->l1 || fit->settings->method == WM_NEWTON) return false;
     if (fit->settings->method == WM_DESCENT || fit->size > LARGEST_HESSIAN) return true;
     const double epochs = wm_descent_epochs(typical_q(fit), isinf(fit->loss.slope));
-    const double epoch_cycles = fit->n_rows * wm_visit_cycles(fit->dot_cycles);
+    const double epoch_cycles = fit->n_rows * fit->visit_cycles;
     return fit->block && newton_cycles > wm_fmax(epochs * epoch_cycles, TRIFLING_CYCLES);
 }
 

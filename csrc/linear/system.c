@@ -82,6 +82,7 @@ static bool solve_by_factor(wm_system *system) {
             row[i] = wm_fmax(row[i], 0) * (1 + floor) + ridge(system, i);
         }
         system->cg_cycles = 0;
+        system->easy = false;
         system->factored = 0;
         system->fit->report->work.factorizations++;
         if (wm_cholesky(system->factor, size, floor)) {
@@ -137,7 +138,9 @@ static bool solve_by_cg(wm_system *system, double most_products, double product_
         if (!(step > 0 && isfinite(step))) break;
         wm_add(system->direction, step / system->smoothing.slope, search, size);
         wm_add(residual, -step, product, size);
-        if (wm_dot(residual, residual, size) <= enough || !wm_in_time(fit)) break;
+        const bool solved = wm_dot(residual, residual, size) <= enough;
+        system->easy = solved && system->factored == 0 && products < EASY_CG_STEPS;
+        if (solved || !wm_in_time(fit)) break;
         last_rz = rz;
     }
     return true;
@@ -145,7 +148,7 @@ static bool solve_by_cg(wm_system *system, double most_products, double product_
 
 bool wm_keep_factor(wm_system *system) {
     const double size = (double)system->fit->size;
-    if (size > LARGEST_HESSIAN ||
+    if (size > LARGEST_HESSIAN || system->easy ||
         system->factored >= wm_fmin(system->moves.curved / 2, AMPLE_ROWS * size))
         return true;
     return solve_by_factor(system);
@@ -159,7 +162,7 @@ bool wm_solve_system(wm_system *system) {
     const double rows =
         !system->hessian || system->rebuild ? curved : wm_fmin(curved, system->stale);
     const double matrix = rows * fit->hessian_cycles + wm_factor_cycles(size);
-    const double products = (matrix - system->cg_cycles) / product;
+    const double products = (matrix - (system->easy ? 0 : system->cg_cycles)) / product;
     /* On a cluster the round trips cost more than any matrix. */
     if (products < FEWEST_CG_STEPS || (!fit->block && isfinite(matrix))) {
         return solve_by_factor(system);

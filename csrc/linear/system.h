@@ -22,6 +22,7 @@ typedef struct {
     double factored; /* how many rows had curvature when the factor was made; 0 if there is none */
     double *residual, *search, *product, *preconditioner; /* of conjugate gradients */
     double cg_cycles; /* spent on conjugate gradients since the last factor */
+    bool easy;        /* their last solve was short: see EASY_CG_STEPS */
 } wm_system;
 
 /* All these return false if the call has been stopped. */

@@ -18,8 +18,11 @@
 WM_INLINE double wm_dot_cycles(double length, bool sparse) {
     return 6 + length * (sparse ? 2 : 0.6);
 }
-/* A row's visit by coordinate descent: a dot product, an update and a cache miss. */
-WM_INLINE double wm_visit_cycles(double dot_cycles) { return 50 + 2 * dot_cycles; }
+/* A row's visit by coordinate descent: a dot product, an update, a cache miss and, for the logistic
+ * loss, some exponentials. */
+WM_INLINE double wm_visit_cycles(double dot_cycles, bool logistic) {
+    return 50 + 2 * dot_cycles + 100 * logistic;
+}
 /* Adding a row to the Hessian by dense tiles. */
 WM_INLINE double wm_tiled_cycles(double n_cols) { return 20 + n_cols * (2 + n_cols / 14); }
 /* The cheaper of that and entry by entry; or, for Crammer-Singer, the cost of one class. A row with
@@ -42,14 +45,16 @@ WM_INLINE double wm_cg_cycles(double pass, double size, bool classes, bool facto
 }
 /* A whole fit by Newton's method, the cheaper of its two ways. Beyond 20 rows to a coefficient, the
  * Hessian is built from a sample and preconditions conjugate gradients. Without it, their
- * iterations grow as the root of q, which is a typical row's cost times its squared norm. */
+ * iterations grow as the root of q, which is a typical row's cost times its squared norm. For a
+ * smooth loss they stop growing once the rows, if there are many more, outweigh the penalty. */
 WM_INLINE double wm_newton_cycles(double n_rows, double size, double dot_cycles,
                                   double hessian_row_cycles, bool kinked, double q) {
     const double pass = n_rows * dot_cycles, steps = kinked ? 40 : 8;
     const double sampled = wm_fmin(n_rows, 20 * size) * hessian_row_cycles + 20 * pass;
     const double direct =
         wm_fmin(n_rows * hessian_row_cycles, sampled) + steps * wm_factor_cycles(size);
-    const double cg_steps = 15 * wm_fclip(sqrt(q / 4), 1, 15);
+    const double growth = wm_fmin(sqrt(q / 4), kinked ? INFINITY : 10 * size / n_rows);
+    const double cg_steps = 15 * wm_fclip(growth, 1, 15);
     return (kinked ? 25 : 15) * pass + wm_fmin(direct, cg_steps * steps * (pass + 4 * size));
 }
 /* The epochs of coordinate descent, given a typical row's cost times its squared norm. Higher
@@ -161,6 +166,8 @@ static const double CG_RESIDUAL = 0.01;
 /* A factor that costs less than FEWEST_CG_STEPS is made at once. With AMPLE_ROWS curved rows for
  * each coefficient, a Hessian describes the loss well. */
 enum { FEWEST_CG_STEPS = 10, MOST_CG_STEPS = 1000, AMPLE_ROWS = 4 };
+/* A system that needs no more than so many of them, without a factor, will not repay one. */
+enum { EASY_CG_STEPS = 4 };
 /* The diagonal's weight in the preconditioner, as in Hsia, Chiang and Lin (2018). */
 static const double DIAGONAL_WEIGHT = 0.01;
 /* The most damping of a free intercept, over the typical squared norm. More slows the intercept. */
@@ -197,6 +204,9 @@ static const double RETREAT = 0.25, MOST_RETREATS = 6;
 enum { FIRST_WORKING_SET = 200 };
 /* The Hessian is held if it, and LASSO_SWEEPS sweeps over it, cost less than HESSIAN_PASSES. */
 enum { HESSIAN_PASSES = 100, LASSO_SWEEPS = 20 };
+/* Unless that is as few as the first figure, it waits until the working set has more than the
+ * second of a row's values. */
+enum { CHEAP_HESSIAN_PASSES = 15, MOST_COPIED = 6 };
 /* A lasso cuts its violation to this fraction: on copied columns, and on a Hessian, where that is
  * cheap beside a pass. */
 static const double LASSO_ACCURACY[2] = {0.1, 0.01};

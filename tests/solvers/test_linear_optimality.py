@@ -236,6 +236,12 @@ def test_wide_rows_start_from_their_gram_matrix(model):
     assert work["epochs"] + work["newton_steps"] <= 3 * 3  # these count the real rows' alone
 
 
+@each_model([LinearSVC(), LinearSVC(loss="logistic")])
+def test_tall_sparse_rows_at_a_large_c_soon_go_to_newtons_method(model):
+    X, y = sparse_sample(model, n=20_000, d=1500, per_row=10)
+    assert fit_optimally(model, X, y, C=1000)._work["epochs"] < 20
+
+
 def nearly_separable():
     """Wide rows, of which a few have a twin with the other label."""
     X, y = sparse_sample(LinearSVC(), n=2500, d=8000, per_row=12)
