@@ -1,7 +1,7 @@
 """Fits on a Dask cluster of two worker processes, against the local fit."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
@@ -19,7 +19,7 @@ import widemargin.dask
 from . import cases
 from .cases import Case
 from .checks import cell, judge, sound, timed_fit
-from .data import Matrix
+from .data import Data, Matrix
 from .footprint import resident
 from .growth import MB
 from .modes import scaled
@@ -78,13 +78,17 @@ def _fit_once(model: Any, X: Any, y: Any) -> Row:
     }
 
 
-def race(case: Case) -> Row:
-    X, y = many_classes(scaled(2_000_000), 100, 20) if case == TALL else case.load()
+def race(case: Case, load: Callable[[], Data]) -> Row:
+    X, y = load()
     local = timed_fit(estimator(US, case), X, y, lambda model: model.objective_.sum())
     model = widemargin.dask.LinearSVC(**case.params)
     with _cluster() as client:
         fits = [_fit_once(model, _deal(client, X, n), _deal(client, y, n)) for n in BLOCKS]
     return {"local": local, "fits": [judge(fit, local["objective"]) for fit in fits]}
+
+
+def _tall() -> Data:
+    return many_classes(scaled(2_000_000), 100, 20)
 
 
 def beyond_memory() -> Row:
@@ -149,5 +153,7 @@ def _big_table(row: Row) -> Table:
 
 
 CLUSTER = Section(
-    {case.name: partial(race, case) for case in [*CASES, TALL]} | {BIG: beyond_memory}, _report
+    {case.name: partial(race, case, case.load) for case in CASES}
+    | {TALL.name: partial(race, TALL, _tall), BIG: beyond_memory},
+    _report,
 )

@@ -18,9 +18,8 @@ typedef struct {
     const wm_kernel_plan *plan;
     const wm_row_store *store;
     const wm_table *table;
-    const int64_t *rows; /* of the store, by line */
-    int64_t begin,
-        end; /* the table has the features from `begin` on, and is to get those to `end` */
+    const int64_t *rows;  /* of the store, by line */
+    int64_t begin, end;   /* of the features that the table sums */
     int64_t first, depth; /* of the slice's features */
     double *slice;        /* [the store's rows][depth], centred */
     wm_panel panel;       /* the slice, packed */
@@ -101,7 +100,8 @@ static void sum_parts(void *context, int64_t begin, int64_t end, wm_worker *work
     }
 }
 
-/* Takes all slices but the last, which applies the kernel. Returns the features that it took. */
+/* Takes all slices but the last, which applies the kernel. Returns the features that it took: none
+ * if the parts would be too few. */
 static int64_t fill_by_parts(job whole, wm_worker *worker) {
     const int64_t n = whole.table->n, entries = n * (wm_step_end(n) + WM_STEP_ROWS) / 2;
     parts p = {whole, .n_slices = (whole.end - 1) / SLICE};
@@ -109,12 +109,13 @@ static int64_t fill_by_parts(job whole, wm_worker *worker) {
                        (int64_t)(BYTES_FOR_PARTS / 8) / entries);
     if (p.n_parts < LEAST_PARTS) return 0;
     wm_arena arena = {0};
-    p.lines = WM_NEW(&arena, void *, p.n_parts *n);
-    double *values = WM_NEW(&arena, double, p.n_parts *entries);
+    const int64_t n_lines = p.n_parts * n, n_values = p.n_parts * entries;
+    p.lines = WM_NEW(&arena, void *, n_lines);
+    double *values = WM_NEW(&arena, double, n_values);
     if (wm_allocated(worker, &arena)) {
-        for (int64_t i = 0; i < p.n_parts * n; values += wm_step_end(i++ % n)) p.lines[i] = values;
+        for (int64_t i = 0; i < n_lines; values += wm_step_end(i++ % n)) p.lines[i] = values;
         wm_parallel_for(worker, p.n_parts, fill_part, &p);
-        wm_for_spans(worker, n, 1, (double)(p.n_parts * n), sum_parts, &p);
+        wm_for_spans(worker, n, 1, (double)n_lines, sum_parts, &p);
     }
     wm_arena_free(&arena);
     return p.n_slices * SLICE;

@@ -29,7 +29,7 @@ typedef struct {
     wm_coordinate *coordinates;
     double *velocities;    /* of each coefficient, from one lasso to the next */
     wm_keyed *candidates;  /* working memory, for each coefficient */
-    uint8_t *stays;        /* by the block's row: the lassos that must still hold it */
+    uint8_t *stays;        /* by the block's row: the rounds left before it may be left out */
     int64_t *rows;         /* the block's row behind each row of A */
     bool factored;         /* the lines are columns of A */
     const wm_row_ops *ops; /* of the lines */

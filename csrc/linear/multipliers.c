@@ -62,6 +62,7 @@ static void sweep(wm_lasso *lasso, row_state rows) {
 /* Takes the lasso's rows and coefficients from the fit, and puts their new values back. */
 static void run_round(wm_lasso *lasso, wm_fit *fit, double *memory, double most_cost, int sweeps) {
     const wm_loss_rows all = fit->block->all;
+    /* The limits are the shortfalls already, and the slacks are not in use. */
     const row_state rows = {memory, memory + lasso->length, lasso->limits, lasso->slacks};
     for (int64_t i = 0; i < lasso->length; i++) {
         const double cost = all.cost[lasso->rows[i]], capped = wm_fmin(cost, most_cost);

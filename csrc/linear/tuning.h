@@ -204,8 +204,8 @@ static const double RETREAT = 0.25, MOST_RETREATS = 6;
 enum { FIRST_WORKING_SET = 200 };
 /* The Hessian is held if it, and LASSO_SWEEPS sweeps over it, cost less than HESSIAN_PASSES. */
 enum { HESSIAN_PASSES = 100, LASSO_SWEEPS = 20 };
-/* Unless that is as few as the first figure, it waits until the working set has more than the
- * second of a row's values. */
+/* If that is more than CHEAP_HESSIAN_PASSES, the working columns are copied instead, for as long as
+ * they have at most MOST_COPIED values in a row. */
 enum { CHEAP_HESSIAN_PASSES = 15, MOST_COPIED = 6 };
 /* A lasso cuts its violation to this fraction: on copied columns, and on a Hessian, where that is
  * cheap beside a pass. */
@@ -232,9 +232,11 @@ static const double SMALL_SHORTFALL[2] = {0.3, 0.02}, SLOW_PATH_SWEEPS = 2000;
  * ratio of the rows' part of the gap to the penalty's, clipped, to the power RATE_GAIN. */
 static const double FIRST_RATE = 0.7, RATE_BALANCE = 5, RATE_RATIOS[2] = {0.05, 20},
                     RATE_GAIN = 0.07;
-/* The rows' part falls as the square of the penalty's. Below this, its root is taken instead. */
+/* The rows' part falls as the square of the penalty's. Below this figure, the ratio takes its
+ * geometric mean with the figure, or the rate would only fall. */
 static const double SMALL_ROW_GAPS = 3e-4;
-/* Within this gap a small problem goes back to Newton's method, and an idle one does not. */
+/* A working set that has become small goes back to Newton's method once the gap is below this. A
+ * fit that stops making progress goes back only if it never came this near. */
 static const double NEAR_OPTIMUM = 0.01;
 /* A round's sweeps grow from the first figure to the second, as the working set settles. */
 static const double ROUND_SWEEPS[2] = {8, 100}, SWEEPS_GROWTH = 1.3;

@@ -2,9 +2,8 @@
 #include "matrix/matrix.h"
 
 #define FEW 16 /* rows, whose quartiles stand for those of all */
-#define OUTLYING                                                                                   \
-    100 /* a mean this many interquartile ranges from the median is due to outliers                \
-         */
+/* A mean this many interquartile ranges from the median is due to outliers. */
+#define OUTLYING 100
 
 /* Sorts a few of the column's values and returns their number, or 0 if all are near the mean. */
 static int sort_if_far(const wm_matrix *X, const int64_t *rows, int64_t n, int64_t column,

@@ -27,6 +27,7 @@ from sklearn.exceptions import ConvergenceWarning
 from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, io
 from widemargin._formats.models import read_model
 from widemargin._training.data import choose_center
+from widemargin._training.kernel import solve as kernel_solve
 
 
 @each_model(KERNEL_MODELS)
@@ -338,15 +339,37 @@ def test_an_outlier_does_not_drag_the_centre_away(spoilt):
     assert_allclose(np.delete(center, spoilt), np.delete(X.mean(axis=0), spoilt), rtol=1e-14)
 
 
+def low_rank_problem(model, n, n_classes=2, **settings):
+    rng = np.random.default_rng(0)
+    X = 4 * rng.normal(size=(n, 20)) + 8
+    y = X @ rng.normal(size=20) / 4 + 3 * rng.normal(size=n)
+    y = y.argsort().argsort() * n_classes // n if is_classifier(model) else y
+    return variant(model, kernel="poly", degree=2, gamma="auto", C=100, **settings), X, y
+
+
+@pytest.mark.parametrize("last_step", ["_solve_dual", "linear_guess"])
+def test_a_restart_that_runs_out_of_time_keeps_a_certified_model(last_step, monkeypatch):
+    step = getattr(kernel_solve, last_step)
+
+    def use_up_the_time(*arguments):
+        result = step(*arguments)
+        monkeypatch.setattr("widemargin._core.control.monotonic", lambda: np.inf)
+        return result
+
+    monkeypatch.setattr(kernel_solve, last_step, use_up_the_time)
+    model, X, y = low_rank_problem(SVC(), 3000, 4, max_time=600)
+    with convergence_warnings() as caught:
+        model.fit(X, y)
+    assert model.converged_.all() != bool(caught)
+    assert np.isfinite(model.duality_gap_).all()
+    oracle.assert_report_is_true(model, X, y)
+
+
 @pytest.mark.parametrize("max_iter", [-1, 200_000])
 @each_model([SVR(), SVC()])
 def test_a_kernel_of_low_rank_is_restarted_when_smo_crawls(model, max_iter):
     """SMO alone needs millions of updates, and more rows than this start in float32."""
-    rng = np.random.default_rng(0)
-    X = 4 * rng.normal(size=(1200, 20)) + 8
-    y = X @ rng.normal(size=20) / 4 + 3 * rng.normal(size=1200)
-    y = y > np.median(y) if is_classifier(model) else y
-    model = variant(model, kernel="poly", degree=2, gamma="auto", C=100, max_iter=max_iter)
+    model, X, y = low_rank_problem(model, 1200, max_iter=max_iter)
     model.fit(X, y)
     assert model.converged_.all() and np.max(model.n_iter_) < 100_000
     oracle.assert_report_is_true(model, X, y)

@@ -11,9 +11,9 @@ from widemargin._gpu import GpuArray, GpuMatrix
 from widemargin._model.rows import describe_row, subtract_center
 
 FEW_ROWS = 1000  # up to this many are fitted in float64
-# So few sparse rows are made dense, which gives them the bits of a dense fit. That may take this
-# many entries, or ten for each stored value up to the second figure.
-_SMALL_MATRIX = 50_000, 1_000_000
+# Up to FEW_ROWS sparse rows are made dense, to give them the bits of a dense fit: always if that
+# takes _TINY_MATRIX entries, and up to _SMALL_MATRIX if a tenth of the entries are stored.
+_TINY_MATRIX, _SMALL_MATRIX = 50_000, 1_000_000
 _MOST_FEATURES = 2**31
 _SAMPLED_VALUES = 250_000  # for a centre, which need only be rough
 _LARGEST_SQUARED_NORM = 1e200
@@ -66,7 +66,8 @@ def prepare_rows(X: Rows, weights: Array, control: Control, *, centered: bool) -
     if n_cols > _MOST_FEATURES:
         raise ValueError(f"X has {n_cols:,} features, and the limit is 2^31. Drop empty columns.")
     if sparse.issparse(X) and n_rows <= FEW_ROWS:
-        X = X.toarray() if n_rows * n_cols <= np.clip(10 * X.nnz, *_SMALL_MATRIX) else X
+        most = min(max(10 * X.nnz, _TINY_MATRIX), _SMALL_MATRIX)
+        X = X.toarray() if n_rows * n_cols <= most else X
     return center_rows(X, choose_center(X, weights) if centered else None, control)
 
 

@@ -36,9 +36,14 @@ def has_linear_form(space: FeatureSpace, dual: Dual) -> bool:
     return hinge_or_tube and bool(np.isfinite(dual.bounds).all())
 
 
-def updates_before_restart(space: FeatureSpace) -> int | None:
-    """SMO can crawl on a kernel of low rank. So many pair updates cost as much as a restart."""
-    return _LEAST_PATIENCE + _UPDATES_PER_ROW * space.X.shape[0] if space.has_few_features else None
+def updates_before_restart(space: FeatureSpace, max_iter: int) -> int:
+    """SMO can crawl on a kernel of low rank. So many pair updates cost as much as a restart.
+
+    Where there can be no restart, it is max_iter.
+    """
+    patience = _LEAST_PATIENCE + _UPDATES_PER_ROW * space.X.shape[0]
+    has_room = max_iter < 0 or max_iter > patience + _MAX_ITER
+    return patience if has_room and space.has_few_features else max_iter
 
 
 def large_tasks(space: FeatureSpace, batch: Batch) -> Array:

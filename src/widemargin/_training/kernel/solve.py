@@ -1,10 +1,10 @@
 """Solving a batch."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin._core import SMO_REPORT, Array, Control, Outcome, SmoSettings
+from widemargin._core import Array, Control, Outcome, SmoSettings
 from widemargin._training.kernel.batch import Batch, Dual, Solver
 from widemargin._training.kernel.centering import allow_for_intercept, balance_sums
 from widemargin._training.kernel.formulations import Formulation
@@ -33,7 +33,7 @@ def solve_batch(
     dual = formulation.build_dual(batch, space, settings.tol, guess)
     linear = has_linear_form(space, dual)
     if linear:
-        reports = _solve_linear_form(space, batch, formulation, dual, settings, control)
+        reports = _LinearForm(space, batch, formulation, dual).solve(settings, control)
     else:
         reports = _solve_dual(space.source, batch, dual, np.arange(len(batch)), settings, control)
     center = space.center if space.kernel.name == "linear" else None
@@ -52,42 +52,65 @@ def solve_batch(
     return coef, records
 
 
-def _solve_linear_form(
-    space: FeatureSpace,
-    batch: Batch,
-    formulation: Formulation,
-    dual: Dual,
-    settings: SmoSettings,
-    control: Control,
-) -> Array:
+@dataclass(eq=False)
+class _LinearForm:
     """SMO, started by the linear solver if a task is large, or restarted by it if SMO crawls."""
-    tasks, max_iter = np.arange(len(batch)), settings.max_iter
-    reports, starting = np.zeros(len(batch), SMO_REPORT), large_tasks(space, batch)
-    if len(starting) and max_iter < 0:
-        gap = handover_gap(space, settings.tol)
-    else:
-        patience = updates_before_restart(space)
-        if patience is None or 0 <= max_iter < 2 * patience:
-            return _solve_dual(space.source, batch, dual, tasks, settings, control)
-        brief = replace(settings, max_iter=patience)
-        reports = _solve_dual(space.source, batch, dual, tasks, brief, control)
-        tasks = starting = (reports["outcome"] == Outcome.OUT_OF_ITERATIONS).nonzero()[0]
-        if not len(tasks):
-            return reports
-        gap = FINEST_GAP
 
-    stages = control.split([1, 1])
-    guess, records = linear_guess(space, batch, dual, starting, gap, next(stages))
-    batch = replace(batch, start_scales=None)
-    entries = batch.expand(np.bincount(starting, minlength=len(batch)) > 0)
-    start = formulation.build_dual(batch, space, settings.tol, guess).solution
-    dual.solution[entries] = start[entries]
-    spent = {count: (reports[count] + records[count])[tasks] for count in ("iterations", "work")}
-    rest = replace(settings, max_iter=iterations_left(max_iter, spent["iterations"]))
-    reports[tasks] = _solve_dual(space.source, batch, dual, tasks, rest, next(stages))
-    for count, earlier in spent.items():
-        reports[count][tasks] += earlier
-    return reports
+    space: FeatureSpace
+    batch: Batch
+    formulation: Formulation
+    dual: Dual
+
+    def solve(self, settings: SmoSettings, control: Control) -> Array:
+        space, batch, dual, max_iter = self.space, self.batch, self.dual, settings.max_iter
+        tasks, large = np.arange(len(batch)), large_tasks(space, batch)
+        if len(large) and max_iter < 0:
+            return self._start(tasks, large, handover_gap(space, settings.tol), settings, control)
+        patience = updates_before_restart(space, max_iter)
+        first = replace(settings, max_iter=patience)
+        reports = _solve_dual(space.source, batch, dual, tasks, first, control)
+        slow = (reports["outcome"] == Outcome.OUT_OF_ITERATIONS).nonzero()[0]
+        if patience == max_iter or not len(slow):
+            return reports
+
+        # These reports stand wherever max_time leaves no time to certify a restart.
+        reports["outcome"][slow], before = Outcome.OUT_OF_TIME, dual.solution.copy()
+        if control.seconds_left() > 0:
+            rest = replace(
+                settings, max_iter=iterations_left(max_iter, reports["iterations"][slow])
+            )
+            again = self._start(slow, slow, FINEST_GAP, rest, control)
+            _add_counts(again, reports[slow])
+            certified = ~np.isinf(again["dual"])
+            reports[slow[certified]] = again[certified]
+            self._set_solution(slow[~certified], before)
+        return reports
+
+    def _start(
+        self, tasks: Array, started: Array, gap: float, settings: SmoSettings, control: Control
+    ) -> Array:
+        """Solve `tasks` by SMO, once the linear solver has brought `started` to this gap."""
+        space, batch, stages = (
+            self.space,
+            replace(self.batch, start_scales=None),
+            control.split([1, 1]),
+        )
+        guess, records = linear_guess(space, batch, self.dual, started, gap, next(stages))
+        start = self.formulation.build_dual(batch, space, settings.tol, guess)
+        self._set_solution(started, start.solution)
+        rest = replace(settings, max_iter=iterations_left(settings.max_iter, records["iterations"]))
+        reports = _solve_dual(space.source, batch, self.dual, tasks, rest, next(stages))
+        _add_counts(reports, records[tasks])
+        return reports
+
+    def _set_solution(self, tasks: Array, solution: Array) -> None:
+        entries = self.batch.expand(np.bincount(tasks, minlength=len(self.batch)) > 0)
+        self.dual.solution[entries] = solution[entries]
+
+
+def _add_counts(reports: Array, earlier: Array) -> None:
+    for count in ("iterations", "work"):
+        reports[count] += earlier[count]
 
 
 def _solve_dual(
