@@ -32,6 +32,11 @@ def test_rare_random_problems(seed):
     assert verdict.outcome in ("certified", "warned"), verdict
 
 
+def test_a_rescued_model_at_a_huge_cost_reports_its_objective_or_warns():
+    verdict, *_ = random_problems.judge_seed(506735, "mixed")
+    assert verdict.outcome in ("certified", "warned"), verdict
+
+
 def test_threads_predict_while_others_fit():
     concurrency.run(6, rounds=1)
 

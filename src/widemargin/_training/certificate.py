@@ -28,6 +28,8 @@ NO_RECORDS = np.zeros(0, RECORD)
 
 # Convex hulls this close, as a fraction of the data's radius, count as touching.
 TOUCHING = 1e-6
+# A kernel fit has not converged if rounding may have moved its objective by this fraction.
+LOST_IN_ROUNDING = 0.01
 
 ADVICE = {
     Outcome.OUT_OF_ITERATIONS: "it reached max_iter. Raise max_iter, or scale the features",

@@ -12,14 +12,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from widemargin._core import Array, Outcome
-from widemargin._training.certificate import RECORD, TOUCHING, certify, is_flat
+from widemargin._training.certificate import LOST_IN_ROUNDING, RECORD, TOUCHING, certify, is_flat
 from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.space import FeatureSpace
 from widemargin._training.kernel.starts import balanced, scaled
 from widemargin._training.targets import Labels, center_and_spread
-
-# A fit has not converged if rounding may have moved its objective by this fraction.
-_LOST_IN_ROUNDING = 0.01
 
 
 class Formulation(ABC):
@@ -43,7 +40,7 @@ class Formulation(ABC):
         records["intercept"] = middle + dual.target_center
         certify(records, reports["primal"], reports["dual"], reports["gap_rounding"])
         if space.convex:
-            lost = reports["gap_rounding"] > _LOST_IN_ROUNDING * np.abs(reports["primal"])
+            lost = reports["gap_rounding"] > LOST_IN_ROUNDING * np.abs(reports["primal"])
             records["outcome"][lost & (reports["outcome"] == Outcome.CONVERGED)] = (
                 Outcome.ROUNDING_LIMIT
             )

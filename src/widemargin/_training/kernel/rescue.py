@@ -14,6 +14,7 @@ from widemargin._core import Array, Control, Outcome
 from widemargin._model.monomials import monomials
 from widemargin._model.rows import take_rows
 from widemargin._training.blas import serial_blas
+from widemargin._training.certificate import LOST_IN_ROUNDING
 from widemargin._training.data import TrainingRows, dot
 from widemargin._training.kernel.batch import Batch, Dual
 from widemargin._training.kernel.linear_start import FINEST_GAP, solve_linear_tasks, untrimmed
@@ -50,6 +51,7 @@ def rescue(
         weights, intercept = w[:-1], w[-1]
         alphas, converged, bound, drift = problem.finish(alphas, weights, intercept)
         gap = found["gap"] + abs(found["bound"] - bound) / found["objective"]
+        converged = converged and found["gap"] <= LOST_IN_ROUNDING
         if space.kernel.name != "linear":
             # With no coef_ to show its w, the model must be that of dual_coef_ too.
             gap += drift / found["objective"]
