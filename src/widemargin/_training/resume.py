@@ -22,9 +22,15 @@ def solve_in_time(
         if len(late) in (0, len(chosen)) or control.seconds_left() == 0:
             return reports
         chosen, spent = late, reports[late]
-        reports[chosen] = solve(chosen, iterations_left(max_iter, spent["iterations"]), True)
-        for count in ("iterations", "work"):
-            reports[count][chosen] += spent[count]
+        resumed = solve(chosen, iterations_left(max_iter, spent["iterations"]), True)
+        reports[chosen] = add_counts(resumed, spent)
+
+
+def add_counts(reports: Array, earlier: Array) -> Array:
+    """The reports, after adding the iterations and work of an earlier run on the same problems."""
+    for count in ("iterations", "work"):
+        reports[count] += earlier[count]
+    return reports
 
 
 def iterations_left(max_iter: int, spent: Array) -> int:

@@ -8,7 +8,8 @@ import numpy as np
 
 from widemargin._core import Array
 
-_MANY_CLASSES, _FEW_ROWS = 4096, 2000
+_MANY_CLASSES = 4096
+_MANY_ROWS = 2000  # beyond which seeing that all weights are equal is quicker than adding them up
 _LARGEST_TARGET = 1e100
 
 
@@ -19,7 +20,7 @@ class Labels:
     counts: Array  # of each class's rows
 
     def totals(self, weights: Array) -> Array:
-        if len(weights) > _FEW_ROWS and weights.min() == weights.max():  # which is quicker to see
+        if len(weights) > _MANY_ROWS and weights.min() == weights.max():
             return self.counts * float(weights[0])
         return np.bincount(self.codes, weights, len(self.classes))
 

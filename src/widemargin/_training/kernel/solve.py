@@ -18,7 +18,7 @@ from widemargin._training.kernel.linear_start import (
 )
 from widemargin._training.kernel.rescue import rescue
 from widemargin._training.kernel.space import FeatureSpace
-from widemargin._training.resume import iterations_left, solve_in_time
+from widemargin._training.resume import add_counts, iterations_left, solve_in_time
 
 
 def solve_batch(
@@ -79,8 +79,7 @@ class _LinearForm:
             rest = replace(
                 settings, max_iter=iterations_left(max_iter, reports["iterations"][slow])
             )
-            again = self._start(slow, slow, FINEST_GAP, rest, control)
-            _add_counts(again, reports[slow])
+            again = add_counts(self._start(slow, slow, FINEST_GAP, rest, control), reports[slow])
             certified = ~np.isinf(again["dual"])
             reports[slow[certified]] = again[certified]
             self._set_solution(slow[~certified], before)
@@ -90,27 +89,18 @@ class _LinearForm:
         self, tasks: Array, started: Array, gap: float, settings: SmoSettings, control: Control
     ) -> Array:
         """Solve `tasks` by SMO, once the linear solver has brought `started` to this gap."""
-        space, batch, stages = (
-            self.space,
-            replace(self.batch, start_scales=None),
-            control.split([1, 1]),
-        )
+        space, batch = self.space, replace(self.batch, start_scales=None)
+        stages = control.split([1, 1])
         guess, records = linear_guess(space, batch, self.dual, started, gap, next(stages))
         start = self.formulation.build_dual(batch, space, settings.tol, guess)
         self._set_solution(started, start.solution)
         rest = replace(settings, max_iter=iterations_left(settings.max_iter, records["iterations"]))
         reports = _solve_dual(space.source, batch, self.dual, tasks, rest, next(stages))
-        _add_counts(reports, records[tasks])
-        return reports
+        return add_counts(reports, records[tasks])
 
     def _set_solution(self, tasks: Array, solution: Array) -> None:
         entries = self.batch.expand(np.bincount(tasks, minlength=len(self.batch)) > 0)
         self.dual.solution[entries] = solution[entries]
-
-
-def _add_counts(reports: Array, earlier: Array) -> None:
-    for count in ("iterations", "work"):
-        reports[count] += earlier[count]
 
 
 def _solve_dual(
